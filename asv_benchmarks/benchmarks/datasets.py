@@ -1,0 +1,28 @@
+"""The inputs of the benchmarks."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+
+
+class MissingData(Exception):
+    """A real data set is not in the folder that FASTLINKAGE_DATA names."""
+
+
+def blobs(n: int, d: int, dtype: type = np.float64) -> np.ndarray:
+    """Fifty centres drawn from 3 N(0, 1), plus unit noise."""
+    rng = np.random.default_rng(0)
+    centres = 3 * rng.normal(size=(50, d))
+    return (centres[rng.integers(50, size=n)] + rng.normal(size=(n, d))).astype(dtype)
+
+
+def data_file(name: str) -> Path:
+    folder = os.environ.get("FASTLINKAGE_DATA")
+    if not folder or not (Path(folder) / name).exists():
+        raise MissingData(f"needs {name}: pass DATA=folder")
+    return Path(folder) / name
+
+
+def real_rows(name: str) -> np.ndarray:
+    return np.load(data_file(f"{name}.npz"))["X"]

@@ -1,0 +1,40 @@
+"""A row of the benchmark: our call, a peer's, the target, and how to compare the answers."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+
+@dataclass
+class Contest:
+    ours: Callable[[], Any]
+    peer_name: str
+    peer: Callable[[], Any]
+    # Given our answer and the peer's, says whether ours is right.
+    agree: Callable[[Any, Any], bool]
+    # The target is one of these: so many times faster, or at most so many times the peer's time.
+    faster: float | None = None
+    within: float | None = None
+    most_bytes: float | None = None
+
+
+ROWS: dict[str, Callable[[], Contest]] = {}
+
+
+def row(name: str, *variants: Any) -> Callable[[Callable[..., Contest]], Callable[..., Contest]]:
+    """Register a function that sets up a contest, once for each variant of its arguments."""
+
+    def register(build: Callable[..., Contest]) -> Callable[..., Contest]:
+        for variant in variants or [()]:
+            arguments = variant if isinstance(variant, tuple) else (variant,)
+            ROWS[name.format(*arguments)] = partial(build, *arguments)
+        return build
+
+    return register
+
+
+def same_values(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    return ours.shape == theirs.shape and np.allclose(ours, theirs, rtol=1e-9, atol=1e-14)

@@ -1,0 +1,34 @@
+"""Checks of single arguments, with messages that name them."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+
+
+def integer(name: str, value: object, least: int, most: int | None = None) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be an integer, not {value!r}")
+    if int(value) < least or (most is not None and int(value) > most):
+        allowed = f"at least {least}" if most is None else f"from {least} to {most}"
+        raise ValueError(f"{name} must be {allowed}, not {value}")
+    return int(value)
+
+
+def non_negative(name: str, value: object) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    if math.isnan(value) or value < 0:
+        raise ValueError(f"{name} must be zero or more, not {value}")
+    return float(value)
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}; not {value!r}")
+    return value
+
+
+def exactly_one(**arguments: object) -> None:
+    given = sum(value is not None for value in arguments.values())
+    if given != 1:
+        raise ValueError(f"give {' or '.join(arguments)}{', not both' if given else ''}")

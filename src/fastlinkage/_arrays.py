@@ -1,0 +1,157 @@
+"""Turning what the user gave into arrays that the kernels can read."""
+
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlinkage._job import Job, even_ranges
+from fastlinkage._kernels.matrix import extremes
+from fastlinkage._types import Data, Names, Reals
+
+
+@dataclass(frozen=True)
+class Table:
+    """Real numbers, with the names that a frame gave its rows and columns."""
+
+    values: NDArray[Any]
+    names: Names | None = None
+    columns: list[Any] | None = None
+
+    def row(self, row: int) -> str:
+        return f"row {row}" + ("" if self.names is None else f" ({str(self.names[row])!r})")
+
+    def cell(self, row: int, column: int) -> str:
+        name = column if self.columns is None else self.columns[column]
+        return f"{self.row(row)}, column {name!r}"
+
+
+def as_table(X: Data) -> Table:
+    """Read an array, a list or a frame, without copying an array. Missing cells become NaN."""
+    if isinstance(X, Table):
+        return X
+    if _is_instance(X, "pandas", "DataFrame"):
+        is_default = _is_instance(X.index, "pandas", "RangeIndex") and (
+            (X.index.start, X.index.step) == (0, 1)
+        )
+        return _from_frame(X, None if is_default else np.array(X.index))
+    if _is_instance(X, "polars", "DataFrame"):
+        return _from_frame(X, None)
+    if _is_instance(X, "pandas", "Series") or _is_instance(X, "polars", "Series"):
+        return Table(_from_frame(X.to_frame(), None).values[:, 0])
+    if _is_instance(X, "scipy.sparse", "sparray") or _is_instance(X, "scipy.sparse", "spmatrix"):
+        raise TypeError("X is a sparse matrix: pass X.toarray()")
+    try:
+        values = np.asarray(X)
+    except ValueError as error:
+        raise ValueError("X is not a table: its rows differ in length") from error
+    if values.ndim not in (1, 2):
+        raise ValueError(
+            f"X must be a table of rows or a condensed vector, but it has {values.ndim} dimensions"
+        )
+    if values.dtype.kind not in "biuf":
+        values = _from_objects(values if isinstance(X, np.ndarray) else np.array(X, object))
+    if isinstance(X, np.ndarray) and type(X) is not np.ndarray and np.ma.is_masked(X):
+        values = np.where(np.ma.getmaskarray(X), np.nan, values)
+    return Table(values)
+
+
+def _is_instance(value: object, module: str, name: str) -> bool:
+    # Whoever holds such an object has already imported its library.
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+
+
+def _from_frame(frame: Any, names: Names | None) -> Table:
+    is_pandas = hasattr(frame, "iloc")
+    columns = list(frame.columns)
+    for place, (column, dtype) in enumerate(zip(columns, frame.dtypes, strict=True)):
+        if not is_pandas:
+            is_real = dtype.is_numeric() or dtype.to_python() is bool
+        elif dtype == np.dtype(object):
+            is_real = all(map(_is_real, frame.iloc[:, place].dropna()))
+        else:
+            is_real = dtype.kind in "biuf"
+        if not is_real:
+            raise ValueError(
+                f"column {column!r} holds {dtype}, not real numbers: drop it, or encode it"
+            )
+    if not is_pandas:
+        values = frame.to_numpy()
+        if values.dtype == object:
+            values = frame.cast(float).to_numpy()
+    elif all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in frame.dtypes):
+        values = frame.to_numpy()
+    else:
+        values = frame.astype("Float64").to_numpy(np.float64, na_value=np.nan)
+    return Table(values, names, columns)
+
+
+def _is_real(value: object) -> bool:
+    is_text_or_complex = isinstance(value, (str, bytes, complex, np.complexfloating))
+    is_time = isinstance(value, (np.datetime64, np.timedelta64))
+    return hasattr(value, "__float__") and not is_text_or_complex and not is_time
+
+
+def _from_objects(values: NDArray[Any]) -> Reals:
+    for place, value in np.ndenumerate(values):
+        if not _is_real(value):
+            where = Table(values).cell(*place) if values.ndim == 2 else f"place {place[0]}"
+            raise ValueError(f"X must hold real numbers, but {where} holds {value!r}")
+    return values.astype(np.float64)
+
+
+def readable(values: NDArray[Any], job: Job, *, any_row_stride: bool = False) -> Reals:
+    """The same numbers as native, row-major float32 or float64: in place, if they are already."""
+    dtype = np.dtype(np.float32 if np.can_cast(values.dtype, np.float32) else np.float64)
+    if values.dtype == dtype and values.flags.aligned:
+        if values.flags.c_contiguous or (any_row_stride and values.strides[-1] == dtype.itemsize):
+            return values
+    job.memory.require(
+        values.size * dtype.itemsize,
+        f"A {dtype} copy of X",
+        len(values),
+        1,
+        "A row-major float32 or float64 array is read without a copy.",
+    )
+    copy = np.empty(values.shape, dtype)
+
+    def convert(first: int, last: int) -> None:
+        with np.errstate(over="ignore"):
+            copy[first:last] = values[first:last]
+
+    job.map(convert, even_ranges(len(values), values.size))
+    return copy
+
+
+def value_range(values: Reals, job: Job) -> tuple[float, float]:
+    """The least and the greatest of `readable` values; both NaN if any is not finite."""
+    if values.flags.c_contiguous:
+        flat = values.reshape(-1)
+        parts = [(flat[first:last],) for first, last in even_ranges(flat.size, flat.size / 2)]
+    else:
+        parts = [(row,) for row in values]
+    ranges = job.map(extremes, parts)
+    if len(ranges) == 1:
+        return ranges[0]
+    lows, highs = np.transpose(ranges)
+    return float(lows.min()), float(highs.max())
+
+
+def first_non_finite(values: Reals) -> int:
+    """The flat position of the first value that is not finite."""
+    step = 1 << 20
+    for start in range(0, values.size, step):
+        is_finite = np.isfinite(values.flat[start : start + step])
+        if not is_finite.all():
+            return start + int(is_finite.argmin())
+    raise AssertionError("every value is finite")
+
+
+def non_finite_error(table: Table) -> ValueError:
+    row, column = divmod(first_non_finite(table.values), table.values.shape[1])
+    return ValueError(
+        f"X holds {table.values[row, column]} at {table.cell(row, column)}. "
+        "Drop or fill the missing and infinite values first."
+    )

@@ -1,0 +1,38 @@
+"""From a checked dataset to its linkage matrix."""
+
+import numpy as np
+
+from fastlinkage._inputs import Dataset
+from fastlinkage._job import Job
+from fastlinkage._kernels.duplicates import first_equal_rows
+from fastlinkage._kernels.matrix import MatrixSpace
+from fastlinkage._kernels.space import Subspace
+from fastlinkage._merges import NO_MERGES, Merges, to_linkage_matrix
+from fastlinkage._methods import Method
+from fastlinkage._plan import Problem, choose_route
+from fastlinkage._routes import RUNNERS
+from fastlinkage._types import Floats
+
+def build_hierarchy(
+    dataset: Dataset, method: Method, algorithm: str, job: Job
+) -> tuple[Floats, str]:
+    """The linkage matrix, and the name of the route that found it."""
+    method.check(dataset)
+    space, sizes = dataset.space, np.ones(dataset.size)
+    copies, distinct = NO_MERGES, None
+    if dataset.rows is not None and dataset.metric is not None and dataset.metric.has_kernel:
+        firsts = first_equal_rows(dataset.rows)
+        (repeats,) = (firsts != np.arange(dataset.size)).nonzero()
+        if len(repeats):
+            copies = Merges(np.column_stack([firsts[repeats], repeats]), np.zeros(len(repeats)))
+            sizes = np.bincount(firsts, sizes)
+            (distinct,) = sizes.nonzero()
+            space, sizes = Subspace(space, distinct), sizes[distinct]
+
+    is_callable = dataset.metric is not None and dataset.metric.function is not None
+    problem = Problem(space.size, method, isinstance(space, MatrixSpace), is_callable)
+    route = choose_route(problem, algorithm, job.memory)
+    merges = RUNNERS[route](space, method, sizes, job) if space.size > 1 else NO_MERGES
+    if distinct is not None:
+        merges = copies.then(merges, distinct)
+    return to_linkage_matrix(merges, method), route

@@ -1,0 +1,125 @@
+"""The threads, the memory budget and the progress bar of one call."""
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Self, TypeVar
+
+from fastlinkage import _arguments
+from fastlinkage._kernels import pulse
+from fastlinkage._machine import usable_cores
+from fastlinkage._memory import Budget
+from fastlinkage._progress import Progress
+
+Result = TypeVar("Result")
+
+# Work is counted in rough processor cycles. Waking a thread costs about a fifth of this.
+WORK_PER_TASK = 500_000
+_MOST_TASKS = 256
+
+
+class Job:
+    """A context in which kernels run. Its threads end with it, so forking stays safe."""
+
+    def __init__(
+        self,
+        n_jobs: int | None = None,
+        progress: bool | None = False,
+        max_memory: float | None = None,
+    ) -> None:
+        if n_jobs not in (None, -1):
+            self.n_threads = _arguments.integer("n_jobs", n_jobs, 1)
+        self.memory = Budget(max_memory)
+        self.progress = Progress(progress)
+        self._pool: ThreadPoolExecutor | None = None
+        self._is_cancelled = False
+
+    @cached_property
+    def n_threads(self) -> int:
+        return usable_cores()
+
+    def __enter__(self) -> Self:
+        self._owner = threading.get_ident()
+        self._outer_listener = pulse.listener.set(self.check_in)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._is_cancelled = True
+        pulse.listener.reset(self._outer_listener)
+        if self._pool is not None:
+            self._pool.shutdown()
+        self.progress.close()
+
+    def check_in(self) -> None:
+        """End this thread's work if another has failed, and keep the bar moving."""
+        if self._is_cancelled:
+            raise CancelledError
+        if threading.get_ident() == self._owner:
+            self.progress.refresh()
+
+    def map(
+        self,
+        task: Callable[..., Result],
+        arguments: Sequence[tuple[Any, ...]],
+        label: str | None = None,
+    ) -> list[Result]:
+        """Call `task` with each tuple of arguments, on all threads, and list the results."""
+        results: dict[int, Result] = {}
+        if label is not None:
+            self.progress.begin(label, len(arguments), results.__len__)
+        queue = enumerate(arguments)
+
+        def work() -> None:
+            for number, argument in queue:
+                results[number] = task(*argument)
+                self.check_in()
+
+        is_shared = len(arguments) > 1 and threading.get_ident() == self._owner
+        n_helpers = min(self.n_threads, len(arguments)) - 1 if is_shared else 0
+        self._share(work, n_helpers)
+        return [results[number] for number in range(len(arguments))]
+
+    def _share(self, work: Callable[[], None], n_helpers: int) -> None:
+        def help_out() -> None:
+            pulse.listener.set(self.check_in)
+            try:
+                work()
+            except CancelledError:
+                pass
+            except BaseException:
+                self._is_cancelled = True
+                raise
+
+        helpers: list[Future[None]] = []
+        if n_helpers:
+            self._pool = self._pool or ThreadPoolExecutor(self.n_threads - 1, "fastlinkage")
+            helpers = [self._pool.submit(help_out) for _ in range(n_helpers)]
+        try:
+            work()
+        except CancelledError:
+            if not helpers:
+                raise
+        for helper in helpers:
+            if not helper.cancel():
+                helper.result()
+
+
+def even_ranges(count: int, work: float) -> list[tuple[int, int]]:
+    """Split `count` equal items into tasks. The split never depends on the threads."""
+    n_tasks = _task_count(count, work)
+    return list(pairwise(count * task // n_tasks for task in range(n_tasks + 1)))
+
+
+def triangle_ranges(count: int, cost: float) -> list[tuple[int, int]]:
+    """Split the rows of an upper triangle, whose cells each take `cost`, into equal tasks."""
+    # A task of few rows would spend its time loading the columns.
+    n_tasks = _task_count(count // 128, cost * count * count / 2)
+    edges = (count - int(count * math.sqrt(1 - task / n_tasks)) for task in range(n_tasks + 1))
+    return list(pairwise(edges))
+
+
+def _task_count(most: int, work: float) -> int:
+    return max(1, min(most, _MOST_TASKS, int(math.sqrt(work / WORK_PER_TASK) * 1.5)))

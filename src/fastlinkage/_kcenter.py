@@ -1,0 +1,173 @@
+"""k-center clustering: the public function and its result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fastlinkage import _arguments
+from fastlinkage._arrays import Table, as_table
+from fastlinkage._inputs import checked_features, describe, describe_features
+from fastlinkage._job import Job
+from fastlinkage._metrics import Metric
+from fastlinkage._traversal import assign_nearest, traverse
+from fastlinkage._types import Data, Floats, Indices, MetricLike, Names, Reals
+
+_BYTES_PER_ROW = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Centers:
+    """The result of `gonzalez`.
+
+    Attributes
+    ----------
+    centers : ndarray of shape (k,)
+        The rows picked, in order.
+    labels : ndarray of shape (n,)
+        Each row's nearest centre, as a place in `centers`. The earlier centre wins a tie, but a
+        centre always belongs to itself.
+    distances : ndarray of shape (n,)
+        Each row's distance to that centre.
+    radii : ndarray of shape (k,)
+        The covering radius after each pick.
+    radius : float
+        The last of `radii`.
+    names : ndarray of shape (n,), or None
+        The index of the frame that was clustered.
+    """
+
+    centers: Indices
+    labels: Indices
+    distances: Floats
+    radii: Floats
+    names: Names | None
+    _rows: Reals | None = field(repr=False)
+    _metric: Metric | None = field(repr=False)
+    _columns: list[Any] | None = field(repr=False)
+
+    @property
+    def radius(self) -> float:
+        return float(self.radii[-1])
+
+    def __repr__(self) -> str:
+        return (
+            f"<Centers: {len(self.centers):,} of {len(self.labels):,} rows, "
+            f"radius {self.radius:.6g}>"
+        )
+
+    def assign(
+        self,
+        new_rows: Data,
+        *,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+        max_memory: float | None = None,
+    ) -> Indices:
+        """Label new rows with their nearest centre.
+
+        Parameters
+        ----------
+        new_rows : array_like of shape (m, d) or (m, n)
+            Rows of features. If the centres came from a distance matrix, each new row's
+            distances to the n rows of that matrix.
+        n_jobs, progress, max_memory
+            As for `linkage`.
+
+        Returns
+        -------
+        ndarray of shape (m,)
+            Places in `centers`. The earlier centre wins a tie.
+        """
+        table = as_table(new_rows)
+        self._check_columns(table)
+        if len(table.values) == 0:
+            return np.empty(0, np.int64)
+        with Job(n_jobs, progress, max_memory) as job:
+            features = checked_features(table, job)
+            rows = features.table.values
+            if self._rows is None or self._metric is None:
+                return np.asarray(rows[:, self.centers].argmin(axis=1))
+            job.memory.require(2 * rows.nbytes, "Assigning rows", len(rows), 1)
+            names = None if table.names is None else np.append(table.names, self.centers)
+            together = Table(np.concatenate([rows, self._rows]), names, table.columns)
+            space = describe_features(together, self._metric, job).space
+            labels = np.zeros(len(rows), np.int64)
+            centers = np.arange(len(rows), space.size)
+            assign_nearest(space, centers, 0, np.full(len(rows), np.inf), labels, job)
+        return labels
+
+    def _check_columns(self, table: Table) -> None:
+        width = len(self.labels) if self._rows is None else self._rows.shape[1]
+        if table.values.shape[1:] != (width,):
+            meaning = "distances to the original rows" if self._rows is None else "features"
+            raise ValueError(
+                f"new_rows must be a table with {width} columns of {meaning}, "
+                f"but has shape {table.values.shape}"
+            )
+        if None not in (table.columns, self._columns) and table.columns != self._columns:
+            raise ValueError(
+                f"new_rows has the columns {table.columns}, but the centres have {self._columns}"
+            )
+
+
+def gonzalez(
+    X: Data,
+    k: int | None = None,
+    *,
+    radius: float | None = None,
+    start: int | Sequence[int] | Indices = 0,
+    metric: MetricLike = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    max_memory: float | None = None,
+    **metric_parameters: Any,
+) -> Centers:
+    """Pick centres by Gonzalez's farthest-point traversal.
+
+    Each new centre is the row farthest from the centres so far; the lowest row wins a tie. From
+    one start, and in a metric, the covering radius is within twice the best possible.
+
+    Parameters
+    ----------
+    X : array_like
+        As for `linkage`.
+    k : int, optional
+        The number of centres, the starts included.
+    radius : float, optional
+        Instead of `k`: pick until every row is within this distance of a centre.
+    start : int or sequence of int, default 0
+        The rows that are the first centres.
+    metric, n_jobs, progress, max_memory, **metric_parameters
+        As for `linkage`.
+
+    Examples
+    --------
+    >>> import fastlinkage as fl
+    >>> result = fl.gonzalez([[0], [1], [3], [7]], k=2)
+    >>> result.centers, result.labels, result.radius
+    (array([0, 3]), array([0, 0, 0, 1]), 3.0)
+    """
+    _arguments.exactly_one(k=k, radius=radius)
+    reach = -np.inf if radius is None else _arguments.non_negative("radius", radius)
+    with Job(n_jobs, progress, max_memory) as job:
+        table = as_table(X)
+        dataset = describe(table, metric, metric_parameters, job)
+        n = dataset.size
+        most = n if k is None else _arguments.integer("k", k, 1, n)
+        starts = _checked_starts(start, n, most)
+        job.memory.require(_BYTES_PER_ROW * n, "Gonzalez's traversal", n, 1)
+        found = traverse(dataset.space, starts, most, reach, job)
+    rows = None if dataset.rows is None else dataset.rows[found.centers]
+    return Centers(*found, dataset.names, rows, dataset.metric, table.columns)
+
+
+def _checked_starts(start: Any, n: int, k: int) -> list[int]:
+    rows = np.atleast_1d(np.array(start, object)).tolist()
+    starts = [_arguments.integer("start", row, 0, n - 1) for row in rows]
+    if len(set(starts)) < len(starts):
+        raise ValueError("start must not name a row twice")
+    if not 1 <= len(starts) <= k:
+        raise ValueError(f"start must name from 1 to k = {k} rows, not {len(starts)}")
+    return starts

@@ -1,0 +1,3 @@
+from fastlinkage._types import Indices, Reals
+
+def first_equal_rows(features: Reals) -> Indices: ...

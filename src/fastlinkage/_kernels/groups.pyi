@@ -1,0 +1,13 @@
+from fastlinkage._kernels.lance_williams import Method
+from fastlinkage._kernels.space import Space
+from fastlinkage._types import Floats, Indices
+
+class GroupSpace(Space):
+    base: Space
+    labels: Indices
+    members: Indices
+    starts: Indices
+    sizes: Floats
+    def __init__(self, base: Space, method: Method, item_sizes: Floats, pairs: Indices, heights: Floats) -> None: ...
+    def stream_rows(self, out: Floats, first: int, last: int) -> None: ...
+    def join_halves(self, out: Floats, first: int, last: int) -> None: ...

@@ -1,0 +1,208 @@
+"""The linkage distances between the clusters that some merges have formed."""
+
+from libc.math cimport INFINITY
+from libc.stdlib cimport free
+
+from fastlinkage._kernels.lance_williams cimport (
+    COMPLETE, SINGLE, WARD, Keys, Method, keys_for, share_of, to_distance, to_key,
+)
+from fastlinkage._kernels.matrix cimport MatrixSpace
+from fastlinkage._kernels.pulse cimport spend
+from fastlinkage._kernels.simd cimport GREATEST, LEAST, SUM, SUM_OF_SQUARES, Fold, Index, simd
+from fastlinkage._kernels.space cimport TILE_COLUMNS, TILE_ROWS, Space, allocate
+from fastlinkage._kernels.union_find cimport number_sets, unite_sets
+
+import numpy as np
+
+cdef enum:
+    SQUARE_TILE = 32
+
+
+# Part of the members of a list of groups, with each one's place in that list.
+cdef struct Batch:
+    Index count
+    Index group, member  # where the next batch starts
+    Index[TILE_COLUMNS] items
+    Index[TILE_COLUMNS] places
+    double[TILE_COLUMNS] shares
+
+
+cdef class GroupSpace(Space):
+    """A space whose items are clusters of another, for any reducible method.
+
+    Single and complete linkage are the least and the greatest distance between members. The
+    others follow from a weighted mean of those distances, or of their squares. For all but
+    single linkage, each pair must be the names of two clusters, of which the first is kept.
+    """
+
+    cdef readonly Space base
+    cdef readonly object labels, members, starts, sizes
+    cdef Method method
+    cdef Keys keys
+    cdef Fold how
+    cdef double nothing  # the total of no distances
+    cdef const Index[::1] item_labels, member_items, member_starts
+    cdef double[::1] shares  # by item
+    cdef double[::1] half_inverse_sizes, variances  # by group, for Ward
+
+    def __init__(self, Space base, Method method, const double[::1] item_sizes,
+                 const Index[:, ::1] pairs, const double[::1] heights):
+        cdef Index n = base.size, k
+        cdef Index[::1] parents = np.arange(n, dtype=np.int64)
+        self.labels = np.empty(n, np.int64)
+        cdef Index[::1] labels = self.labels
+        with nogil:
+            for k in range(pairs.shape[0]):
+                unite_sets(&parents[0], pairs[k, 0], pairs[k, 1])
+        count = number_sets(&parents[0], n, &labels[0])
+        super().__init__(count, base.magnitude, base.cost * (n / <double>count) ** 2)
+
+        self.base = base
+        self.method = method
+        self.keys = keys_for(method, base.magnitude)
+        self.how = {SINGLE: LEAST, COMPLETE: GREATEST, WARD: SUM_OF_SQUARES}.get(method, SUM)
+        self.nothing = INFINITY if method == SINGLE else 0
+        self.item_labels = self.labels
+        self.member_items = self.members = np.argsort(self.labels, kind="stable")
+        self.member_starts = self.starts = np.append(0, np.bincount(self.labels).cumsum())
+        self.sizes = np.bincount(self.labels, item_sizes)
+        self.half_inverse_sizes = 0.5 / self.sizes
+        self.shares = np.ones(n)
+        self.variances = np.zeros(count)
+        if method != SINGLE and method != COMPLETE:
+            self.weigh_members(item_sizes, pairs, heights)
+
+    cdef weigh_members(self, const double[::1] item_sizes, const Index[:, ::1] pairs,
+                       const double[::1] heights):
+        cdef double[::1] sizes = np.array(item_sizes)
+        cdef double[:, ::1] parts = np.empty((pairs.shape[0], 2))
+        cdef Index k, kept, gone, group
+        with nogil:
+            for k in range(pairs.shape[0]):
+                kept, gone = pairs[k, 0], pairs[k, 1]
+                parts[k, 0] = share_of(self.method, sizes[kept], sizes[gone])
+                parts[k, 1] = share_of(self.method, sizes[gone], sizes[kept])
+                sizes[kept] += sizes[gone]
+                # A Ward merge adds half its key to the sum of squares.
+                group = self.item_labels[kept]
+                self.variances[group] += (to_key(self.keys, heights[k])
+                                          * self.half_inverse_sizes[group])
+            for k in range(pairs.shape[0] - 1, -1, -1):
+                kept, gone = pairs[k, 0], pairs[k, 1]
+                self.shares[gone] = self.shares[kept] * parts[k, 1]
+                self.shares[kept] *= parts[k, 0]
+
+    cdef inline double distance_from(self, double total, Index a, Index b) noexcept nogil:
+        if self.method == WARD:
+            total = ((total - (self.variances[a] + self.variances[b]))
+                     / (self.half_inverse_sizes[a] + self.half_inverse_sizes[b]))
+        return to_distance(self.keys, total)
+
+    cdef inline void scatter(self, double* totals, const Index* places, const double* values,
+                             const double* shares, Index count) noexcept nogil:
+        cdef Index k
+        if self.how == LEAST:
+            for k in range(count):
+                totals[places[k]] = min(totals[places[k]], values[k])
+        elif self.how == GREATEST:
+            for k in range(count):
+                totals[places[k]] = max(totals[places[k]], values[k])
+        else:
+            for k in range(count):
+                totals[places[k]] += shares[k] * values[k]
+
+    cdef bint next_batch(self, const Index* groups, Index n_groups, Index room,
+                         Batch* batch) noexcept nogil:
+        cdef Index member
+        batch.count = 0
+        while batch.group < n_groups and batch.count < room:
+            member = self.member_starts[groups[batch.group]] + batch.member
+            batch.items[batch.count] = self.member_items[member]
+            batch.shares[batch.count] = self.shares[self.member_items[member]]
+            batch.places[batch.count] = batch.group
+            batch.count += 1
+            batch.member += 1
+            if member + 1 == self.member_starts[groups[batch.group] + 1]:
+                batch.group += 1
+                batch.member = 0
+        return batch.count > 0
+
+    cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
+                   double* out, Index out_stride) except -1 nogil:
+        cdef Batch across, down
+        cdef double[TILE_COLUMNS] totals
+        cdef Index r, c
+        cdef double* tile = <double*>allocate(TILE_ROWS * TILE_COLUMNS * sizeof(double))
+        for r in range(n_rows):
+            fill(out + r * out_stride, n_columns, self.nothing)
+        try:
+            across.group = across.member = 0
+            while self.next_batch(columns, n_columns, TILE_COLUMNS, &across):
+                fill(totals, across.count, self.nothing)
+                down.group = down.member = 0
+                while self.next_batch(rows, n_rows, TILE_ROWS, &down):
+                    self.base.block(down.items, down.count, across.items, across.count,
+                                    tile, across.count)
+                    for r in range(down.count):
+                        simd().fold(self.how, totals, tile + r * across.count, down.shares[r],
+                                    self.keys.scale, across.count)
+                        if down.places[r] != (down.places[r + 1] if r + 1 < down.count
+                                              else down.group):
+                            self.scatter(out + down.places[r] * out_stride, across.places,
+                                         totals, across.shares, across.count)
+                            fill(totals, across.count, self.nothing)
+        finally:
+            free(tile)
+        if self.keys.squared or self.keys.scale != 1:
+            for r in range(n_rows):
+                for c in range(n_columns):
+                    out[r * out_stride + c] = self.distance_from(out[r * out_stride + c],
+                                                                 rows[r], columns[c])
+        return 0
+
+    def stream_rows(self, double[:, ::1] out, Index first, Index last):
+        """Fold a stored matrix into the rows of groups first to last, reading it in order.
+
+        Only pairs i < j are stored, so a pair of groups ends up split between out[a, b] and
+        out[b, a]. `join_halves` completes it.
+        """
+        cdef MatrixSpace matrix = <MatrixSpace?>self.base
+        cdef Index n = matrix.size, group, member, item, start
+        cdef double[::1] totals = np.empty(n), buffer = np.empty(n)
+        with nogil:
+            for group in range(first, last):
+                start = self.member_items[self.member_starts[group]] + 1
+                fill(&totals[0] + start, n - start, self.nothing)
+                for member in range(self.member_starts[group], self.member_starts[group + 1]):
+                    item = self.member_items[member]
+                    simd().fold(self.how, &totals[0] + item + 1,
+                                matrix.upper_row(item, &buffer[0]) + item + 1,
+                                self.shares[item], self.keys.scale, n - item - 1)
+                    spend(n)
+                fill(&out[group, 0], self.size, self.nothing)
+                self.scatter(&out[group, 0], &self.item_labels[0] + start, &totals[0] + start,
+                             &self.shares[0] + start, n - start)
+
+    def join_halves(self, double[:, ::1] out, Index first, Index last):
+        """Finish the pairs whose lower group is one of first to last, in both triangles."""
+        cdef Index left = first, a, b
+        cdef double total
+        with nogil:
+            while left < self.size:
+                for a in range(first, last):
+                    for b in range(max(left, a + 1), min(left + SQUARE_TILE, self.size)):
+                        if self.how == LEAST:
+                            total = min(out[a, b], out[b, a])
+                        elif self.how == GREATEST:
+                            total = max(out[a, b], out[b, a])
+                        else:
+                            total = out[a, b] + out[b, a]
+                        out[a, b] = out[b, a] = self.distance_from(total, a, b)
+                left += SQUARE_TILE
+                spend(SQUARE_TILE * (last - first))
+
+
+cdef inline void fill(double* values, Index count, double value) noexcept nogil:
+    cdef Index k
+    for k in range(count):
+        values[k] = value

@@ -1,0 +1,219 @@
+"""Small clusters that find their neighbours in their members' candidate lists."""
+
+from libc.math cimport INFINITY
+
+from fastlinkage._kernels.candidates cimport Candidates
+from fastlinkage._kernels.clusters cimport UNKNOWN, Clusters, Neighbor
+from fastlinkage._kernels.lance_williams cimport (
+    COMPLETE, WARD, Method, share_of, to_key, updated,
+)
+from fastlinkage._kernels.pulse cimport spend
+from fastlinkage._kernels.simd cimport Index, simd
+
+import numpy as np
+
+cdef enum:
+    # Past this many members, measuring pair by pair costs more than a matrix would.
+    MOST_MEMBERS = 24
+    END = -1
+
+
+cdef struct Members:
+    Index count
+    Index[2 * MOST_MEMBERS] items
+
+
+# The clusters that one search has met, and a lower bound on the key to each.
+cdef struct Shortlist:
+    Index count
+    Index* clusters
+    double* keys
+    int* places  # by cluster: one more than its place above, or zero
+
+
+cdef class ListClusters(Clusters):
+    """Complete, average, weighted or Ward linkage, as far as the lists can vouch for it.
+
+    Each cluster has a bound below its key to all clusters that its members do not list. A
+    neighbour found within that bound is the true one; otherwise the neighbour is UNKNOWN.
+    The lists must be full.
+    """
+
+    cdef Candidates lists
+    cdef Index[::1] cluster_of, next_member, n_members
+    cdef double[::1] bounds
+    cdef double[::1] shares  # by item: its part of its cluster's mean
+    # For Ward: 1 / (2 size) by item, and the sum of squares about the mean by cluster.
+    cdef double[::1] half_inverse_sizes, squares
+    cdef double least_size
+
+    def __init__(self, Candidates lists, Method method, sizes):
+        super().__init__(method, sizes, lists.space.magnitude)
+        n = self.n_items
+        self.lists = lists
+        self.search_cost = 1000 + 50 * lists.space.cost
+        self.scratch_bytes = 16 * self.shortlist_room() + n * sizeof(int)
+        self.cluster_of = np.arange(n, dtype=np.int64)
+        self.next_member = np.full(n, END, np.int64)
+        self.n_members = np.ones(n, np.int64)
+        self.shares = np.ones(n)
+        self.half_inverse_sizes = 0.5 / sizes
+        self.squares = np.zeros(n)
+        self.least_size = sizes.min()
+        self.bounds = np.empty(n)
+        cdef Index item
+        for item in range(self.n_items):
+            self.bounds[item] = self.list_bound(item)
+
+    cdef inline Index shortlist_room(self) noexcept nogil:
+        return MOST_MEMBERS * self.lists.length
+
+    cdef inline double list_bound(self, Index item) noexcept nogil:
+        return to_key(self.keys, self.lists.bounds[item])
+
+    cdef int find(self, Index cluster, Neighbor* nearest, void* scratch) except -1 nogil:
+        cdef Members members
+        cdef Shortlist shortlist
+        cdef Index place
+        cdef double key
+        if self.n_members[cluster] > MOST_MEMBERS:
+            nearest.key = self.states[cluster].nearest.key
+            return 0
+        shortlist.count = 0
+        shortlist.clusters = <Index*>scratch
+        shortlist.keys = <double*>(shortlist.clusters + self.shortlist_room())
+        shortlist.places = <int*>(shortlist.keys + self.shortlist_room())
+        self.list_members(cluster, &members)
+        if self.method == COMPLETE:
+            self.bound_farthest(cluster, &members, &shortlist)
+        else:
+            self.bound_means(cluster, &members, &shortlist)
+        for place in range(shortlist.count):
+            shortlist.places[shortlist.clusters[place]] = 0
+
+        nearest.key = self.bounds[cluster]
+        while True:
+            place = simd().argmin(shortlist.keys, shortlist.count)
+            if place < 0 or not improves(shortlist.keys[place], nearest):
+                break
+            if self.n_members[shortlist.clusters[place]] > MOST_MEMBERS:
+                nearest[0] = Neighbor(shortlist.keys[place], UNKNOWN)
+                break
+            key = self.measure(cluster, &members, shortlist.clusters[place])
+            if improves(key, nearest):
+                nearest[0] = Neighbor(key, shortlist.clusters[place])
+            shortlist.keys[place] = INFINITY
+        return spend(16 * members.count * self.lists.length)
+
+    cdef int absorb(self, Index kept, Index gone, double key) except -1 nogil:
+        cdef double a = self.sizes[kept], b = self.sizes[gone]
+        cdef double kept_share = share_of(self.method, a, b)
+        cdef double gone_share = share_of(self.method, b, a)
+        cdef Index item = kept
+        while True:
+            self.shares[item] *= kept_share
+            if self.next_member[item] == END:
+                break
+            item = self.next_member[item]
+        self.next_member[item] = gone
+        item = gone
+        while item != END:
+            self.shares[item] *= gone_share
+            self.cluster_of[item] = kept
+            item = self.next_member[item]
+        self.n_members[kept] += self.n_members[gone]
+        self.squares[kept] += self.squares[gone] + 0.5 * key
+        # Ward's update grows with the third cluster's size, so the least size is the worst case.
+        self.bounds[kept] = updated(self.method, self.bounds[kept], self.bounds[gone], key,
+                                    a, b, self.least_size)
+        return 0
+
+    cdef inline void list_members(self, Index cluster, Members* members) noexcept nogil:
+        members.count = 0
+        while cluster != END:
+            members.items[members.count] = cluster
+            members.count += 1
+            cluster = self.next_member[cluster]
+
+    cdef void bound_farthest(self, Index cluster, const Members* members,
+                             Shortlist* shortlist) noexcept nogil:
+        """A cluster within the bound lies whole in the list of the member that set the bound."""
+        cdef Index k, other, item = cluster
+        for k in range(members.count):
+            if self.lists.bounds[members.items[k]] > self.lists.bounds[item]:
+                item = members.items[k]
+        for k in range(1, self.lists.length + 1):
+            other = self.cluster_of[self.lists.neighbors[item, k]]
+            if other != cluster:
+                key_of(shortlist, other)[0] = self.lists.distances[item, k]
+
+    cdef void bound_means(self, Index cluster, const Members* members,
+                          Shortlist* shortlist) noexcept nogil:
+        """Take every pair to be at its member's bound, less what the listed pairs fall short."""
+        cdef Index m, k, item, neighbor, other
+        cdef double bound, shortfall, mean, mean_bound = 0, own_part = 0
+        for m in range(members.count):
+            item = members.items[m]
+            bound = self.list_bound(item)
+            mean_bound += self.shares[item] * bound
+            own_part += self.shares[item] * bound * self.half_inverse_sizes[item]
+            for k in range(1, self.lists.length + 1):
+                neighbor = self.lists.neighbors[item, k]
+                other = self.cluster_of[neighbor]
+                if other != cluster:
+                    shortfall = bound - to_key(self.keys, self.lists.distances[item, k])
+                    key_of(shortlist, other)[0] += self.pair_weight(item, neighbor) * shortfall
+        for k in range(shortlist.count):
+            other = shortlist.clusters[k]
+            mean = mean_bound
+            if self.method == WARD:
+                mean = own_part + mean_bound * 0.5 * self.n_members[other] / self.sizes[other]
+            # The subtraction cancels, so leave room for its rounding.
+            mean = mean * (1 - 1e-13) - shortlist.keys[k]
+            shortlist.keys[k] = self.key_from_mean(cluster, other, mean)
+
+    cdef inline double pair_weight(self, Index a, Index b) noexcept nogil:
+        cdef double weight = self.shares[a] * self.shares[b]
+        if self.method == WARD:
+            # This factor turns the key of two items into the squared gap between them.
+            weight *= self.half_inverse_sizes[a] + self.half_inverse_sizes[b]
+        return weight
+
+    cdef inline double key_from_mean(self, Index a, Index b, double mean) noexcept nogil:
+        if self.method != WARD:
+            return mean
+        cdef double size_a = self.sizes[a], size_b = self.sizes[b]
+        return 2 * (size_a * size_b * mean
+                    - (self.squares[a] * size_b + self.squares[b] * size_a)) / (size_a + size_b)
+
+    cdef double measure(self, Index cluster, const Members* own, Index other) except? -1 nogil:
+        cdef Members theirs
+        cdef double[MOST_MEMBERS * MOST_MEMBERS] distances
+        cdef double key, total = 0, low = INFINITY, high = 0
+        cdef Index r, c
+        self.list_members(other, &theirs)
+        self.lists.space.block(own.items, own.count, theirs.items, theirs.count,
+                               distances, theirs.count)
+        for r in range(own.count):
+            for c in range(theirs.count):
+                key = to_key(self.keys, distances[r * theirs.count + c])
+                low, high = min(low, key), max(high, key)
+                total += self.pair_weight(own.items[r], theirs.items[c]) * key
+        if self.method == COMPLETE:
+            return high
+        if self.method == WARD:
+            return max(self.key_from_mean(cluster, other, total), 0.0)
+        return max(low, min(high, total))
+
+
+cdef inline bint improves(double key, const Neighbor* nearest) noexcept nogil:
+    return key < nearest.key or (key == nearest.key and nearest.cluster == UNKNOWN)
+
+
+cdef inline double* key_of(Shortlist* shortlist, Index cluster) noexcept nogil:
+    if shortlist.places[cluster] == 0:
+        shortlist.clusters[shortlist.count] = cluster
+        shortlist.keys[shortlist.count] = 0
+        shortlist.count += 1
+        shortlist.places[cluster] = shortlist.count
+    return &shortlist.keys[shortlist.places[cluster] - 1]

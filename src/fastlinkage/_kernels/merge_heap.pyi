@@ -1,0 +1,3 @@
+from fastlinkage._kernels.clusters import Clusters
+
+def merge_by_heap(clusters: Clusters) -> None: ...

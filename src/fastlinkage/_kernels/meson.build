@@ -1,0 +1,65 @@
+kernels = [
+  'candidates',
+  'clusters',
+  'duplicates',
+  'farthest_point',
+  'groups',
+  'lance_williams',
+  'leaf_order',
+  'linkage_matrix',
+  'list_clusters',
+  'matrix',
+  'merge_heap',
+  'merge_rounds',
+  'pairwise',
+  'points',
+  'pulse',
+  'row_clusters',
+  'simd',
+  'space',
+  'spanning_tree',
+]
+
+instruction_sets = {'baseline': []}
+if host_machine.cpu_family() == 'x86_64'
+  instruction_sets += {
+    'avx2': ['-mavx2'],
+    'avx512': ['-mavx512f', '-mavx512dq', '-mavx512vl', '-mprefer-vector-width=512'],
+  }
+endif
+
+primitives = [static_library('dispatch', 'native/dispatch.c')]
+foreach name, flags : instruction_sets
+  primitives += static_library(
+    'simd_' + name, 'native/simd.cpp',
+    cpp_args: flags + ['-DINSTRUCTION_SET=' + name, '-fno-exceptions'],
+  )
+endforeach
+
+# One copy of Cython's memoryview support serves every module.
+cython = find_program(meson.get_compiler('cython').cmd_array()[0])
+utility = custom_target(
+  output: '_cyutility.c',
+  command: [cython, '-3', '--generate-shared=@OUTPUT@'],
+)
+py.extension_module('_cyutility', utility, subdir: 'fastlinkage/_kernels', install: true)
+
+cython_args = [
+  '-I', source_root,
+  '--shared=fastlinkage._kernels._cyutility',
+  '-Xboundscheck=' + get_option('bounds_checks').to_string('True', 'False'),
+  '-Xwraparound=False,initializedcheck=False,cdivision=True,auto_pickle=False',
+]
+foreach name : kernels
+  py.extension_module(
+    name, name + '.pyx',
+    cython_args: cython_args,
+    include_directories: 'native',
+    link_with: name == 'simd' ? primitives : [],
+    dependencies: meson.get_compiler('c').find_library('m', required: false),
+    subdir: 'fastlinkage/_kernels',
+    install: true,
+  )
+  py.install_sources(name + '.pyi', subdir: 'fastlinkage/_kernels')
+endforeach
+py.install_sources('__init__.py', subdir: 'fastlinkage/_kernels')

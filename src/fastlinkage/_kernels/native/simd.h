@@ -1,0 +1,54 @@
+/* Vector primitives, built once per instruction set and chosen at run time.
+ *
+ * Lanes always hold different points, never parts of one sum, so every instruction set gives
+ * the same bits. simd.pxd documents each primitive. */
+#ifndef FASTLINKAGE_SIMD_H
+#define FASTLINKAGE_SIMD_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef int64_t Index;
+
+enum { WIDEST_VECTOR = 8 };
+
+typedef enum Formula {
+    EUCLIDEAN, SQEUCLIDEAN, CITYBLOCK, CHEBYSHEV, MINKOWSKI, HAMMING, JACCARD, COSINE, ARC
+} Formula;
+
+typedef struct {
+    Formula formula;
+    Index dimension;
+    double p;
+    double unit;
+} Kernel;
+
+typedef enum { LEAST, GREATEST, SUM, SUM_OF_SQUARES, LEAST_PLUS } Fold;
+
+typedef struct {
+    const char *name;
+    void (*distances)(const Kernel *kernel, const double *rows, Index n_rows,
+                      const double *columns, Index column_stride, Index n_columns,
+                      double *out, Index out_stride);
+    void (*extremes64)(const double *values, Index count, double *low, double *high);
+    void (*extremes32)(const float *values, Index count, double *low, double *high);
+    Index (*argmin)(const double *values, Index count);
+    Index (*argmin_before)(const double *values, const Index *stamps, Index limit, Index count);
+    Index (*select_below)(const double *values, const double *limits, double limit,
+                          const Index *labels, Index label, Index count, Index *out);
+    void (*insert_sorted)(double *values, Index *tags, Index count, double value, Index tag);
+    void (*relax)(double *best, Index *tags, const double *values, Index tag, Index count);
+    void (*fold)(Fold how, double *totals, const double *values, double weight, double scale,
+                 Index count);
+} Primitives;
+
+/* The rank-th instruction set that this processor runs, narrowest first; NULL past the last. */
+const Primitives *supported_primitives(int rank);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

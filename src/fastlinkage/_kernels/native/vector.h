@@ -1,0 +1,70 @@
+// The widest vector of doubles that the compiler flags allow, and its basic operations.
+#ifndef FASTLINKAGE_VECTOR_H
+#define FASTLINKAGE_VECTOR_H
+
+#include "simd.h"
+
+#if defined(__SSE2__)
+#include <immintrin.h>
+#endif
+
+// Unnamed, so that the linker never swaps one instruction set's copy for another's.
+namespace {
+
+#if defined(__AVX512F__)
+constexpr int LANES = 8;
+#elif defined(__AVX2__)
+constexpr int LANES = 4;
+#else
+constexpr int LANES = 2;
+#endif
+
+constexpr double INF = __builtin_inf();
+
+typedef double Reals __attribute__((vector_size(8 * LANES)));
+typedef Index Indices __attribute__((vector_size(8 * LANES)));
+typedef double LooseReals __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
+typedef Index LooseIndices __attribute__((vector_size(8 * LANES), aligned(8), may_alias));
+
+inline Reals load(const double *from) { return *(const LooseReals *)from; }
+inline Indices load(const Index *from) { return *(const LooseIndices *)from; }
+inline void store(double *to, Reals values) { *(LooseReals *)to = values; }
+inline void store(Index *to, Indices values) { *(LooseIndices *)to = values; }
+inline Reals splat(double value) { return value - Reals{}; }
+inline Indices splat(Index value) { return value + Indices{}; }
+
+inline Reals load(const float *from)
+{
+    typedef float Floats __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
+    return __builtin_convertvector(*(const Floats *)from, Reals);
+}
+
+template <class T> inline T lesser(T a, T b) { return a < b ? a : b; }
+template <class T> inline T greater(T a, T b) { return a > b ? a : b; }
+inline Reals magnitude(Reals values) { return (Reals)((Indices)values & INT64_MAX); }
+
+inline double least_lane(Reals values)
+{
+    double least = values[0];
+    for (int lane = 1; lane < LANES; ++lane)
+        least = lesser(least, values[lane]);
+    return least;
+}
+
+// lanes_below gives one bit for each lane in which a < b.
+#if defined(__AVX512F__)
+inline Reals root(Reals values) { return _mm512_maskz_sqrt_pd(0xff, values); }
+inline unsigned lanes_below(Reals a, Reals b) { return _mm512_cmp_pd_mask(a, b, _CMP_LT_OQ); }
+#elif defined(__AVX2__)
+inline Reals root(Reals values) { return _mm256_sqrt_pd(values); }
+inline unsigned lanes_below(Reals a, Reals b) { return _mm256_movemask_pd((Reals)(a < b)); }
+#elif defined(__SSE2__)
+inline Reals root(Reals values) { return _mm_sqrt_pd(values); }
+inline unsigned lanes_below(Reals a, Reals b) { return _mm_movemask_pd(_mm_cmplt_pd(a, b)); }
+#else
+inline Reals root(Reals values) { return Reals{__builtin_sqrt(values[0]), __builtin_sqrt(values[1])}; }
+inline unsigned lanes_below(Reals a, Reals b) { return (a[0] < b[0]) | (a[1] < b[1]) << 1; }
+#endif
+
+}  // namespace
+#endif

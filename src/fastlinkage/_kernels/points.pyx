@@ -1,0 +1,139 @@
+"""Distances computed from rows of features."""
+
+from cython cimport floating
+from libc.math cimport fabs, frexp, ldexp, sqrt
+from libc.stdlib cimport free
+
+from fastlinkage._kernels.pulse cimport spend
+from fastlinkage._kernels.simd cimport JACCARD, WIDEST_VECTOR, Formula, simd
+from fastlinkage._kernels.space cimport TILE_ROWS, allocate
+
+import numpy as np
+
+cdef enum:
+    PANEL = 64  # points turned into columns at a time
+    PRESCALE = 0
+    SHIFT = 1
+    POSTSCALE = 2
+
+
+cdef class PointSpace(Space):
+    """Rows of float32 or float64 features, read in place and compared in float64.
+
+    Coordinates are multiplied by `scale`, a power of two that keeps their squares in range,
+    or are put through their row's `normalizers`.
+    """
+
+    def __init__(self, features, Formula formula, double magnitude, *,
+                 double p=2, double scale=1, normalizers=None):
+        n_rows, dimension = features.shape
+        super().__init__(n_rows, magnitude, 1 + dimension / 6)
+        self.kernel = Kernel(formula, dimension, p, 1 / scale)
+        self.scale = scale
+        self.is_float32 = features.itemsize == 4
+        if self.is_float32:
+            self.features32 = features
+        else:
+            self.features64 = features
+        self.is_normalized = normalizers is not None
+        self.normalizers = normalizers
+
+    cdef void load(self, const Index* items, Index count, double* out,
+                   Index item_stride, Index coordinate_stride) noexcept nogil:
+        """Write the coordinates that the kernel compares."""
+        cdef Index k
+        for k in range(count):
+            if self.is_float32:
+                load_point(self, &self.features32[items[k], 0], items[k],
+                           out + k * item_stride, coordinate_stride)
+            else:
+                load_point(self, &self.features64[items[k], 0], items[k],
+                           out + k * item_stride, coordinate_stride)
+
+    cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
+                   double* out, Index out_stride) except -1 nogil:
+        cdef Index dimension = self.kernel.dimension
+        # The odd multiple of a cache line keeps a panel's rows out of each other's cache sets.
+        cdef Index stride = padded(min(n_columns, PANEL)) | WIDEST_VECTOR
+        cdef void* memory = allocate(
+            (dimension * (stride + min(n_rows, TILE_ROWS)) + WIDEST_VECTOR) * sizeof(double))
+        cdef double* panel = <double*>((<size_t>memory + 63) & ~<size_t>63)
+        cdef double* band = panel + dimension * stride
+        cdef Index top = 0, left, height, width, k, c
+        try:
+            while top < n_rows:
+                height = min(n_rows - top, TILE_ROWS)
+                self.load(rows + top, height, band, dimension, 1)
+                left = 0
+                while left < n_columns:
+                    width = min(n_columns - left, PANEL)
+                    if width % WIDEST_VECTOR:
+                        for k in range(dimension):
+                            for c in range(WIDEST_VECTOR):
+                                panel[k * stride + padded(width) - WIDEST_VECTOR + c] = 0
+                    self.load(columns + left, width, panel, 1, stride)
+                    simd().distances(&self.kernel, band, height, panel, stride, width,
+                                     out + top * out_stride + left, out_stride)
+                    spend(height * width * dimension)
+                    left += width
+                top += height
+        finally:
+            free(memory)
+        return 0
+
+
+cdef inline Index padded(Index count) noexcept nogil:
+    return (count + WIDEST_VECTOR - 1) & -WIDEST_VECTOR
+
+
+cdef inline void load_point(PointSpace space, const floating* point, Index item,
+                            double* out, Index stride) noexcept nogil:
+    cdef Index k, dimension = space.kernel.dimension
+    cdef double scale = space.scale, shift, postscale
+    if space.is_normalized:
+        scale = space.normalizers[item, PRESCALE]
+        shift = space.normalizers[item, SHIFT]
+        postscale = space.normalizers[item, POSTSCALE]
+        for k in range(dimension):
+            out[k * stride] = (point[k] * scale - shift) * postscale
+    elif space.kernel.formula == JACCARD:
+        for k in range(dimension):
+            out[k * stride] = point[k] != 0
+    else:
+        for k in range(dimension):
+            out[k * stride] = point[k] * scale
+
+
+def unit_normalizers(const floating[:, ::1] features, bint center):
+    """For each row, (a, b, c) such that (row * a - b) * c has length one.
+
+    With `center` its mean is zero as well. c is zero for a row that has no direction.
+    """
+    result = np.zeros((features.shape[0], 3))
+    cdef double[:, ::1] out = result
+    cdef Index row, k, dimension = features.shape[1]
+    cdef double low, high, scale, mean, total, centered
+    cdef int exponent
+    with nogil:
+        for row in range(features.shape[0]):
+            spend(3 * dimension)
+            if floating is float:
+                simd().extremes32(&features[row, 0], dimension, &low, &high)
+            else:
+                simd().extremes64(&features[row, 0], dimension, &low, &high)
+            if low == high and (center or high == 0):
+                continue
+            frexp(max(fabs(low), fabs(high)), &exponent)
+            scale = ldexp(1, min(-exponent, 1000))
+            mean = total = 0
+            if center:
+                for k in range(dimension):
+                    mean += features[row, k] * scale
+                mean /= dimension
+            for k in range(dimension):
+                centered = features[row, k] * scale - mean
+                total += centered * centered
+            out[row, PRESCALE] = scale
+            out[row, SHIFT] = mean
+            out[row, POSTSCALE] = 1 / sqrt(total)
+    return result

@@ -1,0 +1,4 @@
+from collections.abc import Callable
+from contextvars import ContextVar
+
+listener: ContextVar[Callable[[], None] | None]

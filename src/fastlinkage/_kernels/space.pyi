@@ -1,0 +1,15 @@
+from collections.abc import Callable
+
+from fastlinkage._types import Floats, Indices
+
+class Space:
+    size: int
+    magnitude: float
+    cost: float
+    def distances(self, rows: Indices, columns: Indices) -> Floats: ...
+
+class Subspace(Space):
+    def __init__(self, whole: Space, items: Indices) -> None: ...
+
+class CallbackSpace(Space):
+    def __init__(self, size: int, magnitude: float, cost: float, function: Callable[[Indices, Indices], Floats], by_row: bool) -> None: ...

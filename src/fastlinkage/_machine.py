@@ -1,0 +1,76 @@
+"""What the machine, or the container, lets this process use."""
+
+import math
+import os
+import resource
+from collections.abc import Iterator
+from pathlib import Path
+
+
+def usable_cores(root: Path = Path("/")) -> int:
+    """The cores that this process may use, capped by `OMP_NUM_THREADS`."""
+    if hasattr(os, "sched_getaffinity"):
+        counts = [len(os.sched_getaffinity(0))]
+    else:
+        counts = [os.cpu_count() or 1]
+    for folder in _cgroup_folders("cpu", root):
+        quota = _read_if_present(folder / "cpu.max").split() or [
+            _read_if_present(folder / name).strip()
+            for name in ("cpu.cfs_quota_us", "cpu.cfs_period_us")
+        ]
+        if quota[0].isdigit():
+            counts.append(math.ceil(int(quota[0]) / int(quota[1])))
+    cap = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    if cap.isdigit():
+        counts.append(int(cap))
+    return max(1, min(counts))
+
+
+def free_memory(root: Path = Path("/")) -> int:
+    """The least room left by the machine, the container and the process's own limits."""
+    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    rooms = [_fields(root / "proc/meminfo").get("MemAvailable", installed), *_cgroup_rooms(root)]
+    in_use = _fields(root / "proc/self/status")
+    for kind, field in ((resource.RLIMIT_AS, "VmSize"), (resource.RLIMIT_DATA, "VmData")):
+        limit = resource.getrlimit(kind)[0]
+        if limit != resource.RLIM_INFINITY:
+            rooms.append(limit - in_use.get(field, 0))
+    return max(0, min(rooms))
+
+
+def _cgroup_rooms(root: Path) -> Iterator[int]:
+    for folder in _cgroup_folders("memory", root):
+        for limit_file, usage_file, cache_field in (
+            ("memory.max", "memory.current", "inactive_file"),
+            ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
+        ):
+            limit = _read_if_present(folder / limit_file).strip()
+            if limit.isdigit():
+                usage = int(_read_if_present(folder / usage_file) or 0)
+                yield int(limit) - usage + _fields(folder / "memory.stat").get(cache_field, 0)
+
+
+def _cgroup_folders(controller: str, root: Path) -> Iterator[Path]:
+    """This process's control groups and their ancestors, each of which may set a limit."""
+    for line in _read_if_present(root / "proc/self/cgroup").splitlines():
+        _, controllers, path = line.split(":", 2)
+        if not controllers or controller in controllers.split(","):
+            group = Path(path.lstrip("/"))
+            for folder in (group, *group.parents):
+                yield root / "sys/fs/cgroup" / controllers / folder
+
+
+def _read_if_present(path: Path) -> str:
+    try:
+        return path.read_text()
+    except OSError:
+        return ""
+
+
+def _fields(path: Path) -> dict[str, int]:
+    rows = (line.split() for line in _read_if_present(path).splitlines())
+    return {
+        row[0].rstrip(":"): int(row[1]) * (1024 if row[-1] == "kB" else 1)
+        for row in rows
+        if len(row) > 1 and row[1].isdigit()
+    }

@@ -1,0 +1,42 @@
+"""The linkage methods by name."""
+
+from dataclasses import dataclass
+
+from fastlinkage import _arguments
+from fastlinkage._inputs import Dataset
+from fastlinkage._kernels.lance_williams import Method as Formula
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    formula: Formula
+    # No merge brings a cluster closer to another than its nearer part was, so heights only rise.
+    is_reducible: bool = True
+    needs_euclidean: bool = False
+
+    def check(self, dataset: Dataset) -> None:
+        metric = dataset.metric
+        if self.needs_euclidean and metric and (metric.function or metric.name != "euclidean"):
+            raise ValueError(
+                f'method="{self.name}" is defined only for Euclidean distance, not {metric.name}: '
+                'use metric="euclidean", or a method such as "average"'
+            )
+
+
+METHODS = {
+    method.name: method
+    for method in (
+        Method("single", Formula.SINGLE),
+        Method("complete", Formula.COMPLETE),
+        Method("average", Formula.AVERAGE),
+        Method("weighted", Formula.WEIGHTED),
+        Method("ward", Formula.WARD, needs_euclidean=True),
+        Method("centroid", Formula.CENTROID, is_reducible=False, needs_euclidean=True),
+        Method("median", Formula.MEDIAN, is_reducible=False, needs_euclidean=True),
+    )
+}
+
+
+def resolve_method(name: str) -> Method:
+    return METHODS[_arguments.one_of("method", name, METHODS)]

@@ -1,0 +1,16 @@
+"""Names for the types that recur in signatures."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.int64]
+Reals: TypeAlias = NDArray[np.floating[Any]]
+Names: TypeAlias = NDArray[Any]
+
+# Anything that NumPy can make an array of, or a pandas or Polars frame.
+Data: TypeAlias = Any
+MetricLike: TypeAlias = str | Callable[..., float] | None

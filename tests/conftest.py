@@ -1,0 +1,30 @@
+import pytest
+
+from fastlinkage import _job, _passes, _plan, _routes, _traversal
+from fastlinkage._kernels import simd
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    """Shrink tasks, blocks and lists, so that small inputs run the code meant for large ones."""
+    monkeypatch.setattr(_job, "WORK_PER_TASK", 2000)
+    monkeypatch.setattr(_passes, "BLOCK_ITEMS", 40)
+    monkeypatch.setattr(_plan, "LIST_LENGTH", 9)
+    monkeypatch.setattr(_plan, "TREE_LIST_LENGTH", 1)
+    monkeypatch.setattr(_routes, "HEAP_SIZE", 10)
+    monkeypatch.setattr(_traversal, "SHORTLIST", 6)
+
+
+@pytest.fixture
+def each_instruction_set():
+    """Call a function once under each instruction set, and list the results."""
+
+    def run(function):
+        results = []
+        for name in simd.instruction_sets():
+            simd.use(name)
+            results.append(function())
+        return results
+
+    yield run
+    simd.use(simd.instruction_sets()[-1])
