@@ -14,11 +14,11 @@ from .benchmarks.datasets import MissingData
 from .benchmarks.rows import ROWS
 
 LAYOUT = "{:<30} {:>9} {:>9} {:<16} {:>7} {:>8} {:>19}  {:<7} {}"
-SECONDS_PER_SIDE = 2.0
+SECONDS_PER_SIDE = 1.0
 
 
 def best_time(call: Callable[[], Any]) -> tuple[float, Any]:
-    """The least time of as many calls as fit in two seconds, and the answer."""
+    """The least time of as many calls as fit in a second, and the answer."""
     times: list[float] = []
     while sum(times) < SECONDS_PER_SIDE and len(times) < 2000:
         answer = None

@@ -9,7 +9,8 @@ def small_pieces(monkeypatch):
     """Shrink tasks, blocks and lists, so that small inputs run the code meant for large ones."""
     monkeypatch.setattr(_job, "WORK_PER_TASK", 2000)
     monkeypatch.setattr(_passes, "BLOCK_ITEMS", 40)
-    monkeypatch.setattr(_plan, "LIST_LENGTH", 9)
+    monkeypatch.setattr(_plan, "LIST_LENGTHS", (9, 9))
+    monkeypatch.setattr(_plan, "CACHED_SIZE", 20)
     monkeypatch.setattr(_plan, "TREE_LIST_LENGTH", 1)
     monkeypatch.setattr(_routes, "HEAP_SIZE", 10)
     monkeypatch.setattr(_traversal, "SHORTLIST", 6)

@@ -18,7 +18,9 @@ def on_axis(positions, d):
 def uneven(rng, n, d):
     """Clusters whose sizes and widths differ by orders of magnitude."""
     labels = np.minimum(rng.geometric(0.4, n), 8)
-    return 50 * rng.normal(size=(9, d))[labels] + rng.normal(size=(n, d)) * 3.0 ** (labels[:, None] - 6)
+    return 50 * rng.normal(size=(9, d))[labels] + rng.normal(size=(n, d)) * 3.0 ** (
+        labels[:, None] - 6
+    )
 
 
 SHAPES = {

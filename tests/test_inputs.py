@@ -125,7 +125,7 @@ def with_cell(value, dtype=float):
         (X + 0j, "real numbers, but row 0, column 0"),
         (np.ma.masked_invalid(with_cell(np.nan)), "row 7, column 2"),
         (np.ma.masked_equal(with_cell(-1, int), -1), "row 7, column 2"),
-        (pd.DataFrame({"a": [1, 2], "b": pd.array([1, None])}, ["x", "y"]), r"row 1 \('y'\), column 'b'"),
+        (pd.DataFrame({"b": pd.array([1, None])}, ["x", "y"]), r"row 1 \('y'\), column 'b'"),
         (pd.DataFrame({"a": [1, 2], "city": ["1", "2"]}), "column 'city' holds"),
         (pd.DataFrame({"a": [1, 2], "day": pd.to_datetime([1, 2])}), "column 'day' holds"),
         (pd.DataFrame({"a": [1, 2], "z": [1j, 2]}), "column 'z' holds"),

@@ -38,7 +38,11 @@ def test_boolean_metrics_equal_scipy(metric):
 
 def test_every_name_that_scipy_knows():
     for name in distance._METRIC_ALIAS:
-        X = BITS[:50, :12] | np.eye(50, 12, dtype=bool) | (np.arange(12) == np.arange(50)[:, None] % 12)
+        X = (
+            BITS[:50, :12]
+            | np.eye(50, 12, dtype=bool)
+            | (np.arange(12) == np.arange(50)[:, None] % 12)
+        )
         assert_close(fl.pdist(X, name), distance.pdist(X.astype(float), name))
 
 

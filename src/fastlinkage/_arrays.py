@@ -105,9 +105,11 @@ def _from_objects(values: NDArray[Any]) -> Reals:
 def readable(values: NDArray[Any], job: Job, *, any_row_stride: bool = False) -> Reals:
     """The same numbers as native, row-major float32 or float64: in place, if they are already."""
     dtype = np.dtype(np.float32 if np.can_cast(values.dtype, np.float32) else np.float64)
-    if values.dtype == dtype and values.flags.aligned:
-        if values.flags.c_contiguous or (any_row_stride and values.strides[-1] == dtype.itemsize):
-            return values
+    is_row_major = values.flags.c_contiguous or (
+        any_row_stride and values.strides[-1] == dtype.itemsize
+    )
+    if values.dtype == dtype and values.flags.aligned and is_row_major:
+        return values
     job.memory.require(
         values.size * dtype.itemsize,
         f"A {dtype} copy of X",

@@ -13,10 +13,17 @@ from fastlinkage._plan import Problem, choose_route
 from fastlinkage._routes import RUNNERS
 from fastlinkage._types import Floats
 
+
 def build_hierarchy(
     dataset: Dataset, method: Method, algorithm: str, job: Job
 ) -> tuple[Floats, str]:
     """The linkage matrix, and the name of the route that found it."""
+    merges, route = find_merges(dataset, method, algorithm, job)
+    return to_linkage_matrix(merges, method), route
+
+
+def find_merges(dataset: Dataset, method: Method, algorithm: str, job: Job) -> tuple[Merges, str]:
+    """The raw merges, and the route. Those of single linkage are a minimum spanning tree."""
     method.check(dataset)
     space, sizes = dataset.space, np.ones(dataset.size)
     copies, distinct = NO_MERGES, None
@@ -25,7 +32,7 @@ def build_hierarchy(
         (repeats,) = (firsts != np.arange(dataset.size)).nonzero()
         if len(repeats):
             copies = Merges(np.column_stack([firsts[repeats], repeats]), np.zeros(len(repeats)))
-            sizes = np.bincount(firsts, sizes)
+            sizes = np.bincount(firsts).astype(float)
             (distinct,) = sizes.nonzero()
             space, sizes = Subspace(space, distinct), sizes[distinct]
 
@@ -35,4 +42,4 @@ def build_hierarchy(
     merges = RUNNERS[route](space, method, sizes, job) if space.size > 1 else NO_MERGES
     if distinct is not None:
         merges = copies.then(merges, distinct)
-    return to_linkage_matrix(merges, method), route
+    return merges, route

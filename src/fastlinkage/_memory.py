@@ -1,5 +1,8 @@
 """How much memory a call may use."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from fastlinkage import _arguments
 from fastlinkage._machine import free_memory
 
@@ -16,6 +19,16 @@ class Budget:
         self._limit = (
             None if max_memory is None else _arguments.non_negative("max_memory", max_memory)
         )
+        self._held = 0.0
+
+    @contextmanager
+    def holding(self, n_bytes: float) -> Iterator[None]:
+        """Count memory that stays allocated against the requests made meanwhile."""
+        self._held += n_bytes
+        try:
+            yield
+        finally:
+            self._held -= n_bytes
 
     @property
     def limit(self) -> float:
@@ -24,6 +37,7 @@ class Budget:
         return self._limit
 
     def allows(self, n_bytes: float) -> bool:
+        n_bytes += self._held
         return (not self._is_given and n_bytes <= _ALWAYS_AVAILABLE) or n_bytes <= self.limit
 
     def require(self, n_bytes: float, job: str, n_rows: int, power: int, advice: str = "") -> None:
@@ -35,6 +49,7 @@ class Budget:
         self, n_bytes: float, job: str, n_rows: int, power: int, advice: str = ""
     ) -> MemoryError:
         source = "max_memory allows" if self._is_given else "this process has room for"
+        n_bytes += self._held
         would_fit = int(n_rows * (self.limit / n_bytes) ** (1 / power))
         return MemoryError(
             f"{job} needs {format_bytes(n_bytes)} for {n_rows:,} rows, but {source} "

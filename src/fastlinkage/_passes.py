@@ -37,7 +37,7 @@ def materialize(space: Space, job: Job) -> MatrixSpace:
         square = np.empty((n, n))
         job.map(partial(space.stream_rows, square), even_ranges(n, space.cost * n * n), "distances")
         job.map(partial(space.join_halves, square), triangle_ranges(n, 8))
-        return MatrixSpace(square, n, space.magnitude, mirrored=True)
+        return MatrixSpace(square, n, space.magnitude)
     return MatrixSpace(condensed(space, job), n, space.magnitude)
 
 
@@ -66,6 +66,8 @@ def block_rounds(n: int, cost: float) -> list[list[tuple[int, int, int, int]]]:
     # The circle method: the last block stays put while the others turn.
     for turn in range(count - 1):
         pairs = [(turn, count - 1)]
-        pairs += [((turn + k) % (count - 1), (turn - k) % (count - 1)) for k in range(1, count // 2)]
+        pairs += [
+            ((turn + k) % (count - 1), (turn - k) % (count - 1)) for k in range(1, count // 2)
+        ]
         rounds.append([(*blocks[min(pair)], *blocks[max(pair)]) for pair in pairs])
     return rounds

@@ -8,13 +8,15 @@ from fastlinkage._kernels.row_clusters import pool_size
 from fastlinkage._memory import Budget
 from fastlinkage._methods import Method
 
-LIST_LENGTH = 32
+LIST_LENGTHS = (16, 32)  # below and above _LEAST_FOR_LONG_LISTS
+_LEAST_FOR_LONG_LISTS = 4000
+CACHED_SIZE = 600  # the matrix of this many items stays in the cache
 TREE_LIST_LENGTH = 8
 _BYTES_PER_ITEM = 256
 
 # Below these sizes, for a given matrix and for features, the simplest route is the fastest.
-_LEAST_FOR_LISTS = {True: 2500, False: 1000}
-_LEAST_FOR_BORUVKA = {True: 1500, False: 64}
+_LEAST_FOR_LISTS = {True: 1200, False: 1000}
+_LEAST_FOR_BORUVKA = {True: 1500, False: CACHED_SIZE}
 
 
 @dataclass(frozen=True)
@@ -37,8 +39,12 @@ def heap_memory(size: int, matrix_cells: float) -> float:
     return 8 * (matrix_cells + pool_size(size)) + _BYTES_PER_ITEM * size
 
 
-def lists_memory(size: int, length: int) -> float:
-    return (16 * length + 2 * _BYTES_PER_ITEM) * size
+def list_length(size: int) -> int:
+    return min(LIST_LENGTHS[size >= _LEAST_FOR_LONG_LISTS], size - 1)
+
+
+def lists_memory(size: int, length: int | None = None) -> float:
+    return (16 * (length or list_length(size)) + 2 * _BYTES_PER_ITEM) * size
 
 
 ROUTES = {
@@ -47,19 +53,23 @@ ROUTES = {
         Route(
             "heap",
             lambda problem: True,
-            lambda problem: heap_memory(problem.size, (not problem.is_matrix) * problem.size**2 / 2),
+            lambda problem: heap_memory(
+                problem.size, (not problem.is_matrix) * problem.size**2 / 2
+            ),
             2,
         ),
         Route(
             "lists",
             lambda problem: problem.method.is_reducible and problem.method.name != "single",
-            lambda problem: lists_memory(problem.size, LIST_LENGTH),
+            lambda problem: lists_memory(problem.size),
             1,
         ),
         Route(
             "prim",
             lambda problem: problem.method.name == "single",
-            lambda problem: _BYTES_PER_ITEM * problem.size,
+            lambda problem: (
+                _BYTES_PER_ITEM * problem.size + 4 * min(problem.size, CACHED_SIZE) ** 2
+            ),
             1,
         ),
         Route(

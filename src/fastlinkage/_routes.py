@@ -11,16 +11,18 @@ from fastlinkage._engines import run_heap, run_rounds
 from fastlinkage._job import Job, even_ranges
 from fastlinkage._kernels.groups import GroupSpace
 from fastlinkage._kernels.list_clusters import ListClusters
+from fastlinkage._kernels.matrix import MatrixSpace
 from fastlinkage._kernels.row_clusters import RowClusters
 from fastlinkage._kernels.space import Space
 from fastlinkage._kernels.spanning_tree import Forest, locate_edges, prim
-from fastlinkage._merges import NO_MERGES, Merges
+from fastlinkage._kernels.ward_space import WardSpace
+from fastlinkage._merges import Merges
 from fastlinkage._methods import Method
 from fastlinkage._passes import is_streamed, materialize, nearest_lists
 from fastlinkage._types import Floats, Indices
 
 # With fewer clusters than this, the heap is done sooner than another pass would be.
-HEAP_SIZE = 12_000
+HEAP_SIZE = 1200
 _LEAST_SHRINKAGE = 0.9
 
 
@@ -31,7 +33,7 @@ def by_heap(space: Space, method: Method, sizes: Floats, job: Job) -> Merges:
 def _as_clusters(space: Space, method: Method, sizes: Floats) -> Space:
     """The linkage distances between points of these sizes. Only Ward's depend on them."""
     if method.name == "ward" and (sizes != 1).any():
-        return GroupSpace(space, method.formula, sizes, *NO_MERGES)
+        return WardSpace(space, sizes)
     return space
 
 
@@ -42,37 +44,41 @@ def _merge_by_heap(space: Space, method: Method, sizes: Floats, job: Job) -> Mer
 
 
 def by_lists(space: Space, method: Method, sizes: Floats, job: Job) -> Merges:
-    """Merge what candidate lists can prove, pass after pass, and give the rest to the heap."""
-    merges, names = NO_MERGES, np.arange(space.size)
-    level, level_sizes = _as_clusters(space, method, sizes), sizes
-    while level.size > 1:
-        before = level.size
-        merges = merges.then(_merge_by_lists(level, method, level_sizes, job), names)
-        level = groups = GroupSpace(space, method.formula, sizes, *merges)
-        names, level_sizes = _names(groups), groups.sizes
-        n = groups.size
-        needed = _plan.heap_memory(n, n * n if is_streamed(groups) else n * n / 2)
-        is_stalled = n > _LEAST_SHRINKAGE * before
-        if is_stalled and is_streamed(groups) and needed > _plan.heap_memory(space.size, 0):
-            # The heap reads a given matrix in place, which is cheaper than this copy of it.
-            job.memory.require(_plan.heap_memory(space.size, 0), "The heap", space.size, 2)
-            return by_heap(space, method, sizes, job)
-        if is_stalled:
-            job.memory.require(needed, "The matrix of the clusters that remain", n, 2)
-        if is_stalled or (n <= HEAP_SIZE and job.memory.allows(needed)):
-            break
-    return merges.then(_merge_by_heap(level, method, level_sizes, job), names)
+    return _merge_in_levels(_as_clusters(space, method, sizes), method, sizes, job)
+
+
+def _merge_in_levels(space: Space, method: Method, sizes: Floats, job: Job) -> Merges:
+    """Merge what candidate lists can prove, and start again on the clusters that remain."""
+    merges = _merge_by_lists(space, method, sizes, job)
+    if len(merges.heights) > (1 - _LEAST_SHRINKAGE) * space.size:
+        return _merge_rest(merges, space, method, sizes, job)
+    cells = 0 if isinstance(space, MatrixSpace) else space.size**2 / 2
+    job.memory.require(_plan.heap_memory(space.size, cells), "The heap", space.size, 2)
+    return _merge_by_heap(space, method, sizes, job)
+
+
+def _merge_rest(merges: Merges, space: Space, method: Method, sizes: Floats, job: Job) -> Merges:
+    groups = GroupSpace(space, method.formula, sizes, *merges)
+    n = groups.size
+    if n == 1:
+        return merges
+    cells = n * n if is_streamed(groups) else n * n / 2
+    fits = job.memory.allows(_plan.heap_memory(n, cells) + _plan.lists_memory(n))
+    with job.memory.holding(8 * cells * fits):
+        rest = materialize(groups, job) if fits else groups
+        finish = _merge_by_heap if fits and n <= HEAP_SIZE else _merge_in_levels
+        return merges.then(finish(rest, method, groups.sizes, job), _names(groups))
 
 
 def _merge_by_lists(space: Space, method: Method, sizes: Floats, job: Job) -> Merges:
-    lists = nearest_lists(space, min(_plan.LIST_LENGTH, space.size - 1), job)
+    lists = nearest_lists(space, _plan.list_length(space.size), job)
     clusters = ListClusters(lists, method.formula, sizes)
     run_rounds(clusters, job)
     return Merges(*clusters.merges())
 
 
 def by_prim(space: Space, method: Method, sizes: Floats, job: Job) -> Merges:
-    return Merges(*prim(space))
+    return Merges(*prim(materialize(space, job) if space.size <= _plan.CACHED_SIZE else space))
 
 
 def by_boruvka(space: Space, method: Method, sizes: Floats, job: Job) -> Merges:

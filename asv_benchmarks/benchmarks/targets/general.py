@@ -88,6 +88,7 @@ def gonzalez() -> Contest:
         lambda: fl.gonzalez(X, 1000).centers,
         "fps_sampling",
         lambda: fpsample.fps_sampling(X, 1000, start_idx=0),
-        np.array_equal,
+        # The peer decides in float32, so it may swap two picks that are almost equally far.
+        lambda ours, theirs: set(ours) == set(theirs),
         faster=4,
     )

@@ -1,5 +1,21 @@
 from fastlinkage._kernels.space import Space
 from fastlinkage._types import Floats, Indices
 
-def approach(space: Space, centers: Indices, first_label: int, distances: Floats, labels: Indices, first: int, last: int) -> None: ...
-def pick_farthest(space: Space, shortlist: Indices, distances: Floats, rival_distance: float, rival: int, radius: float, most: int) -> tuple[Indices, Floats]: ...
+def approach(
+    space: Space,
+    centers: Indices,
+    first_label: int,
+    distances: Floats,
+    labels: Indices,
+    first: int,
+    last: int,
+) -> None: ...
+def pick_farthest(
+    space: Space,
+    shortlist: Indices,
+    distances: Floats,
+    rival_distance: float,
+    rival: int,
+    radius: float,
+    most: int,
+) -> tuple[Indices, Floats]: ...

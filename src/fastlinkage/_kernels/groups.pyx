@@ -4,11 +4,11 @@ from libc.math cimport INFINITY
 from libc.stdlib cimport free
 
 from fastlinkage._kernels.lance_williams cimport (
-    COMPLETE, SINGLE, WARD, Keys, Method, keys_for, share_of, to_distance, to_key,
+    COMPLETE, SINGLE, WARD, Keys, Method, keys_for, share_of, to_distance, to_key, ward_key,
 )
 from fastlinkage._kernels.matrix cimport MatrixSpace
 from fastlinkage._kernels.pulse cimport spend
-from fastlinkage._kernels.simd cimport GREATEST, LEAST, SUM, SUM_OF_SQUARES, Fold, Index, simd
+from fastlinkage._kernels.simd cimport GREATEST, LEAST, SUM, Fold, Index, simd
 from fastlinkage._kernels.space cimport TILE_COLUMNS, TILE_ROWS, Space, allocate
 from fastlinkage._kernels.union_find cimport number_sets, unite_sets
 
@@ -31,8 +31,8 @@ cdef class GroupSpace(Space):
     """A space whose items are clusters of another, for any reducible method.
 
     Single and complete linkage are the least and the greatest distance between members. The
-    others follow from a weighted mean of those distances, or of their squares. For all but
-    single linkage, each pair must be the names of two clusters, of which the first is kept.
+    others follow from a weighted sum of those distances, or for Ward of their squares. For all
+    but single linkage, each pair must be the names of two clusters, of which the first is kept.
     """
 
     cdef readonly Space base
@@ -42,8 +42,8 @@ cdef class GroupSpace(Space):
     cdef Fold how
     cdef double nothing  # the total of no distances
     cdef const Index[::1] item_labels, member_items, member_starts
-    cdef double[::1] shares  # by item
-    cdef double[::1] half_inverse_sizes, variances  # by group, for Ward
+    cdef double[::1] shares  # by item: its part of its group's mean, or for Ward its size
+    cdef double[::1] group_sizes, squares  # for Ward: the sum of each group's keys
 
     def __init__(self, Space base, Method method, const double[::1] item_sizes,
                  const Index[:, ::1] pairs, const double[::1] heights):
@@ -60,33 +60,30 @@ cdef class GroupSpace(Space):
         self.base = base
         self.method = method
         self.keys = keys_for(method, base.magnitude)
-        self.how = {SINGLE: LEAST, COMPLETE: GREATEST, WARD: SUM_OF_SQUARES}.get(method, SUM)
+        self.how = {SINGLE: LEAST, COMPLETE: GREATEST}.get(method, SUM)
         self.nothing = INFINITY if method == SINGLE else 0
         self.item_labels = self.labels
         self.member_items = self.members = np.argsort(self.labels, kind="stable")
         self.member_starts = self.starts = np.append(0, np.bincount(self.labels).cumsum())
-        self.sizes = np.bincount(self.labels, item_sizes)
-        self.half_inverse_sizes = 0.5 / self.sizes
-        self.shares = np.ones(n)
-        self.variances = np.zeros(count)
-        if method != SINGLE and method != COMPLETE:
-            self.weigh_members(item_sizes, pairs, heights)
+        self.group_sizes = self.sizes = np.bincount(self.labels, item_sizes)
+        self.shares = np.array(item_sizes) if method == WARD else np.ones(n)
+        if method == WARD:
+            self.squares = np.zeros(count)
+            for k in range(pairs.shape[0]):
+                self.squares[labels[pairs[k, 0]]] += to_key(self.keys, heights[k])
+        elif self.how == SUM:
+            self.weigh_members(item_sizes, pairs)
 
-    cdef weigh_members(self, const double[::1] item_sizes, const Index[:, ::1] pairs,
-                       const double[::1] heights):
+    cdef weigh_members(self, const double[::1] item_sizes, const Index[:, ::1] pairs):
         cdef double[::1] sizes = np.array(item_sizes)
         cdef double[:, ::1] parts = np.empty((pairs.shape[0], 2))
-        cdef Index k, kept, gone, group
+        cdef Index k, kept, gone
         with nogil:
             for k in range(pairs.shape[0]):
                 kept, gone = pairs[k, 0], pairs[k, 1]
                 parts[k, 0] = share_of(self.method, sizes[kept], sizes[gone])
                 parts[k, 1] = share_of(self.method, sizes[gone], sizes[kept])
                 sizes[kept] += sizes[gone]
-                # A Ward merge adds half its key to the sum of squares.
-                group = self.item_labels[kept]
-                self.variances[group] += (to_key(self.keys, heights[k])
-                                          * self.half_inverse_sizes[group])
             for k in range(pairs.shape[0] - 1, -1, -1):
                 kept, gone = pairs[k, 0], pairs[k, 1]
                 self.shares[gone] = self.shares[kept] * parts[k, 1]
@@ -94,9 +91,16 @@ cdef class GroupSpace(Space):
 
     cdef inline double distance_from(self, double total, Index a, Index b) noexcept nogil:
         if self.method == WARD:
-            total = ((total - (self.variances[a] + self.variances[b]))
-                     / (self.half_inverse_sizes[a] + self.half_inverse_sizes[b]))
+            total = ward_key(total, self.group_sizes[a], self.group_sizes[b],
+                             self.squares[a], self.squares[b])
         return to_distance(self.keys, total)
+
+    cdef inline void fold(self, double* totals, const double* distances, double share,
+                          const double* shares, Index count) noexcept nogil:
+        if self.method == WARD:
+            simd().add_squares(totals, distances, shares, share, self.keys.scale, count)
+        else:
+            simd().fold(self.how, totals, distances, share, self.keys.scale, count)
 
     cdef inline void scatter(self, double* totals, const Index* places, const double* values,
                              const double* shares, Index count) noexcept nogil:
@@ -107,6 +111,9 @@ cdef class GroupSpace(Space):
         elif self.how == GREATEST:
             for k in range(count):
                 totals[places[k]] = max(totals[places[k]], values[k])
+        elif self.method == WARD:
+            for k in range(count):
+                totals[places[k]] += values[k]
         else:
             for k in range(count):
                 totals[places[k]] += shares[k] * values[k]
@@ -144,8 +151,8 @@ cdef class GroupSpace(Space):
                     self.base.block(down.items, down.count, across.items, across.count,
                                     tile, across.count)
                     for r in range(down.count):
-                        simd().fold(self.how, totals, tile + r * across.count, down.shares[r],
-                                    self.keys.scale, across.count)
+                        self.fold(totals, tile + r * across.count, down.shares[r],
+                                  across.shares, across.count)
                         if down.places[r] != (down.places[r + 1] if r + 1 < down.count
                                               else down.group):
                             self.scatter(out + down.places[r] * out_stride, across.places,
@@ -175,16 +182,15 @@ cdef class GroupSpace(Space):
                 fill(&totals[0] + start, n - start, self.nothing)
                 for member in range(self.member_starts[group], self.member_starts[group + 1]):
                     item = self.member_items[member]
-                    simd().fold(self.how, &totals[0] + item + 1,
-                                matrix.upper_row(item, &buffer[0]) + item + 1,
-                                self.shares[item], self.keys.scale, n - item - 1)
+                    self.fold(&totals[0] + item + 1, matrix.upper_row(item, &buffer[0]) + item + 1,
+                              self.shares[item], &self.shares[0] + item + 1, n - item - 1)
                     spend(n)
                 fill(&out[group, 0], self.size, self.nothing)
                 self.scatter(&out[group, 0], &self.item_labels[0] + start, &totals[0] + start,
                              &self.shares[0] + start, n - start)
 
     def join_halves(self, double[:, ::1] out, Index first, Index last):
-        """Finish the pairs whose lower group is one of first to last, in both triangles."""
+        """Finish the pairs whose lower group is one of first to last, above the diagonal."""
         cdef Index left = first, a, b
         cdef double total
         with nogil:
@@ -197,7 +203,7 @@ cdef class GroupSpace(Space):
                             total = max(out[a, b], out[b, a])
                         else:
                             total = out[a, b] + out[b, a]
-                        out[a, b] = out[b, a] = self.distance_from(total, a, b)
+                        out[a, b] = self.distance_from(total, a, b)
                 left += SQUARE_TILE
                 spend(SQUARE_TILE * (last - first))
 

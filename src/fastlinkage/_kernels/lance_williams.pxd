@@ -58,6 +58,16 @@ cdef inline double share_of(Method method, double own_size, double other_size) n
     return own_size / (own_size + other_size)
 
 
+cdef inline double ward_key(double total, double a, double b,
+                            double within_a, double within_b) noexcept nogil:
+    """Ward's key of two clusters of sizes a and b, from the keys between their parts.
+
+    `total` sums those keys, each times the sizes of its two parts added together. `within_a`
+    and `within_b` sum the keys of the merges that joined the parts.
+    """
+    return (total - (b * within_a + a * within_b)) / (a + b)
+
+
 cdef void update_row(Method method, double* out, const double* from_a, const double* from_b,
                      double a_to_b, double a, double b, const double* sizes,
                      Py_ssize_t count) noexcept nogil

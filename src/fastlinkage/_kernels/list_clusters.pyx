@@ -5,7 +5,7 @@ from libc.math cimport INFINITY
 from fastlinkage._kernels.candidates cimport Candidates
 from fastlinkage._kernels.clusters cimport UNKNOWN, Clusters, Neighbor
 from fastlinkage._kernels.lance_williams cimport (
-    COMPLETE, WARD, Method, share_of, to_key, updated,
+    COMPLETE, WARD, Keys, Method, share_of, to_key, updated, ward_key,
 )
 from fastlinkage._kernels.pulse cimport spend
 from fastlinkage._kernels.simd cimport Index, simd
@@ -43,8 +43,8 @@ cdef class ListClusters(Clusters):
     cdef Index[::1] cluster_of, next_member, n_members
     cdef double[::1] bounds
     cdef double[::1] shares  # by item: its part of its cluster's mean
-    # For Ward: 1 / (2 size) by item, and the sum of squares about the mean by cluster.
-    cdef double[::1] half_inverse_sizes, squares
+    cdef const double[::1] item_sizes
+    cdef double[::1] squares  # for Ward: the sum of each cluster's keys
     cdef double least_size
 
     def __init__(self, Candidates lists, Method method, sizes):
@@ -57,7 +57,7 @@ cdef class ListClusters(Clusters):
         self.next_member = np.full(n, END, np.int64)
         self.n_members = np.ones(n, np.int64)
         self.shares = np.ones(n)
-        self.half_inverse_sizes = 0.5 / sizes
+        self.item_sizes = sizes
         self.squares = np.zeros(n)
         self.least_size = sizes.min()
         self.bounds = np.empty(n)
@@ -66,7 +66,7 @@ cdef class ListClusters(Clusters):
             self.bounds[item] = self.list_bound(item)
 
     cdef inline Index shortlist_room(self) noexcept nogil:
-        return MOST_MEMBERS * self.lists.length
+        return MOST_MEMBERS * self.lists.length + 2
 
     cdef inline double list_bound(self, Index item) noexcept nogil:
         return to_key(self.keys, self.lists.bounds[item])
@@ -88,6 +88,7 @@ cdef class ListClusters(Clusters):
             self.bound_farthest(cluster, &members, &shortlist)
         else:
             self.bound_means(cluster, &members, &shortlist)
+        key_of(&shortlist, cluster)[0] = INFINITY
         for place in range(shortlist.count):
             shortlist.places[shortlist.clusters[place]] = 0
 
@@ -122,7 +123,7 @@ cdef class ListClusters(Clusters):
             self.cluster_of[item] = kept
             item = self.next_member[item]
         self.n_members[kept] += self.n_members[gone]
-        self.squares[kept] += self.squares[gone] + 0.5 * key
+        self.squares[kept] += self.squares[gone] + key
         # Ward's update grows with the third cluster's size, so the least size is the worst case.
         self.bounds[kept] = updated(self.method, self.bounds[kept], self.bounds[gone], key,
                                     a, b, self.least_size)
@@ -144,47 +145,45 @@ cdef class ListClusters(Clusters):
                 item = members.items[k]
         for k in range(1, self.lists.length + 1):
             other = self.cluster_of[self.lists.neighbors[item, k]]
-            if other != cluster:
-                key_of(shortlist, other)[0] = self.lists.distances[item, k]
+            key_of(shortlist, other)[0] = self.lists.distances[item, k]
 
     cdef void bound_means(self, Index cluster, const Members* members,
                           Shortlist* shortlist) noexcept nogil:
         """Take every pair to be at its member's bound, less what the listed pairs fall short."""
-        cdef Index m, k, item, neighbor, other
-        cdef double bound, shortfall, mean, mean_bound = 0, own_part = 0
+        cdef Index m, k, item, other
+        cdef double bound, shortfall, total, plain_bounds = 0, weighed_bounds = 0
+        cdef const double* distances
+        cdef const Index* neighbors
+        cdef Keys keys = self.keys
         for m in range(members.count):
             item = members.items[m]
             bound = self.list_bound(item)
-            mean_bound += self.shares[item] * bound
-            own_part += self.shares[item] * bound * self.half_inverse_sizes[item]
-            for k in range(1, self.lists.length + 1):
-                neighbor = self.lists.neighbors[item, k]
-                other = self.cluster_of[neighbor]
-                if other != cluster:
-                    shortfall = bound - to_key(self.keys, self.lists.distances[item, k])
-                    key_of(shortlist, other)[0] += self.pair_weight(item, neighbor) * shortfall
+            plain_bounds += bound
+            weighed_bounds += bound * (self.item_sizes[item] if self.method == WARD
+                                       else self.shares[item])
+            distances, neighbors = &self.lists.distances[item, 1], &self.lists.neighbors[item, 1]
+            for k in range(self.lists.length):
+                shortfall = bound - to_key(keys, distances[k])
+                key_of(shortlist, self.cluster_of[neighbors[k]])[0] += (
+                    self.pair_weight(item, neighbors[k]) * shortfall)
         for k in range(shortlist.count):
             other = shortlist.clusters[k]
-            mean = mean_bound
+            total = weighed_bounds
             if self.method == WARD:
-                mean = own_part + mean_bound * 0.5 * self.n_members[other] / self.sizes[other]
+                total = total * self.n_members[other] + plain_bounds * self.sizes[other]
             # The subtraction cancels, so leave room for its rounding.
-            mean = mean * (1 - 1e-13) - shortlist.keys[k]
-            shortlist.keys[k] = self.key_from_mean(cluster, other, mean)
+            total = total * (1 - 1e-13) - shortlist.keys[k]
+            shortlist.keys[k] = self.key_from(total, cluster, other)
 
     cdef inline double pair_weight(self, Index a, Index b) noexcept nogil:
-        cdef double weight = self.shares[a] * self.shares[b]
         if self.method == WARD:
-            # This factor turns the key of two items into the squared gap between them.
-            weight *= self.half_inverse_sizes[a] + self.half_inverse_sizes[b]
-        return weight
+            return self.item_sizes[a] + self.item_sizes[b]
+        return self.shares[a] * self.shares[b]
 
-    cdef inline double key_from_mean(self, Index a, Index b, double mean) noexcept nogil:
-        if self.method != WARD:
-            return mean
-        cdef double size_a = self.sizes[a], size_b = self.sizes[b]
-        return 2 * (size_a * size_b * mean
-                    - (self.squares[a] * size_b + self.squares[b] * size_a)) / (size_a + size_b)
+    cdef inline double key_from(self, double total, Index a, Index b) noexcept nogil:
+        if self.method == WARD:
+            return ward_key(total, self.sizes[a], self.sizes[b], self.squares[a], self.squares[b])
+        return total
 
     cdef double measure(self, Index cluster, const Members* own, Index other) except? -1 nogil:
         cdef Members theirs
@@ -202,7 +201,7 @@ cdef class ListClusters(Clusters):
         if self.method == COMPLETE:
             return high
         if self.method == WARD:
-            return max(self.key_from_mean(cluster, other, total), 0.0)
+            return max(self.key_from(total, cluster, other), 0.0)
         return max(low, min(high, total))
 
 
@@ -211,9 +210,11 @@ cdef inline bint improves(double key, const Neighbor* nearest) noexcept nogil:
 
 
 cdef inline double* key_of(Shortlist* shortlist, Index cluster) noexcept nogil:
-    if shortlist.places[cluster] == 0:
-        shortlist.clusters[shortlist.count] = cluster
-        shortlist.keys[shortlist.count] = 0
-        shortlist.count += 1
-        shortlist.places[cluster] = shortlist.count
-    return &shortlist.keys[shortlist.places[cluster] - 1]
+    # Without a branch, since whether a cluster is new is unpredictable.
+    cdef int place = shortlist.places[cluster], is_new = place == 0
+    shortlist.clusters[shortlist.count] = cluster
+    shortlist.keys[shortlist.count] = 0
+    shortlist.count += is_new
+    place += -is_new & shortlist.count
+    shortlist.places[cluster] = place
+    return &shortlist.keys[place - 1]

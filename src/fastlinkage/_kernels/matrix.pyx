@@ -74,16 +74,18 @@ cdef inline void gather(MatrixSpace space, const floating* data, Index row,
                         const Index* columns, Index count, double* out) noexcept nogil:
     cdef const Index* offsets = &space.row_offsets[0]
     cdef const floating* own = data + offsets[row]
-    cdef Index k, column
-    cdef bint mirrored = space.is_mirrored
-    for k in range(count):
+    cdef Index k = 0, column
+    if not space.is_mirrored:
+        # Columns usually ascend. A bare loop over those above the row keeps many misses in flight.
+        while k < count and columns[k] < row:
+            out[k] = data[offsets[columns[k]] + row]
+            k += 1
+    for k in range(k, count):
         column = columns[k]
-        if column == row:
-            out[k] = 0
-        elif mirrored or column > row:
+        if column > row or (column < row and space.is_mirrored):
             out[k] = own[column]
         else:
-            out[k] = data[offsets[column] + row]
+            out[k] = data[offsets[column] + row] if column < row else 0
     if space.has_negatives:
         convert(out, 0, count, out)
 

@@ -1,5 +1,6 @@
 kernels = [
   'candidates',
+  'close_pairs',
   'clusters',
   'duplicates',
   'farthest_point',
@@ -18,6 +19,7 @@ kernels = [
   'simd',
   'space',
   'spanning_tree',
+  'ward_space',
 ]
 
 instruction_sets = {'baseline': []}
@@ -44,6 +46,7 @@ utility = custom_target(
 )
 py.extension_module('_cyutility', utility, subdir: 'fastlinkage/_kernels', install: true)
 
+math = meson.get_compiler('c').find_library('m', required: false)
 cython_args = [
   '-I', source_root,
   '--shared=fastlinkage._kernels._cyutility',
@@ -54,9 +57,10 @@ foreach name : kernels
   py.extension_module(
     name, name + '.pyx',
     cython_args: cython_args,
+    c_args: '-Wno-unused-function',
     include_directories: 'native',
     link_with: name == 'simd' ? primitives : [],
-    dependencies: meson.get_compiler('c').find_library('m', required: false),
+    dependencies: math,
     subdir: 'fastlinkage/_kernels',
     install: true,
   )

@@ -3,6 +3,15 @@ from fastlinkage._kernels.space import Space
 from fastlinkage._types import Floats, Reals
 
 class PointSpace(Space):
-    def __init__(self, features: Reals, formula: Formula, magnitude: float, *, p: float = 2, scale: float = 1, normalizers: Floats | None = None) -> None: ...
+    def __init__(
+        self,
+        features: Reals,
+        formula: Formula,
+        magnitude: float,
+        *,
+        p: float = 2,
+        scale: float = 1,
+        normalizers: Floats | None = None,
+    ) -> None: ...
 
 def unit_normalizers(features: Reals, center: bool) -> Floats: ...

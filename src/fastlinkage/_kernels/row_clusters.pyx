@@ -36,7 +36,7 @@ cdef class RowClusters(Clusters):
     cdef double[:, ::1] loose_rows  # two for single items, one for reading the space
     cdef Index width, n_rows, n_free, n_singles, n_merged
 
-    cdef Index[::1] column_of, row_of  # by cluster
+    cdef Index[::1] column_of, row_of, is_merged  # by cluster
     cdef Index[::1] column_cluster, column_formed_at
     cdef double[::1] column_sizes
     cdef Index[::1] singles, single_columns  # ascending
@@ -47,23 +47,24 @@ cdef class RowClusters(Clusters):
         super().__init__(method, sizes, space.magnitude)
         n = self.width = self.n_singles = space.size
         self.space = space
-        self.search_cost = space.cost * n / 4
+        self.search_cost = n / 8.0 if space.stored_row(0) != NULL else space.cost * n / 2
         self.scratch_bytes = n * sizeof(double)
         self.pool = np.empty(pool_size(n))
         self.loose_rows = np.zeros((3, n))
         self.column_sizes = self.sizes.copy()
 
-        cdef Index[:, ::1] table = np.empty((10, n), np.int64)
+        cdef Index[:, ::1] table = np.empty((11, n), np.int64)
         cdef Index item
         self.column_of, self.row_of, self.row_cluster = table[0], table[1], table[2]
         self.column_cluster, self.column_formed_at = table[3], table[4]
         self.singles, self.single_columns = table[5], table[6]
         self.merged_columns, self.merged_rows, self.free_rows = table[7], table[8], table[9]
+        self.is_merged = table[10]
         for item in range(self.width):
             self.column_of[item] = self.column_cluster[item] = item
             self.singles[item] = self.single_columns[item] = item
             self.row_of[item] = NO_ROW
-            self.column_formed_at[item] = 0
+            self.column_formed_at[item] = self.is_merged[item] = 0
 
     cdef int find(self, Index cluster, Neighbor* nearest, void* scratch) except -1 nogil:
         cdef const double* values
@@ -76,19 +77,22 @@ cdef class RowClusters(Clusters):
                 nearest[0] = Neighbor(values[best], self.column_cluster[best])
             return spend(self.width)
 
+        values = self.space.stored_row(cluster)
+        if values != NULL:
+            first, count = cluster + 1, self.n_items - cluster - 1
+            best = simd().argmin_before(values + first, &self.is_merged[0] + first, 1, count)
+            if best >= 0:
+                nearest[0] = Neighbor(to_key(self.keys, values[first + best]), first + best)
+            return spend(count)
+
         first = position(&self.singles[0], self.n_singles, cluster) + 1
         count = self.n_singles - first
-        if count == 0:
-            return 0
-        values = self.space.stored_row(cluster) if self.n_merges == 0 else NULL
-        if values != NULL:
-            values += first
-        else:
-            self.space.block(&cluster, 1, &self.singles[first], count, <double*>scratch, count)
+        if count > 0:
             values = <double*>scratch
-        best = simd().argmin(values, count)
-        nearest[0] = Neighbor(to_key(self.keys, values[best]), self.singles[first + best])
-        return spend(count)
+            self.space.block(&cluster, 1, &self.singles[first], count, <double*>scratch, count)
+            best = simd().argmin(values, count)
+            nearest[0] = Neighbor(to_key(self.keys, values[best]), self.singles[first + best])
+        return 0
 
     cdef int absorb(self, Index kept, Index gone, double key) except -1 nogil:
         cdef Index column = self.column_of[kept], row
@@ -131,6 +135,7 @@ cdef class RowClusters(Clusters):
             remove(&self.singles[0], self.n_singles, k)
             remove(columns, self.n_singles, k)
             self.n_singles -= 1
+            self.is_merged[cluster] = True
             self.space.block(&cluster, 1, &self.singles[0], self.n_singles, distances, 0)
             for k in range(self.n_singles):
                 out[columns[k]] = to_key(keys, distances[k])

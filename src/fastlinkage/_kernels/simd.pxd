@@ -28,7 +28,6 @@ cdef extern from "simd.h" nogil:
         LEAST  # min(total, value)
         GREATEST  # max(total, value)
         SUM  # total + weight * value * scale
-        SUM_OF_SQUARES  # total + weight * (value * scale) ** 2
         LEAST_PLUS  # min(total, value + weight)
 
     ctypedef struct Primitives:
@@ -69,6 +68,11 @@ cdef extern from "simd.h" nogil:
         void (*fold)(
             Fold how, double* totals, const double* values, double weight, double scale,
             Index count) noexcept nogil
+
+        # totals += (weights + weight) * (values * scale) ** 2
+        void (*add_squares)(
+            double* totals, const double* values, const double* weights, double weight,
+            double scale, Index count) noexcept nogil
 
 
 cdef const Primitives* simd() noexcept nogil

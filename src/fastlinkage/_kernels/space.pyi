@@ -12,4 +12,11 @@ class Subspace(Space):
     def __init__(self, whole: Space, items: Indices) -> None: ...
 
 class CallbackSpace(Space):
-    def __init__(self, size: int, magnitude: float, cost: float, function: Callable[[Indices, Indices], Floats], by_row: bool) -> None: ...
+    def __init__(
+        self,
+        size: int,
+        magnitude: float,
+        cost: float,
+        function: Callable[[Indices, Indices], Floats],
+        by_row: bool,
+    ) -> None: ...

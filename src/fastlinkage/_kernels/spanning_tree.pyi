@@ -3,7 +3,9 @@ from fastlinkage._kernels.space import Space
 from fastlinkage._types import Floats, Indices
 
 def prim(space: Space) -> tuple[Indices, Floats]: ...
-def locate_edges(space: Space, members: Indices, starts: Indices, edges: Indices, weights: Floats) -> None: ...
+def locate_edges(
+    space: Space, members: Indices, starts: Indices, edges: Indices, weights: Floats
+) -> None: ...
 
 class Forest:
     n_components: int

@@ -73,6 +73,9 @@ Index argmin_before(const double *values, const Index *stamps, Index limit, Inde
         [=](Index i) { return stamps[i] < limit ? values[i] : INF; });
 }
 
+// The caller's work on the hits would otherwise leave the memory idle.
+constexpr Index READ_AHEAD = 512;
+
 template <bool LABELLED>
 inline Index select(const double *values, const double *limits, double limit, const Index *labels,
                     Index label, Index count, Index *out)
@@ -83,6 +86,8 @@ inline Index select(const double *values, const double *limits, double limit, co
         uint32_t hits = 0;
 #pragma GCC unroll 16
         for (Index k = 0; k < RUN; k += LANES) {
+            if (k % WIDEST_VECTOR == 0)
+                __builtin_prefetch(values + i + k + READ_AHEAD, 0, 2);
             Reals bar = greater(load(limits + i + k), splat(limit));
             if (LABELLED)
                 bar = load(labels + i + k) != label ? bar : splat(-INF);
@@ -149,10 +154,19 @@ void fold(Fold how, double *totals, const double *values, double weight, double 
     case LEAST: return apply([](auto t, auto x) { return lesser(t, x); });
     case GREATEST: return apply([](auto t, auto x) { return greater(t, x); });
     case SUM: return apply([=](auto t, auto x) { return t + weight * (x * scale); });
-    case SUM_OF_SQUARES:
-        return apply([=](auto t, auto x) { return t + weight * ((x * scale) * (x * scale)); });
     case LEAST_PLUS: return apply([=](auto t, auto x) { return lesser(t, x + weight); });
     }
+}
+
+void add_squares(double *totals, const double *values, const double *weights, double weight,
+                 double scale, Index count)
+{
+    auto term = [=](auto x, auto w) { return (weight + w) * ((x * scale) * (x * scale)); };
+    Index i = 0;
+    for (; i + LANES <= count; i += LANES)
+        store(totals + i, load(totals + i) + term(load(values + i), load(weights + i)));
+    for (; i < count; ++i)
+        totals[i] += term(values[i], weights[i]);
 }
 
 }  // namespace
@@ -162,5 +176,5 @@ void fold(Fold how, double *totals, const double *values, double weight, double 
 
 TABLE(INSTRUCTION_SET)
     distances, extremes<double>, extremes<float>, argmin, argmin_before, select_below,
-    insert_sorted, relax, fold,
+    insert_sorted, relax, fold, add_squares,
 };

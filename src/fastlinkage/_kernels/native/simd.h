@@ -26,7 +26,7 @@ typedef struct {
     double unit;
 } Kernel;
 
-typedef enum { LEAST, GREATEST, SUM, SUM_OF_SQUARES, LEAST_PLUS } Fold;
+typedef enum { LEAST, GREATEST, SUM, LEAST_PLUS } Fold;
 
 typedef struct {
     const char *name;
@@ -43,6 +43,8 @@ typedef struct {
     void (*relax)(double *best, Index *tags, const double *values, Index tag, Index count);
     void (*fold)(Fold how, double *totals, const double *values, double weight, double scale,
                  Index count);
+    void (*add_squares)(double *totals, const double *values, const double *weights, double weight,
+                        double scale, Index count);
 } Primitives;
 
 /* The rank-th instruction set that this processor runs, narrowest first; NULL past the last. */

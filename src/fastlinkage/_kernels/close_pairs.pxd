@@ -1,0 +1,9 @@
+from fastlinkage._kernels.simd cimport Index
+
+
+cdef class PairList:
+    cdef Index count
+    cdef Index[:, ::1] pairs
+    cdef double[::1] distances
+
+    cdef int append(self, Index a, Index b, double distance) except -1 nogil
