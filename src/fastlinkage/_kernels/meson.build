@@ -1,8 +1,12 @@
 kernels = [
+  'ball',
   'candidates',
+  'checksum',
   'close_pairs',
   'clusters',
   'duplicates',
+  'eccentricity',
+  'far_tree',
   'farthest_point',
   'groups',
   'lance_williams',

@@ -1,0 +1,26 @@
+"""Noticing that an array has changed."""
+
+from libc.stdint cimport uint32_t, uint64_t
+
+from fastlinkage._kernels.pulse cimport spend
+from fastlinkage._kernels.simd cimport Index
+
+ctypedef fused Word:
+    uint32_t
+    uint64_t
+
+
+def checksum(const Word[::1] words):
+    """A sum that depends on each word and its place. Changing one word always changes it."""
+    cdef uint64_t total = 0, salt = 0, mixed
+    cdef Index first = 0, k
+    with nogil:
+        while first < words.shape[0]:
+            for k in range(first, min(first + 4096, words.shape[0])):
+                salt += 0x9E3779B97F4A7C15ULL
+                mixed = words[k] + salt
+                mixed = (mixed ^ (mixed >> 32)) * 0xD6E8FEB86659FD93ULL
+                total += mixed ^ (mixed >> 29)
+            first += 4096
+            spend(4096)
+    return total
