@@ -136,6 +136,22 @@ def test_threads_do_not_change_the_bits(d):
         assert len({(p.lower_bound, p.upper_bound, p.witnesses.tobytes()) for p in proofs}) == 1
 
 
+@pytest.mark.parametrize("shape", SHAPES)
+def test_most_pairs_are_never_measured(monkeypatch, shape):
+    monkeypatch.undo()
+    X, counts = sample(shape, 5000, 3), []
+
+    def cdist(a, b, *arguments, measure=distance.cdist, **keywords):
+        counts.append(len(a) * len(b))
+        return measure(a, b, *arguments, **keywords)
+
+    # Weights send the distances through SciPy, where they can be counted.
+    monkeypatch.setattr(distance, "cdist", cdist)
+    for function in (fl.diameter, fl.discrete_radius):
+        assert function(X, w=[1, 1, 1]) == pytest.approx(function(X))
+    assert sum(counts) < 40 * len(X)
+
+
 def test_one_row():
     assert fl.diameter([[1, 2]]) == fl.radius([[1, 2]]) == fl.discrete_radius([[1, 2]]) == 0
     assert fl.cost([[1, 2]], [0], "spacing") == np.inf

@@ -1,12 +1,15 @@
 """Fast, exact hierarchical clustering and k-center clustering."""
 
+from fastlinkage._axioms import MetricReport, check_metric
 from fastlinkage._certify import Certificate, certify
 from fastlinkage._clustering import Clustering
 from fastlinkage._costs import cost, diameter, discrete_radius, radius
 from fastlinkage._dendrogram import Dendrogram
+from fastlinkage._graphs import SpanningTree, ThresholdGraph, minimum_spanning_tree, threshold_graph
 from fastlinkage._kcenter import Centers, gonzalez
 from fastlinkage._linkage import agglomerate, cluster, linkage
 from fastlinkage._pairwise import pdist
+from fastlinkage._solve import Solution, solve
 
 __version__ = "0.1.0"
 
@@ -15,14 +18,22 @@ __all__ = [
     "Certificate",
     "Clustering",
     "Dendrogram",
+    "MetricReport",
+    "Solution",
+    "SpanningTree",
+    "ThresholdGraph",
     "agglomerate",
     "certify",
+    "check_metric",
     "cluster",
     "cost",
     "diameter",
     "discrete_radius",
     "gonzalez",
     "linkage",
+    "minimum_spanning_tree",
     "pdist",
     "radius",
+    "solve",
+    "threshold_graph",
 ]

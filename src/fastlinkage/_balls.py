@@ -79,7 +79,8 @@ def enclosing_ball(dataset: Dataset, items: Indices, job: Job) -> Ball:
     rows, cityblock = dataset.rows, norm_of(dataset) == "cityblock"
     assert rows is not None
     low, high = column_ranges(rows, items)
-    exponent = math.frexp((high - low).max())[1]
+    # A single point has no spread, but distances from it to other rows must stay in range.
+    exponent = math.frexp((high - low).max() or dataset.space.magnitude)[1]
     frame = Frame(rows, low + (high - low) / 2, math.ldexp(1, min(-exponent, 1000)))
     center, least, core, support = np.zeros(len(low)), 0.0, items[:0], items[:1]
     while True:

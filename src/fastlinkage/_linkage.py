@@ -3,7 +3,7 @@
 from typing import Any
 
 from fastlinkage import _arguments
-from fastlinkage._clustering import Clustering
+from fastlinkage._clustering import Clustering, Source
 from fastlinkage._dendrogram import Dendrogram
 from fastlinkage._hierarchy import build_hierarchy
 from fastlinkage._inputs import describe
@@ -166,5 +166,6 @@ def cluster(
         if k is not None:
             _arguments.integer("k", k, 1, dataset.size)
         Z, route = build_hierarchy(dataset, resolved, algorithm, job)
+        source = Source(dataset, job)
     labels = Dendrogram._built(Z, None, route).cut(k, height=threshold, strict=strict)
-    return Clustering(labels, dataset.names)
+    return Clustering(labels, dataset.names, source)

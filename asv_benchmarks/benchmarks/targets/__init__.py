@@ -1,5 +1,5 @@
 """The speed and memory targets. Importing a module registers its rows."""
 
-from . import general
+from . import general, objectives
 
-__all__ = ["general"]
+__all__ = ["general", "objectives"]

@@ -146,6 +146,9 @@ cdef class Support:
             self.advance(1, &blocker)
             spend(4 * self.count * self.width)
             if blocker < 0:
+                if self.count == 2:
+                    # The commonest ball, on a diameter, need not carry the solves' rounding.
+                    self.weights[0] = self.weights[1] = 0.5
                 return 0
             self.drop(blocker)
 

@@ -138,7 +138,7 @@ cdef class FarTree:
         for side in range(2):
             bounds[side] = self.bound(query, 2 * node + 1 + side)
         side = bounds[1] > bounds[0]
-        for i in range(2):
+        for _ in range(2):
             if query.square < bounds[side] and query.square <= query.enough:
                 self.search(query, 2 * node + 1 + side, half if side else first,
                             last if side else half)
