@@ -25,10 +25,13 @@ kernels = [
   'pairwise',
   'points',
   'pulse',
+  'remaining',
   'row_clusters',
+  'scipy_order',
   'simd',
   'space',
   'spanning_tree',
+  'tree_walks',
   'ward_space',
 ]
 

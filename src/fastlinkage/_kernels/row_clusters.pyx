@@ -1,4 +1,4 @@
-"""Clusters with Lance-Williams rows, for the heap."""
+"""Clusters with Lance-Williams rows."""
 
 from libc.stdint cimport INT64_MAX
 from libc.string cimport memmove
@@ -10,9 +10,6 @@ from fastlinkage._kernels.simd cimport Index, simd
 from fastlinkage._kernels.space cimport Space
 
 import numpy as np
-
-cdef enum:
-    NO_ROW = -1
 
 
 cpdef Index pool_size(Index n_items) noexcept:
@@ -30,18 +27,6 @@ cdef class RowClusters(Clusters):
     its younger cluster, and two single items read theirs from the space. `find` looks only at
     older clusters, which for a single item means the later single items.
     """
-
-    cdef Space space
-    cdef double[::1] pool
-    cdef double[:, ::1] loose_rows  # two for single items, one for reading the space
-    cdef Index width, n_rows, n_free, n_singles, n_merged
-
-    cdef Index[::1] column_of, row_of, is_merged  # by cluster
-    cdef Index[::1] column_cluster, column_formed_at
-    cdef double[::1] column_sizes
-    cdef Index[::1] singles, single_columns  # ascending
-    cdef Index[::1] merged_columns, merged_rows  # oldest first
-    cdef Index[::1] free_rows, row_cluster
 
     def __init__(self, Space space, Method method, sizes):
         super().__init__(method, sizes, space.magnitude)
@@ -95,69 +80,79 @@ cdef class RowClusters(Clusters):
         return 0
 
     cdef int absorb(self, Index kept, Index gone, double key) except -1 nogil:
-        cdef Index column = self.column_of[kept], row
         cdef const double* from_kept = self.withdraw(kept, &self.loose_rows[0, 0])
         cdef const double* from_gone = self.withdraw(gone, &self.loose_rows[1, 0])
+        update_row(self.method, self.new_row(kept), from_kept, from_gone, key, self.sizes[kept],
+                   self.sizes[gone], &self.column_sizes[0], self.width)
+        return self.enlist(kept, gone)
+
+    cdef double* withdraw(self, Index cluster, double* loose_row) except NULL nogil:
+        """Take a cluster out of the lists, and return its keys to all that remain."""
+        cdef Index k, row = self.row_of[cluster], younger = self.unlist(cluster)
+        cdef double* out = loose_row if row == NO_ROW else self.row(row)
+        cdef double* distances = &self.loose_rows[2, 0]
+        cdef const Index* columns = &self.single_columns[0]
+        cdef Keys keys = self.keys
+        if row == NO_ROW:
+            self.space.block(&cluster, 1, &self.singles[0], self.n_singles, distances, 0)
+            for k in range(self.n_singles):
+                out[columns[k]] = to_key(keys, distances[k])
+        self.read_column(self.column_of[cluster], younger, out)
+        return out
+
+    cdef Index unlist(self, Index cluster) noexcept nogil:
+        """Free a cluster's row and column. Returns where the younger merged clusters start."""
+        cdef Index place, row = self.row_of[cluster]
+        self.column_formed_at[self.column_of[cluster]] = INT64_MAX
+        if row == NO_ROW:
+            place = position(&self.singles[0], self.n_singles, cluster)
+            remove(&self.singles[0], self.n_singles, place)
+            remove(&self.single_columns[0], self.n_singles, place)
+            self.n_singles -= 1
+            self.is_merged[cluster] = True
+            return 0
+        place = self.n_merged - 1
+        while self.merged_rows[place] != row:
+            place -= 1
+        remove(&self.merged_columns[0], self.n_merged, place)
+        remove(&self.merged_rows[0], self.n_merged, place)
+        self.n_merged -= 1
+        self.free_rows[self.n_free] = row
+        self.n_free += 1
+        self.row_cluster[row] = NO_ROW
+        return place
+
+    cdef void read_column(self, Index column, Index first, double* out) noexcept nogil:
+        """Copy a column's keys out of the rows of the merged clusters, from the `first` on."""
+        cdef const double* in_column = &self.pool[column]
+        cdef const Index* rows = &self.merged_rows[0]
+        cdef const Index* columns = &self.merged_columns[0]
+        cdef Index k, width = self.width
+        for k in range(first, self.n_merged):
+            out[columns[k]] = in_column[rows[k] * width]
+
+    cdef double* new_row(self, Index cluster) noexcept nogil:
+        cdef Index row = self.n_rows
         if self.n_free:
             self.n_free -= 1
             row = self.free_rows[self.n_free]
         else:
-            row = self.n_rows
             self.n_rows += 1
-        update_row(self.method, self.row(row), from_kept, from_gone, key, self.sizes[kept],
-                   self.sizes[gone], &self.column_sizes[0], self.width)
+        self.row_of[cluster] = row
+        self.row_cluster[row] = cluster
+        return self.row(row)
 
-        self.row_of[kept] = row
-        self.row_cluster[row] = kept
+    cdef int enlist(self, Index kept, Index gone) except -1 nogil:
+        """List a union, whose new row has been filled, as the youngest cluster."""
+        cdef Index column = self.column_of[kept]
         self.column_formed_at[column] = self.n_merges + 1
         self.column_sizes[column] += self.sizes[gone]
         self.merged_columns[self.n_merged] = column
-        self.merged_rows[self.n_merged] = row
+        self.merged_rows[self.n_merged] = self.row_of[kept]
         self.n_merged += 1
         if 4 * (self.n_singles + self.n_merged) <= 3 * self.width:
             self.drop_dead_columns()
         return spend(4 * self.width)
-
-    cdef inline double* row(self, Index row) noexcept nogil:
-        return &self.pool[row * self.width]
-
-    cdef double* withdraw(self, Index cluster, double* loose_row) except NULL nogil:
-        """Take a cluster out of the lists, and return its keys to all that remain."""
-        cdef Index column = self.column_of[cluster], row = self.row_of[cluster]
-        cdef Index k, younger = 0, width = self.width
-        cdef double* out = loose_row
-        cdef double* distances = &self.loose_rows[2, 0]
-        cdef Keys keys = self.keys
-        cdef Index* columns
-        if row == NO_ROW:
-            columns = &self.single_columns[0]
-            k = position(&self.singles[0], self.n_singles, cluster)
-            remove(&self.singles[0], self.n_singles, k)
-            remove(columns, self.n_singles, k)
-            self.n_singles -= 1
-            self.is_merged[cluster] = True
-            self.space.block(&cluster, 1, &self.singles[0], self.n_singles, distances, 0)
-            for k in range(self.n_singles):
-                out[columns[k]] = to_key(keys, distances[k])
-        else:
-            out = self.row(row)
-            younger = self.n_merged - 1
-            while self.merged_rows[younger] != row:
-                younger -= 1
-            remove(&self.merged_columns[0], self.n_merged, younger)
-            remove(&self.merged_rows[0], self.n_merged, younger)
-            self.n_merged -= 1
-            self.free_rows[self.n_free] = row
-            self.n_free += 1
-            self.row_cluster[row] = NO_ROW
-
-        cdef const double* in_column = &self.pool[column]
-        cdef const Index* rows = &self.merged_rows[0]
-        columns = &self.merged_columns[0]
-        for k in range(younger, self.n_merged):
-            out[columns[k]] = in_column[rows[k] * width]
-        self.column_formed_at[column] = INT64_MAX
-        return out
 
     cdef int drop_dead_columns(self) except -1 nogil:
         """Repack the rows in place. Every entry moves towards the start of the pool."""

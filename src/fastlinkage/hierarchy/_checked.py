@@ -1,0 +1,125 @@
+"""SciPy's own functions, behind the checks that keep their compiled code inside its arrays."""
+
+import functools
+import warnings
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+from scipy.cluster import hierarchy
+
+from fastlinkage._linkage_checks import checked_linkage_matrix
+from fastlinkage._types import Data, Floats
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def checked(Z: Data, name: str = "Z") -> Floats:
+    """A float64 copy of `Z`. Where SciPy's check sees the fault, the error is SciPy's."""
+    matrix = np.array(Z, np.float64)
+    try:
+        if matrix.shape[1:] == (4,):
+            # Nothing reads the root's count, and SciPy's own tests get it wrong.
+            count, matrix[-1, 3] = matrix[-1, 3], len(matrix) + 1
+            if len(matrix) == 1 or 0 <= count <= len(matrix) + 1:
+                return checked_linkage_matrix(matrix, name)
+    except (IndexError, ValueError):
+        pass
+    hierarchy.is_valid_linkage(np.asarray(Z, np.float64), throw=True, name=name)
+    return checked_linkage_matrix(matrix, name)
+
+
+def _guarded(function: Function) -> Function:
+    @functools.wraps(function)
+    def guarded(Z: Data, *arguments: Any, **keywords: Any) -> Any:
+        # A copy, since some of SciPy's kernels refuse a read-only array.
+        matrix = np.array(Z)
+        if matrix.size:
+            checked(matrix)
+        return function(matrix, *arguments, **keywords)
+
+    guarded.__module__ = __name__
+    guarded.__doc__ = f"``scipy.cluster.hierarchy.{function.__name__}``, once `Z` is checked."
+    return cast(Function, guarded)
+
+
+cophenet = _guarded(hierarchy.cophenet)
+correspond = _guarded(hierarchy.correspond)
+inconsistent = _guarded(hierarchy.inconsistent)
+is_monotonic = _guarded(hierarchy.is_monotonic)
+leaders = _guarded(hierarchy.leaders)
+leaves_list = _guarded(hierarchy.leaves_list)
+maxdists = _guarded(hierarchy.maxdists)
+maxinconsts = _guarded(hierarchy.maxinconsts)
+maxRstat = _guarded(hierarchy.maxRstat)
+num_obs_linkage = _guarded(hierarchy.num_obs_linkage)
+to_mlab_linkage = _guarded(hierarchy.to_mlab_linkage)
+to_tree = _guarded(hierarchy.to_tree)
+
+
+def is_valid_linkage(
+    Z: Data, warning: bool = False, throw: bool = False, name: str | None = None
+) -> bool:
+    """Whether `Z` describes a tree. Unlike SciPy's, this sees NaNs, fractions and wrong counts.
+
+    Parameters
+    ----------
+    Z : array_like
+        A linkage matrix.
+    warning, throw : bool, default False
+        Warn about the fault, or raise it.
+    name : str, optional
+        What the message calls `Z`.
+    """
+    if not hierarchy.is_valid_linkage(np.asarray(Z), warning, cast(Any, throw), name):
+        return False
+    try:
+        checked(Z, name or "the linkage matrix")
+    except ValueError as error:
+        if throw:
+            raise
+        if warning:
+            warnings.warn(str(error), hierarchy.ClusterWarning, stacklevel=2)
+        return False
+    return True
+
+
+def fcluster(
+    Z: Data,
+    t: float,
+    criterion: str = "inconsistent",
+    depth: int = 2,
+    R: Data = None,
+    monocrit: Data = None,
+) -> Any:
+    """SciPy's ``fcluster``, once `Z` is known to be a tree and `R` and `monocrit` to match it.
+
+    Returns
+    -------
+    ndarray of shape (n,)
+        Labels from 1.
+    """
+    matrix = checked(Z)
+    for name, values, is_read in (
+        ("R", R, criterion == "inconsistent" and R is not None),
+        ("monocrit", monocrit, criterion in ("monocrit", "maxclust_monocrit")),
+    ):
+        if is_read and np.shape(values)[:1] != (len(matrix),):
+            raise ValueError(f"{name} must have an entry for each of the {len(matrix)} rows of Z")
+    return hierarchy.fcluster(matrix, t, cast(Any, criterion), depth, R, monocrit)
+
+
+def from_mlab_linkage(Z: Data) -> Any:
+    """Convert MATLAB's linkage matrix, which counts from 1 and has no column of sizes.
+
+    Returns
+    -------
+    ndarray of shape (n - 1, 4)
+    """
+    matrix = np.asarray(Z, np.float64)
+    if matrix.ndim != 2 or len(matrix) == 0:
+        return hierarchy.from_mlab_linkage(matrix)
+    nodes = np.sort(matrix[:, :2], axis=None)
+    if matrix.shape[1] != 3 or not np.array_equal(nodes, np.arange(1, 2 * len(matrix) + 1)):
+        raise ValueError(f"Z must have 3 columns, and each index from 1 to {2 * len(matrix)} once")
+    return checked(hierarchy.from_mlab_linkage(matrix))

@@ -1,0 +1,202 @@
+"""SciPy's dendrogram, laid out with no recursion."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.cluster import hierarchy
+
+from fastlinkage import _arguments
+from fastlinkage._types import Data, Floats
+from fastlinkage.hierarchy._checked import checked
+from fastlinkage.hierarchy._drawing import LEAF_WIDTH, draw_contractions, draw_labels, draw_links
+
+_DEFAULT_PALETTE = tuple(f"C{number}" for number in range(1, 10))
+_palette = list(_DEFAULT_PALETTE)
+
+
+def set_link_color_palette(palette: list[str] | tuple[str, ...] | None) -> None:
+    """Set the colours that `dendrogram`, here and in SciPy, gives to clusters.
+
+    Parameters
+    ----------
+    palette : list of str, or None
+        Matplotlib colours. None restores the default.
+    """
+    hierarchy.set_link_color_palette(palette)
+    _palette[:] = _DEFAULT_PALETTE if palette is None else palette
+
+
+@dataclass
+class _Layout:
+    leaves: list[int] = field(default_factory=list)
+    # The links, each after its children: its node, its corners, and its colour.
+    links: list[int] = field(default_factory=list)
+    positions: list[list[float]] = field(default_factory=list)
+    heights: list[list[float]] = field(default_factory=list)
+    colors: list[str] = field(default_factory=list)
+
+
+def dendrogram(
+    Z: Data,
+    p: float = 30,
+    truncate_mode: str | None = None,
+    color_threshold: float | str | None = None,
+    get_leaves: bool = True,
+    orientation: str = "top",
+    labels: Data = None,
+    count_sort: bool | str = False,
+    distance_sort: bool | str = False,
+    show_leaf_counts: bool = True,
+    no_plot: bool = False,
+    no_labels: bool = False,
+    leaf_font_size: float | None = None,
+    leaf_rotation: float | None = None,
+    leaf_label_func: Callable[[int], str] | None = None,
+    show_contracted: bool = False,
+    link_color_func: Callable[[int], str] | None = None,
+    ax: Any = None,
+    above_threshold_color: str = "C0",
+) -> dict[str, Any]:
+    """Draw a tree of any depth, as ``scipy.cluster.hierarchy.dendrogram`` does.
+
+    The parameters are SciPy's. `fastlinkage.Dendrogram.plot` suits large trees better.
+
+    Returns
+    -------
+    dict
+        SciPy's "icoord", "dcoord", "ivl", "leaves", "color_list" and "leaves_color_list".
+    """
+    _arguments.one_of("orientation", orientation, ("top", "bottom", "left", "right"))
+    if labels is not None and len(labels) != len(np.asarray(Z)) + 1:
+        raise ValueError("Dimensions of Z and labels must be consistent.")
+    matrix = checked(Z)
+    n, top = len(matrix) + 1, float(matrix[:, 2].max())
+    if color_threshold is None or color_threshold == "default":
+        color_threshold = 0.7 * top
+    layout = _lay_out(
+        _sorted_children(matrix, count_sort, distance_sort),
+        matrix[:, 2].tolist(),
+        _truncation(truncate_mode, p, n),
+        _color_source(float(color_threshold), above_threshold_color),
+    )
+    if link_color_func is not None:
+        layout.colors = [link_color_func(node) for node in layout.links]
+        if not all(isinstance(color, str) for color in layout.colors):
+            raise TypeError("link_color_func must return a Matplotlib colour as a string")
+
+    # A list, so that a Series is read by place and not by its index.
+    names = [str(leaf) for leaf in range(n)] if labels is None else list(labels)
+    names += [f"({count:.0f})" if show_leaf_counts else "" for count in matrix[:, 3]]
+    texts = [(leaf_label_func or names.__getitem__)(node) for node in layout.leaves]
+    if not no_plot:
+        corners = np.stack([layout.positions, layout.heights], axis=-1).reshape(-1, 4, 2)
+        ax = draw_links(
+            ax, orientation, corners, layout.colors, above_threshold_color, len(texts), top
+        )
+        draw_labels(ax, orientation, [] if no_labels else texts, leaf_font_size, leaf_rotation)
+        if show_contracted:
+            draw_contractions(ax, orientation, _hidden_merges(matrix, layout.leaves), top)
+    return {
+        "icoord": layout.positions,
+        "dcoord": layout.heights,
+        "ivl": texts,
+        "leaves": layout.leaves if get_leaves else None,
+        "color_list": layout.colors,
+        "leaves_color_list": _leaf_colors(layout),
+    }
+
+
+def _sorted_children(Z: Floats, count_sort: object, distance_sort: object) -> list[list[int]]:
+    children = Z[:, :2].astype(np.int64)
+    for direction, column, of_leaf in ((count_sort, 3, 1), (distance_sort, 2, 0)):
+        if direction is True or direction in ("ascending", "descending"):
+            left, right = np.append(np.full(len(Z) + 1, of_leaf), Z[:, column])[children.T]
+            is_swapped = (left > right) != (direction == "descending")
+            children[is_swapped] = children[is_swapped, ::-1]
+            break
+    return list(children.tolist())
+
+
+def _truncation(mode: str | None, p: float, n: int) -> Callable[[int, int], bool]:
+    """A test of whether a node, at a depth, is drawn as a leaf."""
+    if not isinstance(p, (int, float, np.integer)):
+        raise TypeError(f"p must be a number, not {p!r}")
+    limit = int(p)
+    if mode is not None:
+        _arguments.one_of("truncate_mode", mode, ("lastp", "level", "mtica", "none"))
+    if mode == "lastp" and limit != 0:
+        return lambda node, depth: node < max(n, 2 * n - limit)
+    if mode in ("level", "mtica") and limit > 0:
+        # SciPy never hides the first merge.
+        return lambda node, depth: node < n or (node > n and depth > limit)
+    return lambda node, depth: node < n
+
+
+def _color_source(threshold: float, above: str) -> Callable[[float], str]:
+    """Colours links from left to right. One above the threshold ends a cluster's colour."""
+    n_clusters, is_inside = 0, False
+
+    def color(height: float) -> str:
+        nonlocal n_clusters, is_inside
+        was_inside, is_inside = is_inside, height < threshold
+        n_clusters += was_inside and not is_inside
+        return _palette[n_clusters % len(_palette)] if is_inside else above
+
+    return color
+
+
+def _lay_out(
+    children: list[list[int]],
+    heights: list[float],
+    is_leaf: Callable[[int, int], bool],
+    next_color: Callable[[float], str],
+) -> _Layout:
+    n = len(children) + 1
+    layout = _Layout()
+    tips: list[tuple[float, float]] = []  # the tops of the subtrees that await their parents
+    colors: list[str] = []
+    # A link is visited three times: before, between and after its children.
+    stack = [(2 * n - 2, 0, 0)]
+    while stack:
+        node, depth, visit = stack.pop()
+        if is_leaf(node, depth):
+            tips.append((LEAF_WIDTH * (len(layout.leaves) + 0.5), 0.0))
+            layout.leaves.append(node)
+            continue
+        height = heights[node - n]
+        if visit == 1:
+            colors.append(next_color(height))
+        if visit < 2:
+            stack += (node, depth, visit + 1), (children[node - n][visit], depth + 1, 0)
+            continue
+        (left, left_height), (right, right_height) = tips[-2:]
+        tips[-2:] = [((left + right) / 2, height)]
+        layout.links.append(node)
+        layout.positions.append([left, left, right, right])
+        layout.heights.append([left_height, height, height, right_height])
+        layout.colors.append(colors.pop())
+    return layout
+
+
+def _leaf_colors(layout: _Layout) -> list[str | None]:
+    """Each leaf takes the colour of the first link that stands on it, which is its parent."""
+    colors: dict[float, str] = {}
+    for xs, ys, color in zip(layout.positions, layout.heights, layout.colors, strict=True):
+        for end in (0, 3):
+            if ys[end] == 0:
+                colors.setdefault(xs[end], color)
+    return [colors.get(LEAF_WIDTH * (place + 0.5)) for place in range(len(layout.leaves))]
+
+
+def _hidden_merges(Z: Floats, leaves: Sequence[int]) -> Iterator[tuple[float, float]]:
+    """The position and the height of each merge below a node that is drawn as a leaf."""
+    n = len(Z) + 1
+    for place, leaf in enumerate(leaves):
+        stack = [leaf] if leaf >= n else []
+        while stack:
+            for child in Z[stack.pop() - n, :2].astype(int).tolist():
+                if child >= n:
+                    stack.append(child)
+                    yield LEAF_WIDTH * (place + 0.5), Z[child - n, 2]

@@ -1,0 +1,73 @@
+"""Putting a laid-out dendrogram on Matplotlib's axes, with SciPy's look."""
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from fastlinkage._extras import optional_import
+from fastlinkage._types import Floats
+
+LEAF_WIDTH = 10.0
+_LEAF_SIDE = {"top": "bottom", "bottom": "top", "left": "right", "right": "left"}
+
+
+def _matplotlib(module: str) -> Any:
+    return optional_import(f"matplotlib.{module}", "plot", "Drawing a dendrogram")
+
+
+def _is_upright(orientation: str) -> bool:
+    return orientation in ("top", "bottom")
+
+
+def draw_links(
+    ax: Any,
+    orientation: str,
+    corners: Floats,
+    colors: Sequence[str],
+    uppermost: str,
+    n_leaves: int,
+    top: float,
+) -> Any:
+    """Draw one collection for each colour, and return the axes."""
+    if ax is None:
+        ax = _matplotlib("pyplot").gca()
+    across, along = (0.0, LEAF_WIDTH * n_leaves), (0.0, 1.05 * top or 1)
+    if orientation in ("bottom", "left"):
+        along = along[::-1]
+    if _is_upright(orientation):
+        ax.set(xlim=across, ylim=along)
+    else:
+        ax.set(xlim=along, ylim=across)
+        corners = corners[..., ::-1]
+    links: dict[str, list[Floats]] = {}
+    for color, link in zip(colors, corners, strict=True):
+        links.setdefault(color, []).append(link)
+    for color in sorted(links, key=lambda color: color == uppermost):
+        ax.add_collection(_matplotlib("collections").LineCollection(links[color], colors=[color]))
+    return ax
+
+
+def draw_labels(
+    ax: Any, orientation: str, texts: Sequence[Any], size: float | None, rotation: float | None
+) -> None:
+    axis = ax.xaxis if _is_upright(orientation) else ax.yaxis
+    if size is None:
+        size = (12, 10, 8, 6, 5)[bisect_left((20, 30, 50, 85), len(texts))]
+    if rotation is None:
+        rotation = 45 * bisect_left((20, 40), len(texts)) if _is_upright(orientation) else 0
+    axis.set_ticks_position(_LEAF_SIDE[orientation])
+    axis.set_ticks(LEAF_WIDTH * (np.arange(len(texts)) + 0.5))
+    axis.set_ticklabels(texts, size=size, rotation=rotation)
+    for tick in axis.get_ticklines():
+        tick.set_visible(False)
+
+
+def draw_contractions(
+    ax: Any, orientation: str, marks: Iterable[tuple[float, float]], top: float
+) -> None:
+    step = 1 if _is_upright(orientation) else -1
+    ellipse, extent = _matplotlib("patches").Ellipse, (1.0, 0.0105 * top)[::step]
+    for mark in marks:
+        ax.add_artist(ellipse(mark[::step], *extent, facecolor="k", alpha=0.5))

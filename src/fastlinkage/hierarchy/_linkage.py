@@ -1,0 +1,171 @@
+"""Linkage with SciPy's conventions, and with its merges where distances tie."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, cast
+
+import numpy as np
+from scipy.cluster.hierarchy import ClusterWarning
+from scipy.spatial import distance
+
+from fastlinkage._arrays import Table, as_table
+from fastlinkage._hierarchy import build_hierarchy
+from fastlinkage._inputs import Dataset, checked_features, describe
+from fastlinkage._job import Job
+from fastlinkage._kernels import linkage_matrix
+from fastlinkage._kernels.scipy_order import ChainClusters, prim_path
+from fastlinkage._leaf_order import optimally_ordered, require_room_for_ordering
+from fastlinkage._matrices import looks_like_distances
+from fastlinkage._methods import Method, resolve_method
+from fastlinkage._metrics import resolve_metric
+from fastlinkage._plan import heap_memory
+from fastlinkage._types import Data, Floats, MetricLike
+from fastlinkage.hierarchy._checked import checked
+
+_METHODS_WITH_SCIPYS_TIES = ("single", "complete", "average", "weighted", "ward")
+# Our kernels give SciPy's bits for these. Its other distances round differently, which would
+# make and break ties, so SciPy computes them.
+_METRICS_WITH_SCIPYS_BITS = {
+    "euclidean",
+    "sqeuclidean",
+    "cityblock",
+    "chebyshev",
+    "hamming",
+    "jaccard",
+}
+_METRICS_NOT_IN_SCIPY = {"haversine", "spearman"}
+
+
+def linkage(
+    y: Data,
+    method: str = "single",
+    metric: MetricLike = "euclidean",
+    optimal_ordering: bool = False,
+) -> Floats:
+    """Cluster hierarchically, as ``scipy.cluster.hierarchy.linkage`` does.
+
+    Single, complete, average, weighted and Ward linkage give SciPy's own merges, on tied data
+    too, if the distance matrix would fit in memory. A larger input takes the routes of
+    `fastlinkage.linkage`, which are as exact but may break a tie another way.
+
+    Parameters
+    ----------
+    y : array_like
+        A condensed distance vector, or rows of features.
+    method : str, default "single"
+        As for `fastlinkage.linkage`.
+    metric : str or callable, default "euclidean"
+        The distance between rows. A condensed vector ignores it.
+    optimal_ordering : bool, default False
+        Apply `optimal_leaf_ordering`.
+
+    Returns
+    -------
+    ndarray of shape (n - 1, 4)
+    """
+    resolved = resolve_method(method)
+    with Job(progress=None) as job:
+        table = _observations(y, metric, job)
+        dataset = describe(table, metric, {}, job) if _has_scipys_bits(table, metric) else None
+        n = len(table.values) if dataset is None else dataset.size
+        if optimal_ordering:
+            require_room_for_ordering(n, job)
+        cells = 0 if table.values.ndim == 1 else n * n / 2
+        if method != "single":
+            # Rows of features are read in place, so only SciPy's distances add to the rows.
+            cells = max(cells, heap_memory(n, cells * (dataset is None)) / 8)
+        follows_scipy = method in _METHODS_WITH_SCIPYS_TIES and job.memory.allows(8 * cells)
+        if dataset is None:
+            if follows_scipy and not resolved.needs_euclidean:
+                checked_features(table, job)
+                table = Table(distance.pdist(table.values.astype(float), cast(Any, metric)))
+            dataset = describe(table, metric, {}, job)
+        resolved.check(dataset)
+        if follows_scipy:
+            Z = _in_scipys_order(dataset, resolved, job)
+        else:
+            Z = build_hierarchy(dataset, resolved, "auto", job)[0]
+        return optimally_ordered(Z, dataset.space, job) if optimal_ordering else Z
+
+
+def _observations(y: Data, metric: MetricLike, job: Job) -> Table:
+    table = as_table(y)
+    if table.values.ndim == 2:
+        if len(table.values) < 2:
+            raise ValueError(f"linkage needs at least two observations, not {len(table.values)}")
+        resolve_metric(metric, {})
+        if looks_like_distances(table, job):
+            warnings.warn(
+                "y looks like an uncondensed distance matrix, but its rows are taken as "
+                "observations. If it holds distances, pass squareform(y).",
+                ClusterWarning,
+                stacklevel=3,
+            )
+    return table
+
+
+def _has_scipys_bits(table: Table, metric: MetricLike) -> bool:
+    """Whether our own distances will do: they are SciPy's, or SciPy has none to differ from."""
+    if table.values.ndim == 1:
+        return True
+    if callable(metric):
+        return False
+    name = resolve_metric(metric, {}).name
+    return name in _METRICS_WITH_SCIPYS_BITS or name in _METRICS_NOT_IN_SCIPY
+
+
+def _in_scipys_order(dataset: Dataset, method: Method, job: Job) -> Floats:
+    if method.name == "single":
+        pairs, heights = prim_path(dataset.space)
+    else:
+        clusters = ChainClusters(dataset.space, method.formula)
+        job.progress.begin("merging", dataset.size - 1, lambda: clusters.n_merges)
+        clusters.merge_all()
+        pairs, heights = clusters.merges()
+    if not np.isfinite(heights.max()):
+        raise ValueError(f"{method.name} heights of y are outside the range of float64: rescale y")
+    order = heights.argsort(kind="stable")
+    return linkage_matrix.build(pairs.take(order, axis=0), heights[order])
+
+
+def optimal_leaf_ordering(Z: Data, y: Data, metric: MetricLike = "euclidean") -> Floats:
+    """Flip branches so that the distances between neighbouring leaves have the least sum.
+
+    The order is optimal, so it is sometimes shorter than SciPy's, and never longer.
+
+    Parameters
+    ----------
+    Z : array_like of shape (n - 1, 4)
+        A linkage matrix.
+    y, metric
+        As for `linkage`.
+
+    Returns
+    -------
+    ndarray of shape (n - 1, 4)
+        A copy of `Z` with the children of some merges swapped.
+    """
+    matrix = checked(Z)
+    with Job(progress=None) as job:
+        dataset = describe(_observations(y, metric, job), metric, {}, job)
+        if dataset.size != len(matrix) + 1:
+            raise ValueError(f"Z has {len(matrix) + 1} leaves, but y {dataset.size} observations")
+        return optimally_ordered(matrix, dataset.space, job)
+
+
+def _shorthand(method: str) -> Callable[[Data], Floats]:
+    def shorthand(y: Data) -> Floats:
+        return linkage(y, method)
+
+    shorthand.__name__ = shorthand.__qualname__ = method
+    shorthand.__doc__ = f'The same as ``linkage(y, method="{method}")``.'
+    return shorthand
+
+
+single = _shorthand("single")
+complete = _shorthand("complete")
+average = _shorthand("average")
+weighted = _shorthand("weighted")
+ward = _shorthand("ward")
+centroid = _shorthand("centroid")
+median = _shorthand("median")
