@@ -1,0 +1,250 @@
+"""Estimators with scikit-learn's interface."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from fastlinkage import _arguments
+from fastlinkage._arrays import Table
+from fastlinkage._extras import optional_import
+from fastlinkage._inputs import describe_features
+from fastlinkage._job import Job, even_ranges
+from fastlinkage._kcenter import gonzalez
+from fastlinkage._linkage import agglomerate
+from fastlinkage._methods import METHODS
+from fastlinkage._types import Data, Floats, Indices, MetricLike, Reals
+
+optional_import("sklearn", "sklearn", "fastlinkage.estimators")
+
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.utils.validation import check_is_fitted, check_memory, validate_data
+
+__all__ = ["AgglomerativeClustering", "KCenter"]
+
+_DTYPES = [np.float64, np.float32]
+
+
+class AgglomerativeClustering(ClusterMixin, BaseEstimator):
+    """Exact agglomerative clustering, with the interface of scikit-learn's class of this name.
+
+    Parameters
+    ----------
+    n_clusters : int or None, default 2
+        The number of clusters. It must be None if `distance_threshold` is given.
+    metric : str or callable, default "euclidean"
+        As for `fastlinkage.linkage`. With "precomputed", X is a square matrix of distances.
+    memory : str or joblib.Memory, optional
+        Where to cache the tree, so that fitting again with another cut is quick.
+    connectivity : None
+        Constraints on which rows may join are not supported.
+    compute_full_tree : "auto" or bool, default "auto"
+        The whole tree is always built. As in scikit-learn, False rules out a threshold.
+    linkage : str, default "ward"
+        Any method of `fastlinkage.linkage`.
+    distance_threshold : float, optional
+        Clusters merge only below this height, and not at it.
+    compute_distances : bool, default False
+        Set `distances_` even without a threshold.
+    n_jobs : int, optional
+        As for `fastlinkage.linkage`.
+
+    Attributes
+    ----------
+    labels_ : ndarray of shape (n_samples,)
+        Each row's cluster, numbered from 0 in order of first appearance.
+    n_clusters_, n_leaves_, n_connected_components_ : int
+        The numbers of clusters and of rows, and 1.
+    children_ : ndarray of shape (n_samples - 1, 2)
+        The nodes that each merge joins. Merge ``i`` makes node ``n_samples + i``.
+    distances_ : ndarray of shape (n_samples - 1,)
+        The heights of the merges, given a threshold or `compute_distances`.
+    dendrogram_ : fastlinkage.Dendrogram
+        The tree, to cut again or to plot.
+
+    Examples
+    --------
+    >>> from fastlinkage.estimators import AgglomerativeClustering
+    >>> AgglomerativeClustering(2).fit_predict([[0], [1], [3], [7]])
+    array([0, 0, 0, 1])
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = 2,
+        *,
+        metric: MetricLike = "euclidean",
+        memory: Any = None,
+        connectivity: Any = None,
+        compute_full_tree: str | bool = "auto",
+        linkage: str = "ward",
+        distance_threshold: float | None = None,
+        compute_distances: bool = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.metric = metric
+        self.memory = memory
+        self.connectivity = connectivity
+        self.compute_full_tree = compute_full_tree
+        self.linkage = linkage
+        self.distance_threshold = distance_threshold
+        self.compute_distances = compute_distances
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        return tags
+
+    def fit(self, X: Data, y: Data = None) -> Self:
+        """Build the tree of the rows of `X`, and cut it. `y` is ignored."""
+        X = validate_data(self, X, dtype=_DTYPES, ensure_min_samples=2)
+        self._check_parameters(len(X))
+        build = check_memory(self.memory).cache(agglomerate, ignore=["n_jobs"])
+        tree = self.dendrogram_ = build(X, self.linkage, self.metric, n_jobs=self.n_jobs)
+        Z = tree.Z
+        self.labels_ = tree.cut(self.n_clusters, height=self.distance_threshold, strict=True)
+        self.n_clusters_ = int(self.labels_.max()) + 1
+        self.n_leaves_ = len(X)
+        self.n_connected_components_ = 1
+        self.children_ = Z[:, :2].astype(np.intp)
+        self.__dict__.pop("distances_", None)
+        if self.compute_distances or self.distance_threshold is not None:
+            self.distances_ = Z[:, 2].copy()
+        return self
+
+    def _check_parameters(self, n_samples: int) -> None:
+        if self.connectivity is not None:
+            raise ValueError(
+                "connectivity is not supported: leave it as None, or use "
+                "sklearn.cluster.AgglomerativeClustering for a constrained tree"
+            )
+        _arguments.one_of("linkage", self.linkage, METHODS)
+        if self.compute_full_tree not in ("auto", True, False):
+            raise ValueError(
+                f'compute_full_tree must be "auto", True or False, not {self.compute_full_tree!r}'
+            )
+        if (self.n_clusters is None) == (self.distance_threshold is None):
+            raise ValueError("set one of n_clusters and distance_threshold, and the other to None")
+        if self.n_clusters is not None:
+            _arguments.integer("n_clusters", self.n_clusters, 1, n_samples)
+        else:
+            _arguments.non_negative("distance_threshold", self.distance_threshold)
+            if not self.compute_full_tree:
+                raise ValueError("compute_full_tree must not be False with a distance_threshold")
+
+
+class KCenter(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    """k-center clustering by Gonzalez's farthest-point traversal.
+
+    Parameters
+    ----------
+    n_clusters : int or None, default 8
+        The number of centres. It must be None if `radius` is given.
+    radius : float, optional
+        Pick centres until every row is within this distance of one.
+    metric : str or callable, default "euclidean"
+        As for `fastlinkage.linkage`. With "precomputed", `fit` takes a square matrix, and
+        `predict` and `transform` take each new row's distances to the fitted rows.
+    start : int or sequence of int, default 0
+        The rows that are the first centres.
+    n_jobs : int, optional
+        As for `fastlinkage.linkage`.
+
+    Attributes
+    ----------
+    center_indices_ : ndarray of shape (n_clusters_,)
+        The rows picked, in order.
+    cluster_centers_ : ndarray of shape (n_clusters_, n_features)
+        Those rows of X.
+    labels_ : ndarray of shape (n_samples,)
+        Each row's nearest centre.
+    n_clusters_ : int
+        The number of centres.
+    radius_ : float
+        The greatest distance from a row to its centre.
+
+    Examples
+    --------
+    >>> from fastlinkage.estimators import KCenter
+    >>> model = KCenter(2).fit([[0], [1], [3], [7]])
+    >>> model.predict([[2], [6]]), model.transform([[2]])
+    (array([0, 1]), array([[2., 5.]]))
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | None = 8,
+        *,
+        radius: float | None = None,
+        metric: MetricLike = "euclidean",
+        start: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.radius = radius
+        self.metric = metric
+        self.start = start
+        self.n_jobs = n_jobs
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.metric == "precomputed"
+        return tags
+
+    def fit(self, X: Data, y: Data = None) -> Self:
+        """Pick centres among the rows of `X`. `y` is ignored."""
+        X = validate_data(self, X, dtype=_DTYPES)
+        if (self.n_clusters is None) == (self.radius is None):
+            raise ValueError("set one of n_clusters and radius, and the other to None")
+        if self.n_clusters is not None:
+            _arguments.integer("n_clusters", self.n_clusters, 1)
+            if self.n_clusters > len(X):
+                raise ValueError(f"n_clusters={self.n_clusters} is more than n_samples={len(X)}")
+        result = self._result = gonzalez(
+            X,
+            self.n_clusters,
+            radius=self.radius,
+            start=self.start,
+            metric=self.metric,
+            n_jobs=self.n_jobs,
+        )
+        self.center_indices_ = result.centers
+        self.cluster_centers_ = X[result.centers]
+        self.labels_ = result.labels
+        self.n_clusters_ = self._n_features_out = len(result.centers)
+        self.radius_ = result.radius
+        return self
+
+    def predict(self, X: Data) -> Indices:
+        """Label each row of `X` with its nearest centre. The earlier centre wins a tie."""
+        rows = self._new_rows(X)
+        return self._result.assign(rows, n_jobs=self.n_jobs)
+
+    def transform(self, X: Data) -> Floats:
+        """The distance from each row of `X` to each centre."""
+        rows, metric = self._new_rows(X), self._result._metric
+        if metric is None:
+            return rows[:, self.center_indices_].astype(np.float64)
+        n, k = len(rows), self.n_clusters_
+        with Job(self.n_jobs, None) as job:
+            job.memory.require(8 * n * k + 2 * rows.nbytes, "The distances to the centres", n, 1)
+            together = Table(np.concatenate([rows, self.cluster_centers_]))
+            space = describe_features(together, metric, job).space
+            out, centers = np.empty((n, k)), np.arange(n, n + k)
+
+            def measure(first: int, last: int) -> None:
+                out[first:last] = space.distances(np.arange(first, last), centers)
+
+            job.map(measure, even_ranges(n, n * k * space.cost), "distances")
+        return out
+
+    def _new_rows(self, X: Data) -> Reals:
+        check_is_fitted(self)
+        rows: Reals = validate_data(self, X, dtype=_DTYPES, reset=False)
+        return rows
