@@ -3,6 +3,7 @@
 from fastlinkage._axioms import MetricReport, check_metric
 from fastlinkage._certify import Certificate, certify
 from fastlinkage._clustering import Clustering
+from fastlinkage._cost_plot import plot_costs
 from fastlinkage._costs import cost, diameter, discrete_radius, radius
 from fastlinkage._dendrogram import Dendrogram
 from fastlinkage._graphs import SpanningTree, ThresholdGraph, minimum_spanning_tree, threshold_graph
@@ -33,6 +34,7 @@ __all__ = [
     "linkage",
     "minimum_spanning_tree",
     "pdist",
+    "plot_costs",
     "radius",
     "solve",
     "threshold_graph",

@@ -1,14 +1,24 @@
 """The tree of merges."""
 
-from typing import Any, Self
+import copy
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fastlinkage import _arguments
+from fastlinkage._cophenetic import cophenetic_distances
+from fastlinkage._inputs import describe
+from fastlinkage._job import Job
 from fastlinkage._kernels import linkage_matrix
+from fastlinkage._leaf_order import optimally_ordered
 from fastlinkage._linkage_checks import checked_linkage_matrix
-from fastlinkage._types import Data, Floats, Indices, Names
+from fastlinkage._newick import to_newick
+from fastlinkage._tree_plot import plot_tree
+from fastlinkage._types import Data, Floats, Indices, MetricLike, Names
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 class Dendrogram:
@@ -60,7 +70,10 @@ class Dendrogram:
         return np.array(self._Z, dtype)
 
     def __repr__(self) -> str:
-        return f"<Dendrogram: {self.n_leaves:,} leaves, height {self._Z[:, 2].max(initial=0):.6g}>"
+        if self.n_leaves == 1:
+            return "<Dendrogram: 1 leaf>"
+        heights = ", ".join(f"{height:.4g}" for height in self._Z[-3:, 2])
+        return f"<Dendrogram: {self.n_leaves:,} leaves, last merges at {heights}>"
 
     def cut(
         self, k: int | None = None, *, height: float | None = None, strict: bool = False
@@ -103,3 +116,107 @@ class Dendrogram:
         order = np.empty(self.n_leaves, np.int64)
         order[linkage_matrix.first_positions(self._Z)[: self.n_leaves]] = np.arange(self.n_leaves)
         return order
+
+    def optimally_ordered(
+        self,
+        X: Data,
+        metric: MetricLike = None,
+        *,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+        max_memory: float | None = None,
+        **metric_parameters: Any,
+    ) -> Self:
+        """The same tree, flipped so that neighbouring leaves' distances have the least sum.
+
+        It takes cubic time at worst, and 16 n² bytes.
+
+        Parameters
+        ----------
+        X, metric, n_jobs, progress, max_memory, **metric_parameters
+            As for `linkage`.
+
+        Examples
+        --------
+        >>> import fastlinkage as fl
+        >>> X = [[0], [1], [3], [7]]
+        >>> fl.agglomerate(X).optimally_ordered(X).leaves()
+        array([3, 2, 1, 0])
+        """
+        with Job(n_jobs, progress, max_memory) as job:
+            dataset = describe(X, metric, metric_parameters, job)
+            if dataset.size != self.n_leaves:
+                raise ValueError(f"X has {dataset.size} rows, but the tree {self.n_leaves} leaves")
+            tree = copy.copy(self)
+            tree._Z = optimally_ordered(self._Z, dataset.space, job)
+        return tree
+
+    def cophenetic(
+        self,
+        *,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+        max_memory: float | None = None,
+    ) -> Floats:
+        """The height at which each two leaves join, in the order of `pdist`.
+
+        Parameters
+        ----------
+        n_jobs, progress, max_memory
+            As for `linkage`.
+
+        Examples
+        --------
+        >>> import fastlinkage as fl
+        >>> fl.agglomerate([[0], [1], [3]]).cophenetic()
+        array([1., 3., 3.])
+        """
+        with Job(n_jobs, progress, max_memory) as job:
+            return cophenetic_distances(self._Z, job)
+
+    def to_newick(self) -> str:
+        """The tree in Newick format, with the leaves' names, or else their numbers.
+
+        A branch's length is its parent's height less its own, so the path between two leaves is
+        twice the height at which they join. An inversion gives a negative length.
+
+        Examples
+        --------
+        >>> import fastlinkage as fl
+        >>> Z = fl.linkage([[0], [1], [3]])
+        >>> print(fl.Dendrogram(Z, names=["a", "b", "c d"]).to_newick())
+        ('c d':2.0,(a:1.0,b:1.0):1.0);
+        """
+        return to_newick(self._Z, self.names)
+
+    def plot(
+        self,
+        k: int | None = None,
+        *,
+        height: float | None = None,
+        strict: bool = False,
+        max_leaves: int = 60,
+        ax: "Axes | None" = None,
+    ) -> "Axes":
+        """Draw the tree, or the top of a large one.
+
+        Parameters
+        ----------
+        k, height, strict
+            As for `cut`. With `k` or `height`, each cluster has a colour and a line marks the cut.
+        max_leaves : int, default 60
+            A larger tree is shown as this many branches, each with its count of rows.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new figure, tall enough for the names.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        max_leaves = _arguments.integer("max_leaves", max_leaves, 2)
+        labels = None if k is None and height is None else self.cut(k, height=height, strict=strict)
+        if k is not None and 1 < k < self.n_leaves:
+            made, undone = self._Z[: 1 - k, 2].max(), self._Z[1 - k :, 2].min()
+            # No line parts the merges of a tie or an inversion.
+            height = made / 2 + undone / 2 if made < undone else None
+        return plot_tree(self._Z, self.names, labels, height, max_leaves, ax)
