@@ -6,7 +6,7 @@ export FASTLINKAGE_DATA := $(if $(DATA),$(abspath $(DATA)))
 .PHONY: demo test lint bench asv clean
 
 demo: $(VENV)/installed
-	fastlinkage cluster examples/wine.csv -k 3 --method ward
+	fastlinkage cluster examples/wine.csv -k 3 --method ward --standardize
 
 test: $(VENV)/installed $(VENV)/group-test
 	pytest -q

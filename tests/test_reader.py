@@ -1,0 +1,195 @@
+"""Files as people save them give the clean file's table, or a message that names the cause."""
+
+import io
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from fastlinkage.cli._numbers import number
+from fastlinkage.cli._parser import parse
+from fastlinkage.cli._reader import read
+
+CLEAN = "shop,size,sales\nAda,1.5,1200\nBo,2.25,950\nCy,4,31000\nDi,3.5,70\n"
+NAMES, VALUES = ["Ada", "Bo", "Cy", "Di"], [[1.5, 1200], [2.25, 950], [4, 31000], [3.5, 70]]
+SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
+D = [[0, 1, 2], [1, 0, 2.5], [2, 2.5, 0]]
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(content, *arguments, name="table.csv"):
+        if content is not None:
+            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return read(parse(["tree", str(tmp_path / name), *arguments]))
+
+    return load
+
+
+SAME_TABLE = {
+    "clean": CLEAN,
+    "byte-order mark": "\ufeff" + CLEAN,
+    "Windows line ends": CLEAN.replace("\n", "\r\n"),
+    "old Mac line ends": CLEAN.replace("\n", "\r"),
+    "empty rows": CLEAN.replace("\n", "\n,,\n \n"),
+    "empty columns": "," + CLEAN.replace("\n", ",,\n,"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "spaces": CLEAN.replace(",", "   "),
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "decimal commas": SEMICOLONS,
+    "decimal commas and no header": SEMICOLONS.partition("\n")[2],
+    "points for thousands": SEMICOLONS.replace("1200", "1.200").replace("31000", "31.000"),
+    "commas for thousands": CLEAN.replace("31000", '"31,000"'),
+    "currency": SEMICOLONS.replace("31000", "31\u00a0000 €"),
+    "Excel's hint": "sep=;\n" + SEMICOLONS,
+    "title": "Shops of 2024\n\n" + CLEAN,
+    "padded title": "Shops,,\nExported,2024-03-01,\n" + CLEAN,
+    "comments": "# made today, by a script, at noon, again\n" + CLEAN + "# end\n",
+    "group names": ",this year,\n" + CLEAN,
+    "total and footnote": CLEAN + "Total,11.25,33220\n\nSource: the tills\n",
+    "no header": CLEAN.partition("\n")[2],
+    "no title for the names": CLEAN.replace("shop,", ""),
+    "a number as a title": CLEAN.replace("shop", "").replace("size", "0"),
+    "row numbers": pd.read_csv(io.StringIO(CLEAN)).to_csv(),
+    "identifiers": pd.read_csv(io.StringIO(CLEAN)).assign(ShopID=[7, 3, 9, 4]).to_csv(index=False),
+    "dates": pd.read_csv(io.StringIO(CLEAN)).assign(day="2024-03-01").to_csv(index=False),
+}
+
+
+@pytest.mark.parametrize("form", SAME_TABLE)
+def test_the_same_table(load, form):
+    source = load(SAME_TABLE[form])
+    assert (list(source.names), source.values.tolist()) == (NAMES, VALUES)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("2.25", "about 2"), "line 3, column 'size' holds 'about 2'"),
+        (CLEAN.replace("2.25", "#DIV/0!"), "line 3, column 'size' holds '#DIV/0!'"),
+        (CLEAN.replace("2.25", "1e999"), "line 3, column 'size' holds '1e999'"),
+        (CLEAN.replace("950", "9_50"), "line 3, column 'sales' holds '9_50'"),
+        (CLEAN.replace("2.25", ""), "line 3, column 'size' is empty"),
+        (CLEAN.replace("Di,3.5,70", "Di"), "line 5, column 'size' is empty"),
+        (CLEAN.replace("2.25", "2%"), "line 3.* percentages"),
+        (CLEAN.replace("2.25", '"2,25"'), "line 3.* decimal mark"),
+        (CLEAN.replace("2.25", "2,25"), "line 3 has 4 cells"),
+        (CLEAN.replace("Bo", '"Bo'), "line 3 opens a quote"),
+        (CLEAN.replace("Bo", "Bö").encode("cp1252"), "line 3 is not UTF-8.*--encoding"),
+        ("x\n1,5\n2,5\n3,5\n", "line 2 has 2 cells"),
+        ("a;b\n1.234;5\n2;6\n", "could be 1.234 or 1234: pass --decimal"),
+        ("land,2019,2020\nA,5,4\nB,7,9\n", "line 1 could be titles or data"),
+        ("oops,2\n5,4\n7,9\n", "line 1 could be titles or data"),
+        (",2\n5,4\n7,9\n", "line 1, column 1 is empty"),
+        ("a,b\nx,y\n", "no column holds features"),
+        ("a,b\n", "no rows"),
+        ("\n", "it is empty"),
+        (",a,b\na,0,1\nb,1,0\nc,2,2\n", "no column is titled 'c'"),
+        ("3\na\nb 1\nc 2 x\n", "PHYLIP.* line 4 holds 'x'"),
+    ],
+)
+def test_the_cause_is_named(load, text, message):
+    with pytest.raises(ValueError, match=message):
+        load(text)
+
+
+def test_options_settle_what_is_ambiguous(load):
+    assert load("a;b\n1.234;5\n2;6\n", "--decimal", ",").values[0, 0] == 1234
+    assert load("land,2019,2020\nA,5,4\nB,7,9\n", "--header").columns == ["2019", "2020"]
+    assert len(load("land,2019,2020\nA,5,4\nB,7,9\n", "--no-header").names) == 3
+    assert load("x\n1,5\n2,5\n", "--delimiter", ";").values.tolist() == [[1.5], [2.5]]
+    assert load(CLEAN.encode("utf-16"), "--encoding", "utf-16").values.tolist() == VALUES
+
+
+@pytest.mark.parametrize(
+    ("cell", "value"),
+    [("\u22121.5", -1.5), ("(1,234.5)", -1234.5), ("-$3", -3), ("12.5%", 0.125), ("1'000", 1000)],
+)
+def test_spellings_of_numbers(cell, value):
+    assert number(cell, ".") == value
+
+
+def test_what_is_left_out_is_reported(load):
+    source = load("n,zip,town,x\n1,00501,A,3.5\n2,00544,A,2\n3,10001,B,7\n")
+    assert list(source.names) == ["00501", "00544", "10001"]
+    assert (source.columns, source.left_out) == (["x"], {"n": "row numbers", "town": "text"})
+    source = load("patient,x\n812,1.5\n377,2\n590,1\n101,7\n455,3\n")
+    assert "patient is used, but may be an identifier" in source.notes[0]
+    assert "skipped line 1" in load(SAME_TABLE["title"]).notes[0]
+
+
+def test_choosing_columns(load):
+    assert load(CLEAN, "--columns", "Sales, size").columns == ["sales", "size"]
+    assert load(CLEAN, "--columns", "2-3").columns == ["size", "sales"]
+    assert load(CLEAN, "--columns", "size").left_out == {"sales": "not chosen"}
+    assert list(load(CLEAN, "--names", "sales").names) == ["1200", "950", "31000", "70"]
+    with pytest.raises(ValueError, match=r"no column 'sails'.*sales"):
+        load(CLEAN, "--columns", "sails")
+    with pytest.raises(ValueError, match="line 2, column 'shop' holds 'Ada'"):
+        load(CLEAN, "--columns", "1-3")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ta\tb c\td\na\t0\t1\t2\nb c\t1\t0\t2.5\nd\t2\t2.5\t0\n",
+        "id,d,a,b c\na,2,0,1\nb c,2.5,1,0\nd,0,2,2.5\n",
+        "a,b.c,d\na,0,1,2\nb c,1,0,2.5\nd,2,2.5,0\n",
+        ",a,b c,d\na,,,\nb c,1,,\nd,2,2.5,\n",
+        ",a,b c,d,note\na,0,1,2,x\nb c,1,0,2.5,y\nd,2,2.5,0,z\n",
+        "  3\na         0 1 2\nb c       1 0\n  2.5\nd         2 2.5 0\n",
+        "3\r\na\r\nb c       1\r\nd         2\t2.5",
+        "3\na         1 2\nb c       2.5\nd\n",
+    ],
+)
+def test_labelled_distances_are_never_features(load, text):
+    source = load(text, name="distances.txt")
+    assert (source.columns, list(source.names)) == (None, ["a", "b c", "d"])
+    assert source.values.tolist() == D
+
+
+def test_matrices_with_numbers_for_names_or_with_none(load):
+    assert load(pd.DataFrame(D).to_csv()).values.tolist() == D
+    bare = pd.DataFrame(D).to_csv(header=False, index=False)
+    assert load(bare).values.tolist() == load(bare, "--metric", "precomputed").values.tolist() == D
+    assert load(pd.DataFrame(np.triu(D) + 0.5).to_csv()).columns == ["0", "1", "2"]
+
+
+def test_a_workbook(load, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["About these shops"])
+    sheet = book.create_sheet("shops")
+    for row in [["Title"], [], ["zip", "x", "y"], [501, 1.234, "2,5"], [544, 2, "3,5"]]:
+        sheet.append([None, *row])
+    sheet["B4"].number_format = sheet["B5"].number_format = "00000"
+    book.save(tmp_path / "book.xlsx")
+    source = load(None, name="book.xlsx")
+    assert list(source.names) == ["00501", "00544"]
+    assert source.values.tolist() == [[1.234, 2.5], [2, 3.5]]
+    with pytest.raises(ValueError, match=r"no sheet 'x', only .*'shops'"):
+        load(None, "--sheet", "x", name="book.xlsx")
+    with pytest.raises(ValueError, match="no xlsx workbook"):
+        load(CLEAN, name="text.xlsx")
+
+
+def test_parquet(load, tmp_path):
+    frame = pd.read_csv(io.StringIO(CLEAN), index_col=0)
+    vectors = pd.DataFrame({"name": NAMES, "embedding": list(np.array(VALUES))})
+    for table in (frame, vectors):
+        table.to_parquet(tmp_path / "table.parquet")
+        source = load(None, name="table.parquet")
+        assert (list(source.names), source.values.tolist()) == (NAMES, VALUES)
+    frame.replace(2.25, None).astype(float).to_parquet(tmp_path / "table.parquet")
+    with pytest.raises(ValueError, match="row 2, column 'size'"):
+        load(None, name="table.parquet")
+
+
+def test_arrays(load, tmp_path):
+    np.save(tmp_path / "rows.npy", VALUES)
+    assert load(None, name="rows.npy").values.tolist() == VALUES
+    assert load(None, "--columns", "2", name="rows.npy").values.shape == (4, 1)
+    np.save(tmp_path / "condensed.npy", [1, 2, 2.5])
+    assert len(load(None, "--metric", "precomputed", name="condensed.npy").names) == 3
+    with pytest.raises(ValueError, match="one dimension"):
+        load(None, name="condensed.npy")
