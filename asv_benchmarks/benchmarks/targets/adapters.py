@@ -1,0 +1,116 @@
+"""The SciPy drop-in, the work done on a finished tree, and the time to import."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy.cluster import hierarchy
+
+import fastlinkage as fl
+import fastlinkage.hierarchy
+
+from ..datasets import blobs, real_rows
+from ..rows import Contest, row
+
+
+@row("hierarchy-letter-{}", "single", "complete", "average", "weighted", "ward")
+def letter(method: str) -> Contest:
+    X = real_rows("letter").astype(float)
+    ours, peer = (partial(module.linkage, X, method) for module in (fl.hierarchy, hierarchy))
+    return Contest(ours, "SciPy", peer, np.array_equal, faster=4)
+
+
+@row("cut-tree")
+def cut_tree() -> Contest:
+    Z, ks = fl.linkage(blobs(20_000, 16), "ward"), [2, 3, 5, 10, 20, 50, 100, 200, 500, 1000]
+    ours, peer = (partial(module.cut_tree, Z, ks) for module in (fl.hierarchy, hierarchy))
+    return Contest(ours, "SciPy", peer, np.array_equal, faster=100)
+
+
+@row("leaf-order")
+def leaf_order() -> Contest:
+    X = blobs(2000, 16)
+    Z, y = fl.linkage(X, "average"), fl.pdist(X)
+
+    def length(ordered: np.ndarray) -> float:
+        return np.linalg.norm(np.diff(X[hierarchy.leaves_list(ordered)], axis=0), axis=1).sum()
+
+    return Contest(
+        partial(fastlinkage.hierarchy.optimal_leaf_ordering, Z, y),
+        "SciPy",
+        partial(hierarchy.optimal_leaf_ordering, Z, y),
+        lambda ours, theirs: length(ours) <= length(theirs) * (1 + 1e-12),
+        faster=20,
+    )
+
+
+def random_tree(n: int, is_chain: bool) -> fl.Dendrogram:
+    """Each merge joins two nodes drawn at random; in a chain, one is the newest."""
+    rng = np.random.default_rng(0)
+    live, counts, Z = rng.permutation(n).tolist(), [1] * n, []
+    for step, draws in enumerate(rng.random((n - 1, 2)).tolist()):
+        pair = []
+        for draw in draws:
+            place = -1 if is_chain else int(draw * len(live))
+            live[place], live[-1] = live[-1], live[place]
+            pair.append(live.pop())
+        counts.append(counts[pair[0]] + counts[pair[1]])
+        Z.append((*pair, step + 1, counts[-1]))
+        live.append(n + step)
+    return fl.Dendrogram(Z)
+
+
+WALKS = {
+    "cut": (lambda tree: tree.cut(1000), lambda labels, n: len(np.unique(labels)) == 1000),
+    "leaves": (fl.Dendrogram.leaves, lambda order, n: (np.sort(order) == np.arange(n)).all()),
+    "newick": (
+        fl.Dendrogram.to_newick,
+        lambda text, n: text.count("(") == text.count(")") == n - 1,
+    ),
+}
+
+
+@row("million-{}-{}", *((walk, shape) for walk in WALKS for shape in ("bushy", "chain")))
+def million(walk: str, shape: str) -> Contest:
+    """Ten times the leaves. Linear time is 10 and quadratic 100; the smaller fits the cache."""
+    call, is_right = WALKS[walk]
+    large, small = (random_tree(n, shape == "chain") for n in (1_000_000, 100_000))
+    return Contest(
+        partial(call, large),
+        "100,000 leaves",
+        partial(call, small),
+        lambda ours, theirs: is_right(ours, 1_000_000) and is_right(theirs, 100_000),
+        within=25,
+    )
+
+
+@row("import")
+def import_time() -> Contest:
+    """An editable install checks its build at each import, so this lays out a regular one."""
+    folder = tempfile.TemporaryDirectory()
+    package = Path(folder.name, "fastlinkage")
+    (package / "_kernels").mkdir(parents=True)
+    for name, module in list(sys.modules.items()):
+        if name.split(".")[:2] == ["fastlinkage", "_kernels"]:
+            (package / "_kernels" / Path(module.__file__).name).symlink_to(module.__file__)
+    for source in Path(fl.__file__).parent.glob("*.py"):
+        (package / source.name).symlink_to(source)
+
+    def run(module: str) -> str:
+        # Without the site module there is no editable hook.
+        path = os.pathsep.join([folder.name, *sys.path])
+        command = [sys.executable, "-S", "-c", f"import {module}; print({module}.__name__)"]
+        environment = {**os.environ, "PYTHONPATH": path, "PYTHONDONTWRITEBYTECODE": ""}
+        return subprocess.check_output(command, env=environment, text=True).strip()
+
+    return Contest(
+        partial(run, "fastlinkage"),
+        "import numpy",
+        partial(run, "numpy"),
+        lambda *names: names == ("fastlinkage", "numpy"),
+        within=1.5,
+    )
