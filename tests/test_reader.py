@@ -138,6 +138,7 @@ def test_choosing_columns(load):
         "a,b.c,d\na,0,1,2\nb c,1,0,2.5\nd,2,2.5,0\n",
         ",a,b c,d\na,,,\nb c,1,,\nd,2,2.5,\n",
         ",a,b c,d,note\na,0,1,2,x\nb c,1,0,2.5,y\nd,2,2.5,0,z\n",
+        "d,b c,a,\n2,1,0,a\n2.5,0,1,b c\n0,2.5,2,d\n",
         "  3\na         0 1 2\nb c       1 0\n  2.5\nd         2 2.5 0\n",
         "3\r\na\r\nb c       1\r\nd         2\t2.5",
         "3\na         1 2\nb c       2.5\nd\n",

@@ -62,8 +62,8 @@ def _is_bare_matrix(sheet: Sheet, options: Namespace) -> bool:
     if len(sheet.columns) != len(sheet.lines):
         return False
     top = [column.texts()[0] for column in sheet.columns]
-    sides = (_numbers.numbers(cells, ".") for cells in (top, sheet.columns[0].texts()))
-    return options.metric == "precomputed" or np.array_equal(*sides)
+    across, down = (_numbers.numbers(cells, ".") for cells in (top, sheet.columns[0].texts()))
+    return options.metric == "precomputed" or np.array_equal(across, down)
 
 
 def _reason_to_leave(sheet: Sheet, column: Column) -> str | None:

@@ -51,7 +51,9 @@ def find_table(rows: list[Row], line_word: str, has_header: bool | None) -> Shee
     if titles and is_short and _starts_with_names(body, numeric):
         titles = ["", *titles]  # as R writes a table
     if line_word == "line":
-        _check_lengths(rows, len(titles) if titles else width)
+        # A last column of text may lack its title; one of numbers is likelier a split cell.
+        is_split = titles and any(place >= len(titles) for place in numeric)
+        _check_lengths(rows, len(titles or ()) if is_split else max(width, len(titles or ())))
     width = max(len(titles or ()), *(len(cells) for _, cells in rows))
     padded = (cells + [""] * (width - len(cells)) for _, cells in rows)
     columns = [
