@@ -57,7 +57,7 @@ def test_the_leaf_order_that_scipy_misses():
 @pytest.mark.parametrize("method", REDUCIBLE)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_merges_are_scipys_to_the_bit(shape, method):
-    for n, d in [(2, 3), (5, 1), (33, 2), (150, 7), (400, 3)]:
+    for n, d in [(2, 3), (5, 1), (33, 2), (60, 45), (150, 7), (400, 3)]:
         for X in (sample(shape, n, d, n), sample(shape, n, d, n)[::-1]):
             expected = theirs.linkage(X, method)
             assert_equal(ours.linkage(X, method), expected)

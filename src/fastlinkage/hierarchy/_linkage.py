@@ -18,6 +18,7 @@ from fastlinkage._leaf_order import optimally_ordered, require_room_for_ordering
 from fastlinkage._matrices import looks_like_distances
 from fastlinkage._methods import Method, resolve_method
 from fastlinkage._metrics import resolve_metric
+from fastlinkage._passes import materialize
 from fastlinkage._plan import heap_memory
 from fastlinkage._types import Data, Floats, MetricLike
 from fastlinkage.hierarchy._checked import checked
@@ -34,6 +35,8 @@ _METRICS_WITH_SCIPYS_BITS = {
     "jaccard",
 }
 _METRICS_NOT_IN_SCIPY = {"haversine", "spearman"}
+# Beyond about 32 columns, streaming all rows past each one costs more than a matrix of tiles.
+_MOST_COST_BY_ROW = 6.5
 
 
 def linkage(
@@ -115,11 +118,14 @@ def _has_scipys_bits(table: Table, metric: MetricLike) -> bool:
 
 
 def _in_scipys_order(dataset: Dataset, method: Method, job: Job) -> Floats:
+    space, n = dataset.space, dataset.size
+    if space.cost > _MOST_COST_BY_ROW and job.memory.allows(heap_memory(n, n * n / 2)):
+        space = materialize(space, job)
     if method.name == "single":
-        pairs, heights = prim_path(dataset.space)
+        pairs, heights = prim_path(space)
     else:
-        clusters = ChainClusters(dataset.space, method.formula)
-        job.progress.begin("merging", dataset.size - 1, lambda: clusters.n_merges)
+        clusters = ChainClusters(space, method.formula)
+        job.progress.begin("merging", n - 1, lambda: clusters.n_merges)
         clusters.merge_all()
         pairs, heights = clusters.merges()
     if not np.isfinite(heights.max()):
