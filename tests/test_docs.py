@@ -1,0 +1,57 @@
+"""Runs the `python`, `pycon` and `console` blocks of every page, in order."""
+
+import doctest
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pytest
+
+import fastlinkage as fl
+from fastlinkage.cli import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"^```(python|pycon|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def run_session(text, namespace, name):
+    test = doctest.DocTestParser().get_doctest(text, namespace, name, name, 0)
+    report = []
+    result = doctest.DocTestRunner().run(test, out=report.append, clear_globs=False)
+    assert not result.failed, "".join(report)
+    namespace.update(test.globs)
+
+
+def run_commands(text, capsys):
+    """Each line shown under a `fastlinkage` command must be one that it prints."""
+    for command, shown in re.findall(r"^\$ fastlinkage (.*)\n((?:[^$].*\n)*)", text, re.MULTILINE):
+        capsys.readouterr()
+        assert main(shlex.split(command)) == 0
+        assert set(shown.splitlines()) <= set("".join(capsys.readouterr()).splitlines())
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning:seaborn")
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if BLOCK.search(page.read_text("utf-8"))], ids=lambda p: p.name
+)
+def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch, capsys):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    monkeypatch.chdir(tmp_path)
+    plt.switch_backend("agg")
+    namespace = {}
+    for language, text in BLOCK.findall(page.read_text("utf-8")):
+        if language == "python":
+            exec(compile(text, page.name, "exec"), namespace)
+        elif language == "pycon":
+            run_session(text, namespace, page.name)
+        else:
+            run_commands(text, capsys)
+    plt.close("all")
+
+
+def test_the_api_page_has_every_public_name():
+    text = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [name for name in fl.__all__ if not re.search(rf"`{name}[`(]", text)] == []
