@@ -40,19 +40,25 @@ class Dendrogram:
         The leaves' names: by default, the index of the frame that was clustered.
     algorithm : str or None
         The route that built the tree.
+    prototypes : ndarray of shape (n - 1,), or None
+        For minimax linkage, the row that is the centre of each merge: no row of that cluster is
+        farther from it than the height of the merge.
     """
 
     def __init__(self, Z: Data, names: Data = None) -> None:
         self._Z = checked_linkage_matrix(Z)
         self.names: Names | None = None if names is None else np.fromiter(names, object)
         self.algorithm: str | None = None
+        self.prototypes: Indices | None = None
         if self.names is not None and len(self.names) != self.n_leaves:
             raise ValueError(f"names has {len(self.names)} entries for {self.n_leaves} leaves")
 
     @classmethod
-    def _built(cls, Z: Floats, names: Names | None, algorithm: str) -> Self:
+    def _built(
+        cls, Z: Floats, algorithm: str, prototypes: Indices | None, names: Names | None = None
+    ) -> Self:
         tree = cls.__new__(cls)
-        tree._Z, tree.names, tree.algorithm = Z, names, algorithm
+        tree._Z, tree.algorithm, tree.prototypes, tree.names = Z, algorithm, prototypes, names
         return tree
 
     @property

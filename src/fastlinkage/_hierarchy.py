@@ -1,38 +1,45 @@
 """From a checked dataset to its linkage matrix."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from fastlinkage._inputs import Dataset
 from fastlinkage._job import Job
-from fastlinkage._kernels.duplicates import first_equal_rows
 from fastlinkage._kernels.matrix import MatrixSpace
 from fastlinkage._kernels.space import Subspace
 from fastlinkage._merges import NO_MERGES, Merges, to_linkage_matrix
 from fastlinkage._methods import Method
 from fastlinkage._plan import Problem, choose_route
 from fastlinkage._routes import RUNNERS
-from fastlinkage._types import Floats
+from fastlinkage._types import Floats, Indices
+
+
+class Hierarchy(NamedTuple):
+    Z: Floats
+    route: str
+    prototypes: Indices | None = None
 
 
 def build_hierarchy(
-    dataset: Dataset, method: Method, algorithm: str, job: Job
-) -> tuple[Floats, str]:
-    """The linkage matrix, and the name of the route that found it."""
-    merges, route = find_merges(dataset, method, algorithm, job)
-    return to_linkage_matrix(merges, method), route
+    dataset: Dataset, method: Method, algorithm: str, job: Job, weights: Floats | None = None
+) -> Hierarchy:
+    merges, route = find_merges(dataset, method, algorithm, job, weights)
+    return Hierarchy(to_linkage_matrix(merges, method), route)
 
 
-def find_merges(dataset: Dataset, method: Method, algorithm: str, job: Job) -> tuple[Merges, str]:
+def find_merges(
+    dataset: Dataset, method: Method, algorithm: str, job: Job, weights: Floats | None = None
+) -> tuple[Merges, str]:
     """The raw merges, and the route. Those of single linkage are a minimum spanning tree."""
     method.check(dataset)
-    space, sizes = dataset.space, np.ones(dataset.size)
+    space, sizes = dataset.space, np.ones(dataset.size) if weights is None else weights
     copies, distinct = NO_MERGES, None
-    if dataset.rows is not None and dataset.metric is not None and dataset.metric.has_kernel:
-        firsts = first_equal_rows(dataset.rows)
+    if (firsts := dataset.first_equals()) is not None:
         (repeats,) = (firsts != np.arange(dataset.size)).nonzero()
         if len(repeats):
             copies = Merges(np.column_stack([firsts[repeats], repeats]), np.zeros(len(repeats)))
-            sizes = np.bincount(firsts).astype(float)
+            sizes = np.bincount(firsts, sizes)
             (distinct,) = sizes.nonzero()
             space, sizes = Subspace(space, distinct), sizes[distinct]
 

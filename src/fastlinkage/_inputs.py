@@ -7,10 +7,11 @@ from typing import Any
 
 from fastlinkage._arrays import Table, as_table, non_finite_error, readable, value_range
 from fastlinkage._job import Job
+from fastlinkage._kernels.duplicates import first_equal_rows
 from fastlinkage._kernels.space import Space
 from fastlinkage._matrices import condensed_space, looks_like_distances, square_space
 from fastlinkage._metrics import Features, Metric, check_keywords, resolve_metric
-from fastlinkage._types import Data, MetricLike, Names, Reals
+from fastlinkage._types import Data, Indices, MetricLike, Names, Reals
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,12 @@ class Dataset:
     @property
     def size(self) -> int:
         return self.space.size
+
+    def first_equals(self) -> Indices | None:
+        """For each row, the lowest that equals it; None if equal rows may not be at distance 0."""
+        if self.rows is None or self.metric is None or not self.metric.has_kernel:
+            return None
+        return first_equal_rows(self.rows)
 
 
 def describe(X: Data, metric: MetricLike, parameters: Mapping[str, Any], job: Job) -> Dataset:

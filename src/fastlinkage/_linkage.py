@@ -1,16 +1,19 @@
 """Hierarchical clustering: the public functions."""
 
+import math
 from typing import Any
 
 from fastlinkage import _arguments
 from fastlinkage._clustering import Clustering, Source
 from fastlinkage._dendrogram import Dendrogram
+from fastlinkage._flat import labels_at_height
 from fastlinkage._hierarchy import build_hierarchy
 from fastlinkage._inputs import describe
 from fastlinkage._job import Job
 from fastlinkage._leaf_order import optimally_ordered, require_room_for_ordering
 from fastlinkage._methods import resolve_method
 from fastlinkage._types import Data, Floats, MetricLike
+from fastlinkage._weights import checked_weights
 
 
 def linkage(
@@ -19,6 +22,7 @@ def linkage(
     metric: MetricLike = None,
     optimal_ordering: bool = False,
     *,
+    weights: Data = None,
     algorithm: str = "auto",
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -33,13 +37,16 @@ def linkage(
         Rows of features; a 1-D condensed distance vector; or, with ``metric="precomputed"``,
         a square distance matrix. It is never changed.
     method : str, default "single"
-        "single", "complete", "average", "weighted", "ward", "centroid" or "median". The last
-        three need Euclidean distances.
+        "single", "complete", "average", "weighted", "minimax" (or "discrete_radius"), "ward",
+        "centroid" or "median". The last three need Euclidean distances.
     metric : str or callable, optional
         Any name that SciPy's ``pdist`` takes; "haversine", "spearman" or "precomputed"; or a
         function of two rows. The default is Euclidean. A condensed vector ignores it.
     optimal_ordering : bool, default False
         Flip branches so that the distances between neighbouring leaves have the least sum.
+    weights : array_like of shape (n,), optional
+        How many rows each row stands for, from 1e-12 to 1e12. The tree is that of the repeated
+        rows, so only average, Ward and centroid linkage change. `Z` still counts leaves.
     algorithm : str, default "auto"
         The route to take, such as "heap". Every route is exact.
     n_jobs : int, optional
@@ -79,6 +86,7 @@ def linkage(
         method,
         metric,
         optimal_ordering,
+        weights=weights,
         algorithm=algorithm,
         n_jobs=n_jobs,
         progress=progress,
@@ -93,6 +101,7 @@ def agglomerate(
     metric: MetricLike = None,
     optimal_ordering: bool = False,
     *,
+    weights: Data = None,
     algorithm: str = "auto",
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -114,10 +123,11 @@ def agglomerate(
         dataset = describe(X, metric, metric_parameters, job)
         if optimal_ordering:
             require_room_for_ordering(dataset.size, job)
-        Z, route = build_hierarchy(dataset, resolved, algorithm, job)
+        sizes = checked_weights(weights, dataset.size)
+        Z, route, prototypes = build_hierarchy(dataset, resolved, algorithm, job, sizes)
         if optimal_ordering:
             Z = optimally_ordered(Z, dataset.space, job)
-    return Dendrogram._built(Z, dataset.names, route)
+    return Dendrogram._built(Z, route, prototypes, dataset.names)
 
 
 def cluster(
@@ -128,6 +138,7 @@ def cluster(
     strict: bool = False,
     method: str = "complete",
     metric: MetricLike = None,
+    weights: Data = None,
     algorithm: str = "auto",
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -148,7 +159,7 @@ def cluster(
         Leave out the merges at exactly `threshold`.
     method : str, default "complete"
         As for `linkage`.
-    metric, algorithm, n_jobs, progress, max_memory, **metric_parameters
+    metric, weights, algorithm, n_jobs, progress, max_memory, **metric_parameters
         As for `linkage`.
 
     Examples
@@ -163,9 +174,12 @@ def cluster(
     resolved = resolve_method(method)
     with Job(n_jobs, progress, max_memory) as job:
         dataset = describe(X, metric, metric_parameters, job)
-        if k is not None:
-            _arguments.integer("k", k, 1, dataset.size)
-        Z, route = build_hierarchy(dataset, resolved, algorithm, job)
-        source = Source(dataset, job)
-    labels = Dendrogram._built(Z, None, route).cut(k, height=threshold, strict=strict)
-    return Clustering(labels, dataset.names, source)
+        sizes = checked_weights(weights, dataset.size)
+        if threshold is None:
+            k = _arguments.integer("k", k, 1, dataset.size)
+            hierarchy = build_hierarchy(dataset, resolved, algorithm, job, sizes)
+            labels = Dendrogram._built(*hierarchy).cut(k)
+        else:
+            limit = math.nextafter(threshold, -math.inf) if strict else threshold
+            labels = labels_at_height(dataset, resolved, limit, algorithm, job, sizes)
+        return Clustering(labels, dataset.names, Source(dataset, job))

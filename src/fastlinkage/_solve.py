@@ -169,5 +169,5 @@ def _offer_linkages(search: Search, job: TimedJob) -> None:
         if search.is_proven or name not in METHODS:
             continue
         with suppress(MemoryError):
-            Z, route = build_hierarchy(search.dataset, METHODS[name], "auto", job)
-            search.offer(Dendrogram._built(Z, None, route).cut(search.k))
+            hierarchy = build_hierarchy(search.dataset, METHODS[name], "auto", job)
+            search.offer(Dendrogram._built(*hierarchy).cut(search.k))

@@ -87,7 +87,7 @@ def linkage(
         if follows_scipy:
             Z = _in_scipys_order(dataset, resolved, job)
         else:
-            Z = build_hierarchy(dataset, resolved, "auto", job)[0]
+            Z = build_hierarchy(dataset, resolved, "auto", job).Z
         return optimally_ordered(Z, dataset.space, job) if optimal_ordering else Z
 
 
