@@ -49,6 +49,8 @@ def measure(name: str) -> str:
         contest = ROWS[name]()
     except MissingData as error:
         return f"{name:<30} skipped: {error}"
+    if contest.memory_within is not None:
+        contest.most_bytes = contest.memory_within * extra_memory(contest.peer)
     used = extra_memory(contest.ours)
     ours, our_answer = best_time(contest.ours)
     peer, peer_answer = best_time(contest.peer)
@@ -60,10 +62,14 @@ def measure(name: str) -> str:
     if contest.most_bytes is not None:
         memory += f" <= {contest.most_bytes / 1e6:.0f} MB"
         is_met &= used <= contest.most_bytes
+    aside = ""
+    if contest.fastcluster is not None:
+        rival, peer_answer = best_time(contest.fastcluster)
+        aside = f"  ({rival / ours:.0f}x fastcluster)"
     agrees = contest.agree(our_answer, peer_answer)
     times = seconds(ours), seconds(peer), contest.peer_name
     verdicts = "agree" if agrees else "DIFFER", "met" if is_met and agrees else "MISSED"
-    return LAYOUT.format(name, *times, f"{ratio:.2f}", target, memory, *verdicts)
+    return LAYOUT.format(name, *times, f"{ratio:.2f}", target, memory, *verdicts) + aside
 
 
 def main() -> None:

@@ -1,7 +1,8 @@
 import pytest
 
-from fastlinkage import _job, _passes, _plan, _routes, _traversal
+from fastlinkage import _edges, _flat, _job, _passes, _plan, _sketches, _traversal, _trees
 from fastlinkage._kernels import simd
+from fastlinkage._routes import levels
 
 
 @pytest.fixture
@@ -12,7 +13,17 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(_plan, "LIST_LENGTHS", (9, 9))
     monkeypatch.setattr(_plan, "CACHED_SIZE", 20)
     monkeypatch.setattr(_plan, "TREE_LIST_LENGTH", 1)
-    monkeypatch.setattr(_routes, "HEAP_SIZE", 10)
+    monkeypatch.setattr(_plan, "MEANS_LIST_LENGTH", 2)
+    monkeypatch.setattr(_plan, "MOST_MATRIX_BYTES", 4000)
+    monkeypatch.setattr(levels, "HEAP_SIZE", 10)
+    monkeypatch.setattr(_trees, "WORK_PER_TASK", 2000)
+    monkeypatch.setattr(_sketches, "LEAST_DIMENSION", 4)
+    monkeypatch.setattr(_sketches, "LEAST_SIZE", 8)
+    monkeypatch.setattr(_flat, "LEAST_TO_SPLIT", 8)
+    monkeypatch.setattr(_flat, "MOST_FOR_ONE_THREAD", 12)
+    monkeypatch.setattr(_edges, "POINTS_PER_LEAF", 10)
+    monkeypatch.setattr(_traversal, "LEAST_FOR_TREE", 20)
+    monkeypatch.setattr(_traversal, "LEAST_FOR_SKETCH", 2)
     monkeypatch.setattr(_traversal, "SHORTLIST", 6)
 
 

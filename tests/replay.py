@@ -43,6 +43,8 @@ class Partition:
             return self._reduce(np.minimum, rows.min(axis=0), np.inf)
         if self.method == "complete":
             return self._reduce(np.maximum, rows.max(axis=0), 0)
+        if self.method == "minimax":
+            return self._discrete_radii(members)
         means = np.bincount(self.labels, self.shares * (self.shares[members] @ rows), n)
         if self.method not in SQUARED_METHODS:
             return means
@@ -51,6 +53,14 @@ class Partition:
             sizes = np.bincount(self.labels, self.weights, n)
             gaps *= 2 * sizes * sizes[cluster] / (sizes + sizes[cluster])
         return np.sqrt(gaps)
+
+    def _discrete_radii(self, members):
+        own_reach = np.where(self.labels == self.labels[:, None], self.D, 0).max(axis=1)
+        radii = self._reduce(np.minimum, np.maximum(own_reach, self.D[members].max(axis=0)), np.inf)
+        for center in members.nonzero()[0]:
+            reach = self._reduce(np.maximum, self.D[center], 0)
+            radii = np.minimum(radii, np.maximum(own_reach[center], reach))
+        return radii
 
     def _reduce(self, ufunc, values, identity):
         totals = np.full(len(self.D), float(identity))
@@ -66,7 +76,9 @@ def replay(Z, D, method, weights=None, absolute=0.0):
     if method not in ("centroid", "median") and (np.diff(Z[:, 2]) < 0).any():
         raise WrongTree("the heights fall")
     partition = Partition(D, method, np.ones(n) if weights is None else np.asarray(weights, float))
-    between = np.array([partition.distances_from(item) for item in range(n)])
+    between = np.array(
+        D if method == "minimax" else [partition.distances_from(item) for item in range(n)], float
+    )
     np.fill_diagonal(between, np.inf)
     names = dict(enumerate(range(n)))
 

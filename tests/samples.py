@@ -5,6 +5,7 @@ from scipy.spatial import distance
 
 METHODS = ["single", "complete", "average", "weighted", "ward", "centroid", "median"]
 REDUCIBLE = METHODS[:5]
+ALL_METHODS = [*METHODS, "minimax"]
 
 
 def blobs(rng, n, d):

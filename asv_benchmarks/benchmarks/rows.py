@@ -19,6 +19,10 @@ class Contest:
     faster: float | None = None
     within: float | None = None
     most_bytes: float | None = None
+    # At most so many times the peer's memory.
+    memory_within: float | None = None
+    # Where the peer is only a yardstick, fastcluster's call. `agree` then gets its answer.
+    fastcluster: Callable[[], Any] | None = None
 
 
 ROWS: dict[str, Callable[[], Contest]] = {}

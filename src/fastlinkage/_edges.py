@@ -1,20 +1,85 @@
-"""The edges of a dataset's threshold graph."""
+"""The edges and the components of a threshold graph."""
 
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from fastlinkage._inputs import Dataset
 from fastlinkage._job import Job, triangle_ranges
-from fastlinkage._kernels.close_pairs import sweep_close_pairs
+from fastlinkage._kernels.close_pairs import (
+    PairList,
+    label_sets,
+    link_close_pairs,
+    sweep_close_pairs,
+)
+from fastlinkage._kernels.space import Space
+from fastlinkage._kernels.tree_queries import find_close_pairs
+from fastlinkage._sketches import screen_for
+from fastlinkage._trees import leaf_ranges, tree_of, tree_pays
 from fastlinkage._types import Floats, Indices
+
+# The lists with their spare places, and the copies that sorting makes.
+_BYTES_PER_EDGE = 80
+_SAMPLE = 1000
+POINTS_PER_LEAF = 100
 
 
 def threshold_edges(dataset: Dataset, limit: float, job: Job) -> tuple[Indices, Floats]:
     """The pairs i < j at most `limit` apart, in ascending order, and their distances."""
-    space = dataset.space
+    space, n = dataset.space, dataset.size
+    if not job.memory.allows(_BYTES_PER_EDGE * n * n / 2):
+        _require_room(_expected_edges(space, limit), n, job)
+    places: list[int] = []
+
+    def reserve(count: int) -> None:
+        # A sample can miss where the edges are.
+        places.append(count)
+        _require_room(sum(places) / 1.5, n, job)
+
+    search, ranges = _search(space, limit, job)
+
+    def list_pairs(first: int, last: int) -> tuple[Indices, Floats]:
+        found = PairList(reserve)
+        search(found, first, last)
+        return found.arrays()
+
+    edges, weights = map(np.concatenate, zip(*job.map(list_pairs, ranges, "pairs"), strict=True))
+    order = np.argsort(edges[:, 0] * n + edges[:, 1])
+    return edges.take(order, axis=0), weights[order]
+
+
+def _search(
+    space: Space, limit: float, job: Job
+) -> tuple[Callable[[PairList, int, int], None], list[tuple[int, int]]]:
+    if tree_pays(space, space.size / POINTS_PER_LEAF, job):
+        tree = tree_of(space, job)
+        return partial(find_close_pairs, tree, tree.renumber(), limit), leaf_ranges(tree, space)
+    screen = screen_for(space, job)
+    return partial(sweep_close_pairs, space, screen, limit), triangle_ranges(
+        space.size, screen.cost
+    )
+
+
+def _expected_edges(space: Space, limit: float) -> float:
+    n = space.size
+    # A fixed seed, since the same call must always be refused or always be run.
+    items = np.random.default_rng(0).choice(n, 2 * min(_SAMPLE, n // 4 + 1), replace=False)
+    rows, columns = np.sort(items.reshape(2, -1))
+    bands = np.array_split(rows, 1 + len(rows) // 32)
+    n_close = sum(np.count_nonzero(space.distances(band, columns) <= limit) for band in bands)
+    return float(n_close / len(rows) ** 2 * n * (n - 1) / 2)
+
+
+def _require_room(n_edges: float, n: int, job: Job) -> None:
+    what = f"A threshold graph of about {float(f'{n_edges:.2g}'):,.0f} edges"
+    advice = "Lower the threshold, or use cluster(), which keeps no edges."
+    job.memory.require(_BYTES_PER_EDGE * n_edges, what, n, 2, advice)
+
+
+def component_labels(space: Space, limit: float, job: Job) -> Indices:
+    """Label the components of the graph of pairs at most `limit` apart, without keeping it."""
+    parents = np.arange(space.size)
     ranges = triangle_ranges(space.size, space.cost)
-    parts = job.map(partial(sweep_close_pairs, space, limit), ranges, "pairs")
-    edges, weights = (np.concatenate(arrays) for arrays in zip(*parts, strict=True))
-    order = np.argsort(edges[:, 0] * space.size + edges[:, 1])
-    return edges[order], weights[order]
+    job.map(partial(link_close_pairs, space, limit, parents), ranges, "pairs")
+    return label_sets(parents)

@@ -6,39 +6,62 @@ from fastlinkage._job import Job, even_ranges
 from fastlinkage._kernels.clusters import Clusters
 from fastlinkage._kernels.merge_heap import merge_by_heap
 from fastlinkage._kernels.merge_rounds import merge_chains, merge_round, survivors
+from fastlinkage._kernels.tree_clusters import TreeClusters
+from fastlinkage._kernels.tree_minimax import TreeMinimax
+from fastlinkage._merges import Merges
+from fastlinkage._trees import built
 from fastlinkage._types import Indices
 
 # A round that merges less than this share of the clusters hands over to the chain.
 _LEAST_YIELD = 0.02
+# A tree is built again when no more than this share of its slots is in use.
+_LEAST_FULLNESS = 0.5
+_IN_TREES = (TreeClusters, TreeMinimax)
 
 
-def run_heap(clusters: Clusters, job: Job) -> None:
-    """Merge everything, the closest pair first."""
-    _begin(clusters, job)
+def run_heap(clusters: Clusters, ceiling: float, job: Job) -> Merges:
+    """Merge the closest pair, for as long as there is one."""
+    _begin(clusters, ceiling, job)
     _search(clusters, np.arange(clusters.n_items), job)
+    while isinstance(clusters, _IN_TREES) and clusters.n_live > 64:
+        n_left = int(_LEAST_FULLNESS * clusters.n_live)
+        merge_by_heap(clusters, n_left)
+        if clusters.n_live > n_left:
+            break
+        _prune(clusters, job)
     merge_by_heap(clusters)
+    return Merges(*clusters.merges())
 
 
-def run_rounds(clusters: Clusters, job: Job, n_left: int = 1) -> None:
-    """Merge mutual neighbours until none is known, or at most `n_left` clusters remain."""
-    _begin(clusters, job)
+def run_rounds(clusters: Clusters, ceiling: float, job: Job, n_left: int = 1) -> Merges:
+    """Merge mutual neighbours until few are known, or at most `n_left` clusters remain."""
+    _begin(clusters, ceiling, job)
     live = stale = np.arange(clusters.n_items)
-    while len(live) > n_left:
+    while len(live) and clusters.n_live > n_left:
         _search(clusters, stale, job)
         merge_round(clusters, live)
         before = len(live)
         live, stale = survivors(clusters, live)
         if before - len(live) < _LEAST_YIELD * before:
-            merge_chains(clusters, live, n_left)
+            merge_chains(clusters, live, max(n_left, clusters.n_live - len(live) // 2 - 1))
             live, stale = survivors(clusters, live)
             if before - len(live) < _LEAST_YIELD * before:
-                return
+                break
+        _prune(clusters, job)
+    return Merges(*clusters.merges())
 
 
-def _begin(clusters: Clusters, job: Job) -> None:
+def _begin(clusters: Clusters, ceiling: float, job: Job) -> None:
+    clusters.stop_above(ceiling)
     job.progress.begin("merging", clusters.n_items - 1, lambda: clusters.n_merges)
 
 
 def _search(clusters: Clusters, stale: Indices, job: Job) -> None:
-    ranges = even_ranges(len(stale), len(stale) * clusters.search_cost)
-    job.map(clusters.search_each, [(stale[first:last],) for first, last in ranges])
+    batch = min(clusters.batch, 1 + len(stale) // 2)
+    ranges = even_ranges(-(-len(stale) // batch), len(stale) * clusters.search_cost)
+    job.map(clusters.search_each, [(stale[a * batch : b * batch],) for a, b in ranges])
+
+
+def _prune(clusters: Clusters, job: Job) -> None:
+    if isinstance(clusters, _IN_TREES) and clusters.n_live <= _LEAST_FULLNESS * clusters.tree.size:
+        clusters.adopt(built(clusters.tree.pruned(clusters.n_live), job))

@@ -1,17 +1,19 @@
 """From a checked dataset to its linkage matrix."""
 
+import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
+from fastlinkage._extents import _metric_power as metric_power
 from fastlinkage._inputs import Dataset
 from fastlinkage._job import Job
-from fastlinkage._kernels.matrix import MatrixSpace
-from fastlinkage._kernels.space import Subspace
 from fastlinkage._merges import NO_MERGES, Merges, to_linkage_matrix
 from fastlinkage._methods import Method
-from fastlinkage._plan import Problem, choose_route
+from fastlinkage._plan import choose_route
 from fastlinkage._routes import RUNNERS
+from fastlinkage._tasks import Task
 from fastlinkage._types import Floats, Indices
 
 
@@ -21,32 +23,61 @@ class Hierarchy(NamedTuple):
     prototypes: Indices | None = None
 
 
+class Distinct(NamedTuple):
+    """A task over the distinct rows, their numbers unless that is all, and the copies' merges."""
+
+    task: Task
+    rows: Indices | None
+    copies: Merges
+
+    def restored(self, merges: Merges) -> Merges:
+        return merges if self.rows is None else self.copies.then(merges, self.rows)
+
+
 def build_hierarchy(
     dataset: Dataset, method: Method, algorithm: str, job: Job, weights: Floats | None = None
 ) -> Hierarchy:
     merges, route = find_merges(dataset, method, algorithm, job, weights)
-    return Hierarchy(to_linkage_matrix(merges, method), route)
+    prototypes = merges.pairs[:, 0].copy() if method.name == "minimax" else None
+    return Hierarchy(to_linkage_matrix(merges, method), route, prototypes)
 
 
 def find_merges(
     dataset: Dataset, method: Method, algorithm: str, job: Job, weights: Floats | None = None
 ) -> tuple[Merges, str]:
     """The raw merges, and the route. Those of single linkage are a minimum spanning tree."""
-    method.check(dataset)
-    space, sizes = dataset.space, np.ones(dataset.size) if weights is None else weights
-    copies, distinct = NO_MERGES, None
-    if (firsts := dataset.first_equals()) is not None:
-        (repeats,) = (firsts != np.arange(dataset.size)).nonzero()
-        if len(repeats):
-            copies = Merges(np.column_stack([firsts[repeats], repeats]), np.zeros(len(repeats)))
-            sizes = np.bincount(firsts, sizes)
-            (distinct,) = sizes.nonzero()
-            space, sizes = Subspace(space, distinct), sizes[distinct]
+    distinct = without_copies(dataset, method, weights)
+    route = choose_route(distinct.task, algorithm, job)
+    merges = run_route(route, distinct.task, job)
+    if len(merges.heights) < distinct.task.space.size - 1:
+        raise ValueError(f"{method.name} heights of X are outside the range of float64: rescale X")
+    return distinct.restored(merges), route
 
-    is_callable = dataset.metric is not None and dataset.metric.function is not None
-    problem = Problem(space.size, method, isinstance(space, MatrixSpace), is_callable)
-    route = choose_route(problem, algorithm, job.memory)
-    merges = RUNNERS[route](space, method, sizes, job) if space.size > 1 else NO_MERGES
-    if distinct is not None:
-        merges = copies.then(merges, distinct)
-    return merges, route
+
+def run_route(route: str, task: Task, job: Job) -> Merges:
+    return RUNNERS[route](task, job) if task.space.size > 1 else NO_MERGES
+
+
+def without_copies(dataset: Dataset, method: Method, weights: Floats | None) -> Distinct:
+    method.check(dataset)
+    task = Task(
+        dataset.space,
+        method,
+        np.ones(dataset.size) if weights is None else weights,
+        detour=_detour(dataset),
+        is_callable=dataset.metric is not None and dataset.metric.function is not None,
+    )
+    firsts = dataset.first_equals()
+    if firsts is None or not (is_copy := firsts != np.arange(dataset.size)).any():
+        return Distinct(task, None, NO_MERGES)
+    (repeats,) = is_copy.nonzero()
+    copies = Merges(np.column_stack([firsts[repeats], repeats]), np.zeros(len(repeats)))
+    sizes = np.bincount(firsts, task.sizes).astype(np.float64)
+    (rows,) = sizes.nonzero()
+    return Distinct(replace(task, sizes=sizes).among(rows), rows, copies)
+
+
+def _detour(dataset: Dataset) -> float:
+    power = metric_power(dataset)
+    # The slack is for rounding, of which haversine's near the antipode is the worst.
+    return math.inf if power is None or power < 0.01 else 2 ** (1 / power) * (1 + 1e-6)

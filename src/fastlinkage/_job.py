@@ -53,6 +53,12 @@ class Job:
             self._pool.shutdown()
         self.progress.close()
 
+    def alone(self, n_bytes: float) -> "Job":
+        """A job with no threads and no bar, for one of this job's tasks to run in."""
+        job = Job(1, False, n_bytes)
+        job._owner = 0
+        return job
+
     def check_in(self) -> None:
         """End this thread's work if another has failed, and keep the bar moving."""
         if self._is_cancelled:
@@ -65,8 +71,12 @@ class Job:
         task: Callable[..., Result],
         arguments: Sequence[tuple[Any, ...]],
         label: str | None = None,
+        bytes_each: float = 0,
     ) -> list[Result]:
-        """Call `task` with each tuple of arguments, on all threads, and list the results."""
+        """Call `task` with each tuple of arguments, and list the results.
+
+        All threads take part, or as many as there is room for if a call takes `bytes_each`.
+        """
         results: dict[int, Result] = {}
         if label is not None:
             self.progress.begin(label, len(arguments), results.__len__)
@@ -79,6 +89,8 @@ class Job:
 
         is_shared = len(arguments) > 1 and threading.get_ident() == self._owner
         n_helpers = min(self.n_threads, len(arguments)) - 1 if is_shared else 0
+        while n_helpers and bytes_each and not self.memory.allows((n_helpers + 1) * bytes_each):
+            n_helpers -= 1
         self._share(work, n_helpers)
         return [results[number] for number in range(len(arguments))]
 

@@ -36,6 +36,9 @@ class Budget:
             self._limit = _SHARE_OF_FREE * free_memory()
         return self._limit
 
+    def room(self) -> float:
+        return self.limit - self._held
+
     def allows(self, n_bytes: float) -> bool:
         n_bytes += self._held
         return (not self._is_given and n_bytes <= _ALWAYS_AVAILABLE) or n_bytes <= self.limit

@@ -8,12 +8,14 @@ from fastlinkage._kernels import linkage_matrix
 from fastlinkage._methods import Method
 from fastlinkage._types import Floats, Indices
 
+_LEAST_FOR_TWO_SORTS = 5000
+
 
 class Merges(NamedTuple):
     """Each pair names two clusters by an item of each; the union keeps the first name.
 
     A merge comes after those that it contains. Single linkage is looser: its pairs are the
-    edges of a spanning tree, in any order.
+    edges of a spanning tree, in any order. In minimax linkage the first item is the prototype.
     """
 
     pairs: Indices
@@ -30,13 +32,33 @@ class Merges(NamedTuple):
 NO_MERGES = Merges(np.empty((0, 2), np.int64), np.empty(0))
 
 
-def to_linkage_matrix(merges: Merges, method: Method) -> Floats:
+def in_height_order(merges: Merges, method: Method) -> Merges:
+    """The merges as the closest-pair rule would make them. This may change `merges.heights`."""
     pairs, heights = merges
     if heights.size and not np.isfinite(heights.max()):
         raise ValueError(f"{method.name} heights of X are outside the range of float64: rescale X")
-    if method.is_reducible:
-        if method.name != "single":
-            linkage_matrix.level_heights(len(pairs) + 1, pairs, heights)
-        order = heights.argsort(kind="stable")
-        pairs, heights = pairs.take(order, axis=0), heights[order]
-    return linkage_matrix.build(pairs, heights)
+    # Only the heap makes these, and it makes them in order.
+    if not method.is_reducible or method.name == "minimax":
+        return merges
+    if method.name != "single" and len(pairs):
+        linkage_matrix.level_heights(pairs.max() + 1, pairs, heights)
+    order = _stable_order(heights)
+    return Merges(pairs.take(order, axis=0), heights[order])
+
+
+def _stable_order(heights: Floats) -> Indices:
+    n = len(heights)
+    if n < _LEAST_FOR_TWO_SORTS:
+        return heights.argsort(kind="stable")
+    # NumPy's unstable sort uses vectors, and is faster even when the ties have to be sorted again.
+    order = heights.argsort()
+    rises = np.diff(heights[order]) > 0
+    if rises.all():
+        return order
+    order[1:] += n * rises.cumsum()
+    order.sort()
+    return order % n
+
+
+def to_linkage_matrix(merges: Merges, method: Method) -> Floats:
+    return linkage_matrix.build(*in_height_order(merges, method))

@@ -34,9 +34,12 @@ METHODS = {
         Method("ward", Formula.WARD, needs_euclidean=True),
         Method("centroid", Formula.CENTROID, is_reducible=False, needs_euclidean=True),
         Method("median", Formula.MEDIAN, is_reducible=False, needs_euclidean=True),
+        Method("minimax", Formula.MINIMAX),
     )
 }
 
 
 def resolve_method(name: str) -> Method:
+    if isinstance(name, str) and name == "discrete_radius":
+        name = "minimax"
     return METHODS[_arguments.one_of("method", name, METHODS)]

@@ -1,38 +1,45 @@
 """Choosing a route, and estimating its memory. Nothing here looks at the threads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from fastlinkage import _arguments
+from fastlinkage._job import Job
+from fastlinkage._kernels.groups import GroupSpace
+from fastlinkage._kernels.kdtree import tree_dimension
+from fastlinkage._kernels.matrix import MatrixSpace
 from fastlinkage._kernels.row_clusters import pool_size
-from fastlinkage._memory import Budget
-from fastlinkage._methods import Method
+from fastlinkage._kernels.sketch import has_square_distances, sketch_dimension
+from fastlinkage._kernels.space import Space, whole_of
+from fastlinkage._sketches import is_sharp, sketch_memory
+from fastlinkage._tasks import Task
+from fastlinkage._trees import tree_memory, tree_pays
 
 LIST_LENGTHS = (16, 32)  # below and above _LEAST_FOR_LONG_LISTS
 _LEAST_FOR_LONG_LISTS = 4000
 CACHED_SIZE = 600  # the matrix of this many items stays in the cache
 TREE_LIST_LENGTH = 8
+MEANS_LIST_LENGTH = 8
+LEAST_ROWS = 8
+# A route with a choice builds no larger matrix from features.
+MOST_MATRIX_BYTES = 512 << 20
 _BYTES_PER_ITEM = 256
 
 # Below these sizes, for a given matrix and for features, the simplest route is the fastest.
 _LEAST_FOR_LISTS = {True: 1200, False: 1000}
 _LEAST_FOR_BORUVKA = {True: 1500, False: CACHED_SIZE}
-
-
-@dataclass(frozen=True)
-class Problem:
-    size: int
-    method: Method
-    is_matrix: bool
-    is_callable: bool
-
-
-@dataclass(frozen=True)
-class Route:
-    name: str
-    serves: Callable[[Problem], bool]
-    memory: Callable[[Problem], float]
-    growth: int  # memory grows as this power of the size
+_LEAST_FOR_MEANS = 500
+# The tree pays when there are this many points for each leaf that a search scans.
+_POINTS_PER_LEAF = {
+    "single": 100,
+    "complete": 100,
+    "average": 200,
+    "weighted": 200,
+    "ward": 100,
+    "centroid": 50,
+    "median": 50,
+    "minimax": 200,
+}
 
 
 def heap_memory(size: int, matrix_cells: float) -> float:
@@ -47,65 +54,117 @@ def lists_memory(size: int, length: int | None = None) -> float:
     return (16 * (length or list_length(size)) + 2 * _BYTES_PER_ITEM) * size
 
 
+def scan_memory(size: int) -> float:
+    return (8 * LEAST_ROWS + 2 * _BYTES_PER_ITEM) * size
+
+
+def copy_memory(space: Space) -> float:
+    """Of the features in float64."""
+    return 48 * space.cost * space.size
+
+
+def matrix_room(groups: GroupSpace) -> float:
+    """The most bytes to spend on the matrix of these groups, rather than pass over them again."""
+    return 4 * groups.base.size**2 if isinstance(groups.base, MatrixSpace) else MOST_MATRIX_BYTES
+
+
+def _is_matrix(task: Task) -> bool:
+    return isinstance(task.space, MatrixSpace)
+
+
+def _heap_route_memory(task: Task) -> float:
+    n = task.space.size
+    cells = 0 if _is_matrix(task) else n * n / 2
+    return 8 * cells + scan_memory(n) if task.method.name == "minimax" else heap_memory(n, cells)
+
+
+def has_means(task: Task) -> bool:
+    whole = whole_of(task.space)
+    if task.method.name in ("average", "weighted"):
+        return has_square_distances(whole)
+    return task.method.needs_euclidean and sketch_dimension(whole) > 0
+
+
+def _means_memory(task: Task) -> float:
+    space = task.space
+    records = 8 * space.size * sketch_dimension(whole_of(space))
+    return sketch_memory(space) + records + lists_memory(space.size, MEANS_LIST_LENGTH)
+
+
+@dataclass(frozen=True)
+class Route:
+    serves: Callable[[Task], bool]
+    memory: Callable[[Task], float]
+    growth: int = 1  # memory grows as this power of the size
+
+
 ROUTES = {
-    route.name: route
-    for route in (
-        Route(
-            "heap",
-            lambda problem: True,
-            lambda problem: heap_memory(
-                problem.size, (not problem.is_matrix) * problem.size**2 / 2
-            ),
-            2,
-        ),
-        Route(
-            "lists",
-            lambda problem: problem.method.is_reducible and problem.method.name != "single",
-            lambda problem: lists_memory(problem.size),
-            1,
-        ),
-        Route(
-            "prim",
-            lambda problem: problem.method.name == "single",
-            lambda problem: (
-                _BYTES_PER_ITEM * problem.size + 4 * min(problem.size, CACHED_SIZE) ** 2
-            ),
-            1,
-        ),
-        Route(
-            "boruvka",
-            lambda problem: problem.method.name == "single",
-            lambda problem: lists_memory(problem.size, TREE_LIST_LENGTH) + 512 * problem.size,
-            1,
-        ),
-    )
+    "heap": Route(lambda task: True, _heap_route_memory, growth=2),
+    "lists": Route(
+        lambda task: task.method.name in ("complete", "average", "weighted", "ward"),
+        lambda task: lists_memory(task.space.size),
+    ),
+    "scan": Route(
+        lambda task: task.method.name != "single", lambda task: scan_memory(task.space.size)
+    ),
+    "means": Route(has_means, _means_memory),
+    "tree": Route(
+        lambda task: tree_dimension(whole_of(task.space)) > 0, lambda task: tree_memory(task.space)
+    ),
+    "prim": Route(
+        lambda task: task.method.name == "single", lambda task: _BYTES_PER_ITEM * task.space.size
+    ),
+    "boruvka": Route(
+        lambda task: task.method.name == "single",
+        lambda task: lists_memory(task.space.size, TREE_LIST_LENGTH) + 512 * task.space.size,
+    ),
 }
 
 
-def choose_route(problem: Problem, algorithm: str, memory: Budget) -> str:
+def choose_route(task: Task, algorithm: str, job: Job) -> str:
     """The fastest route that fits, or the one asked for. Raises MemoryError if none fits."""
-    if algorithm == "auto":
-        routes = [ROUTES[name] for name in _preferences(problem) if ROUTES[name].serves(problem)]
-    else:
-        routes = [ROUTES[_arguments.one_of("algorithm", algorithm, ["auto", *ROUTES])]]
-        if not routes[0].serves(problem):
-            able = ", ".join(name for name, route in ROUTES.items() if route.serves(problem))
-            raise ValueError(
-                f'algorithm="{algorithm}" cannot do {problem.method.name} linkage of this input: '
-                f"choose from auto, {able}"
-            )
-    for route in routes:
-        if memory.allows(route.memory(problem)):
-            return route.name
-    least = min(routes, key=lambda route: route.memory(problem))
-    job = f'{problem.method.name.capitalize()} linkage by the "{least.name}" route'
-    raise memory.refusal(least.memory(problem), job, problem.size, least.growth)
+    if algorithm != "auto":
+        _require_able(task, algorithm)
+    too_large = []
+    for name in _preferences(task, job) if algorithm == "auto" else [algorithm]:
+        route = ROUTES[name]
+        if route.serves(task):
+            if job.memory.allows(route.memory(task)):
+                return name
+            too_large.append((route.memory(task), name))
+    n_bytes, name = min(too_large)
+    what = f'{task.method.name.capitalize()} linkage by the "{name}" route'
+    raise job.memory.refusal(n_bytes, what, task.space.size, ROUTES[name].growth)
 
 
-def _preferences(problem: Problem) -> list[str]:
+def _require_able(task: Task, algorithm: str) -> None:
+    if not ROUTES[_arguments.one_of("algorithm", algorithm, ["auto", *ROUTES])].serves(task):
+        able = ", ".join(name for name, route in ROUTES.items() if route.serves(task))
+        raise ValueError(
+            f'algorithm="{algorithm}" cannot do {task.method.name} linkage of this input: '
+            f"choose from auto, {able}"
+        )
+
+
+def _preferences(task: Task, job: Job) -> Iterator[str]:
+    """The fastest first. A probe of the data runs only if the choice comes to it."""
+    space, n, method = task.space, task.space.size, task.method
+    is_matrix = _is_matrix(task)
+    if tree_pays(space, n / _POINTS_PER_LEAF[method.name], job):
+        yield "tree"
+
     # The heap and Prim's algorithm measure each pair once, which is all that counts for a callable.
-    if problem.method.name == "single":
-        is_small = problem.is_callable or problem.size < _LEAST_FOR_BORUVKA[problem.is_matrix]
-        return ["prim"] if is_small else ["boruvka", "prim"]
-    is_small = problem.is_callable or problem.size < _LEAST_FOR_LISTS[problem.is_matrix]
-    return ["heap", "lists"] if is_small else ["lists", "heap"]
+    if method.name == "single":
+        if not task.is_callable and n >= _LEAST_FOR_BORUVKA[is_matrix]:
+            yield "boruvka"
+        yield "prim"
+        return
+    if task.is_callable or (method.name == "minimax" and space.cost > 6):
+        yield "heap"
+    if method.name == "minimax":
+        yield "heap" if is_matrix or n <= CACHED_SIZE else "scan"
+    if n >= _LEAST_FOR_MEANS and has_means(task) and is_sharp(space, job):
+        yield "means"
+    if n >= _LEAST_FOR_LISTS[is_matrix]:
+        yield "lists"
+    yield from ("heap", "lists", "scan")

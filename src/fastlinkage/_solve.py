@@ -166,8 +166,8 @@ def _run(search: Search, job: TimedJob) -> None:
 
 def _offer_linkages(search: Search, job: TimedJob) -> None:
     for name in _LINKAGES:
-        if search.is_proven or name not in METHODS:
-            continue
+        if search.is_proven:
+            return
         with suppress(MemoryError):
             hierarchy = build_hierarchy(search.dataset, METHODS[name], "auto", job)
             search.offer(Dendrogram._built(*hierarchy).cut(search.k))

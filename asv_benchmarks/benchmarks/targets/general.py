@@ -1,10 +1,9 @@
-"""Distances, linkage of up to 20,000 rows, and Gonzalez's traversal."""
+"""Distances, and linkage of up to 20,000 rows."""
 
 from functools import partial
 from itertools import product
 
 import fastcluster
-import fpsample
 import numpy as np
 from scipy.cluster import hierarchy
 from scipy.spatial import distance
@@ -79,16 +78,3 @@ def degenerate(shape: str, method: str) -> Contest:
     else:
         contest.agree = lambda ours, _: is_right_tree(ours, X, method)
     return contest
-
-
-@row("gonzalez-128d")
-def gonzalez() -> Contest:
-    X = blobs(100_000, 128, np.float32)
-    return Contest(
-        lambda: fl.gonzalez(X, 1000).centers,
-        "fps_sampling",
-        lambda: fpsample.fps_sampling(X, 1000, start_idx=0),
-        # The peer decides in float32, so it may swap two picks that are almost equally far.
-        lambda ours, theirs: set(ours) == set(theirs),
-        faster=4,
-    )

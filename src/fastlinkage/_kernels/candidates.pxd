@@ -5,7 +5,7 @@ from fastlinkage._kernels.space cimport Space
 cdef class Candidates:
     cdef readonly Space space
     cdef readonly Index length
-    # Item i's list is [i, 1:], nearest first. An empty place is infinitely far.
+    # Item i's list is [i, 1:], nearest first. An empty place has the neighbour -1.
     cdef double[:, ::1] distances
     cdef Index[:, ::1] neighbors
     cdef double[::1] bounds  # nothing outside an item's list is closer
@@ -13,3 +13,4 @@ cdef class Candidates:
     cdef bint is_labelled
 
     cdef void offer(self, Index item, Index neighbor, double distance) noexcept nogil
+    cdef void clear(self, Index item, double bound) noexcept nogil

@@ -1,5 +1,7 @@
 """Each item's nearest few, and a bound below all its other distances."""
 
+from libc.math cimport INFINITY
+
 from fastlinkage._kernels.simd cimport simd
 from fastlinkage._kernels.space cimport Sweep
 
@@ -10,16 +12,19 @@ cdef enum:
 
 
 cdef class Candidates:
-    """Lists of `length` neighbours, which `scan` fills. Pairs with equal `labels` are skipped."""
+    """Lists of `length` neighbours, which `scan` fills.
 
-    def __init__(self, Space space, Index length, labels=None):
+    Pairs with equal `labels` are skipped, and so are those at the `ceiling` or above.
+    """
+
+    def __init__(self, Space space, Index length, labels=None, double ceiling=INFINITY):
         self.space = space
         self.length = length
-        distances = np.full((space.size, length + 1), np.inf)
+        distances = np.full((space.size, length + 1), ceiling)
         distances[:, 0] = -np.inf
         self.distances = distances
         self.neighbors = np.full((space.size, length + 1), -1, np.int64)
-        self.bounds = np.full(space.size, np.inf)
+        self.bounds = np.full(space.size, ceiling)
         self.is_labelled = labels is not None
         self.labels = labels
 
@@ -49,7 +54,30 @@ cdef class Candidates:
                             self.offer(column, row, distance)
                     done += RUN
 
+    def remeasure(self, Space exact, Index first, Index last):
+        """Replace lower bounds in these items' lists with distances. Their `bounds` still hold."""
+        cdef Index[::1] neighbors = np.empty(self.length, np.int64)
+        cdef double[::1] distances = np.empty(self.length)
+        cdef Index item, k, count
+        with nogil:
+            for item in range(first, last):
+                count = 0
+                while count < self.length and self.neighbors[item, count + 1] >= 0:
+                    neighbors[count] = self.neighbors[item, count + 1]
+                    count += 1
+                    self.distances[item, count] = INFINITY
+                exact.block(&item, 1, &neighbors[0], count, &distances[0], count)
+                for k in range(count):
+                    simd().insert_sorted(&self.distances[item, 1], &self.neighbors[item, 1],
+                                         count, distances[k], neighbors[k])
+
     cdef void offer(self, Index item, Index neighbor, double distance) noexcept nogil:
         self.bounds[item] = max(distance, self.distances[item, self.length - 1])
         simd().insert_sorted(&self.distances[item, 1], &self.neighbors[item, 1], self.length,
                              distance, neighbor)
+
+    cdef void clear(self, Index item, double bound) noexcept nogil:
+        cdef Index k
+        self.bounds[item] = bound
+        for k in range(1, self.length + 1):
+            self.distances[item, k], self.neighbors[item, k] = bound, -1

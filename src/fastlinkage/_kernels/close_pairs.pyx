@@ -4,6 +4,7 @@ from libc.math cimport INFINITY, nextafter
 
 from fastlinkage._kernels.simd cimport Index, simd
 from fastlinkage._kernels.space cimport Space, Sweep
+from fastlinkage._kernels.union_find cimport find_shared_root, number_sets, unite_shared_sets
 
 import numpy as np
 
@@ -12,41 +13,90 @@ cdef enum:
 
 
 cdef class PairList:
-    """A growing list of pairs, each with its distance, for one thread."""
+    """A growing list of pairs, each with its distance, for one thread.
 
-    def __init__(self):
-        self.pairs = np.empty((RUN, 2), np.int64)
-        self.distances = np.empty(RUN)
+    Before it grows, it calls `reserve` with the number of new places.
+    """
 
-    cdef int append(self, Index a, Index b, double distance) except -1 nogil:
+    def __init__(self, reserve):
+        self.pairs = np.empty((0, 2), np.int64)
+        self.distances = np.empty(0)
+        self.reserve = reserve
+
+    cdef int add(self, Index a, Index b, double distance) except -1 nogil:
         if self.count == self.distances.shape[0]:
             with gil:
-                self.pairs = np.resize(self.pairs, (2 * self.count, 2))
-                self.distances = np.resize(self.distances, 2 * self.count)
+                more = 16 + self.count // 2
+                self.reserve(more)
+                self.pairs = np.concatenate([self.pairs, np.empty((more, 2), np.int64)])
+                self.distances = np.concatenate([self.distances, np.empty(more)])
         self.pairs[self.count, 0], self.pairs[self.count, 1] = min(a, b), max(a, b)
         self.distances[self.count] = distance
         self.count += 1
         return 0
 
     def arrays(self):
-        return np.array(self.pairs[:self.count]), np.array(self.distances[:self.count])
+        return np.asarray(self.pairs)[:self.count], np.asarray(self.distances)[:self.count]
 
 
-def sweep_close_pairs(Space space, double limit, Index first, Index last):
-    """The pairs i < j, with i from first to last, that are at most `limit` apart."""
-    cdef Sweep sweep = Sweep(space, first, last, first, space.size)
-    cdef PairList found = PairList()
-    cdef double[::1] no_limits = np.zeros(RUN)
+def sweep_close_pairs(Space space, Space screen, double limit, PairList found,
+                      Index first, Index last):
+    """List the pairs i < j, with i from first to last, that are at most `limit` apart.
+
+    `screen` is the space itself, or holds lower bounds on its distances.
+    """
+    cdef Sweep sweep = Sweep(screen, first, last, first, space.size)
     cdef Index[RUN] hits
-    cdef Index done, k
+    cdef double[RUN] distances
+    cdef const double* values
+    cdef Index done, count, k
+    cdef bint is_exact = screen is space
     limit = nextafter(limit, INFINITY)
     with nogil:
         while sweep.advance():
             done = 0
             while done < sweep.count:
-                for k in range(simd().select_below(sweep.values + done, &no_limits[0], limit, NULL,
-                                                   0, min(sweep.count - done, RUN), hits)):
-                    found.append(sweep.row, sweep.start + done + hits[k],
-                                 sweep.values[done + hits[k]])
+                values = sweep.values + done
+                count = simd().select_below(values, values, limit, NULL, 0,
+                                            min(sweep.count - done, RUN), hits)
+                for k in range(count):
+                    distances[k] = values[hits[k]]
+                    hits[k] += sweep.start + done
+                if count and not is_exact:
+                    space.block(&sweep.row, 1, hits, count, distances, count)
+                for k in range(count):
+                    if distances[k] < limit:
+                        found.add(sweep.row, hits[k], distances[k])
                 done += RUN
-    return found.arrays()
+
+
+def link_close_pairs(Space space, double limit, Index[::1] parents, Index first, Index last):
+    """Unite the sets of the pairs i < j, with i from first to last, at most `limit` apart.
+
+    Threads may share `parents`.
+    """
+    cdef Sweep sweep = Sweep(space, first, last, first, space.size)
+    cdef Index[RUN] hits
+    cdef const double* values
+    cdef Index done, start, k
+    limit = nextafter(limit, INFINITY)
+    with nogil:
+        while sweep.advance():
+            done = 0
+            while done < sweep.count:
+                values, start = sweep.values + done, sweep.start + done
+                # Passing over the row's own set keeps a dense graph as cheap as a sparse one.
+                for k in range(simd().select_below(
+                        values, values, limit, &parents[start],
+                        find_shared_root(&parents[0], sweep.row), min(sweep.count - done, RUN),
+                        hits)):
+                    unite_shared_sets(&parents[0], sweep.row, start + hits[k])
+                done += RUN
+
+
+def label_sets(Index[::1] parents):
+    """Each item's set, numbered in order of first appearance."""
+    result = np.empty(parents.shape[0], np.int64)
+    cdef Index[::1] labels = result
+    number_sets(&parents[0], parents.shape[0], &labels[0])
+    return result

@@ -3,6 +3,7 @@ from fastlinkage._types import Floats, Indices
 
 def approach(
     space: Space,
+    screen: Space,
     centers: Indices,
     first_label: int,
     distances: Floats,

@@ -28,22 +28,25 @@ cdef struct Batch:
 
 
 cdef class GroupSpace(Space):
-    """A space whose items are clusters of another, for any reducible method.
+    """A space whose items are clusters of another, for any method but minimax.
 
     Single and complete linkage are the least and the greatest distance between members. The
-    others follow from a weighted sum of those distances, or for Ward of their squares. For all
-    but single linkage, each pair must be the names of two clusters, of which the first is kept.
+    others follow from a weighted sum of those distances, or of their squares. For all but single
+    linkage, each pair must be the names of two clusters, of which the first is kept.
     """
 
     cdef readonly Space base
-    cdef readonly object labels, members, starts, sizes
+    cdef readonly object labels, members, starts, sizes, names
+    cdef tuple history
     cdef Method method
     cdef Keys keys
     cdef Fold how
     cdef double nothing  # the total of no distances
     cdef const Index[::1] item_labels, member_items, member_starts
     cdef double[::1] shares  # by item: its part of its group's mean, or for Ward its size
-    cdef double[::1] group_sizes, squares  # for Ward: the sum of each group's keys
+    cdef double[::1] group_sizes
+    # By group: for Ward the sum of its keys, and for centroid and median its variance.
+    cdef double[::1] squares
 
     def __init__(self, Space base, Method method, const double[::1] item_sizes,
                  const Index[:, ::1] pairs, const double[::1] heights):
@@ -58,6 +61,7 @@ cdef class GroupSpace(Space):
         super().__init__(count, base.magnitude, base.cost * (n / <double>count) ** 2)
 
         self.base = base
+        self.history = item_sizes, pairs, heights
         self.method = method
         self.keys = keys_for(method, base.magnitude)
         self.how = {SINGLE: LEAST, COMPLETE: GREATEST}.get(method, SUM)
@@ -66,15 +70,23 @@ cdef class GroupSpace(Space):
         self.member_items = self.members = np.argsort(self.labels, kind="stable")
         self.member_starts = self.starts = np.append(0, np.bincount(self.labels).cumsum())
         self.group_sizes = self.sizes = np.bincount(self.labels, item_sizes)
+        self.names = np.empty(count, np.int64)
+        kept = np.delete(np.arange(n), np.asarray(pairs)[:, 1])
+        self.names[self.labels[kept]] = kept
         self.shares = np.array(item_sizes) if method == WARD else np.ones(n)
+        self.squares = np.zeros(count)
         if method == WARD:
-            self.squares = np.zeros(count)
             for k in range(pairs.shape[0]):
                 self.squares[labels[pairs[k, 0]]] += to_key(self.keys, heights[k])
         elif self.how == SUM:
-            self.weigh_members(item_sizes, pairs)
+            self.weigh_members(item_sizes, pairs, heights)
 
-    cdef weigh_members(self, const double[::1] item_sizes, const Index[:, ::1] pairs):
+    def over(self, Space base):
+        """The same groups, of another space's items."""
+        return GroupSpace(base, self.method, *self.history)
+
+    cdef weigh_members(self, const double[::1] item_sizes, const Index[:, ::1] pairs,
+                       const double[::1] heights):
         cdef double[::1] sizes = np.array(item_sizes)
         cdef double[:, ::1] parts = np.empty((pairs.shape[0], 2))
         cdef Index k, kept, gone
@@ -88,17 +100,26 @@ cdef class GroupSpace(Space):
                 kept, gone = pairs[k, 0], pairs[k, 1]
                 self.shares[gone] = self.shares[kept] * parts[k, 1]
                 self.shares[kept] *= parts[k, 0]
+                if self.keys.squared:
+                    self.squares[self.item_labels[kept]] += (
+                        self.shares[kept] * parts[k, 1] * to_key(self.keys, heights[k]))
 
     cdef inline double distance_from(self, double total, Index a, Index b) noexcept nogil:
         if self.method == WARD:
             total = ward_key(total, self.group_sizes[a], self.group_sizes[b],
                              self.squares[a], self.squares[b])
+        else:
+            total -= self.squares[a] + self.squares[b]
         return to_distance(self.keys, total)
 
     cdef inline void fold(self, double* totals, const double* distances, double share,
                           const double* shares, Index count) noexcept nogil:
+        cdef Index k
         if self.method == WARD:
             simd().add_squares(totals, distances, shares, share, self.keys.scale, count)
+        elif self.keys.squared:
+            for k in range(count):
+                totals[k] += share * to_key(self.keys, distances[k])
         else:
             simd().fold(self.how, totals, distances, share, self.keys.scale, count)
 

@@ -9,6 +9,7 @@ from fastlinkage._kernels.lance_williams cimport (
 )
 from fastlinkage._kernels.pulse cimport spend
 from fastlinkage._kernels.simd cimport Index, simd
+from fastlinkage._kernels.space cimport Space
 
 import numpy as np
 
@@ -36,9 +37,10 @@ cdef class ListClusters(Clusters):
 
     Each cluster has a bound below its key to all clusters that its members do not list. A
     neighbour found within that bound is the true one; otherwise the neighbour is UNKNOWN.
-    The lists must be full.
+    The lists must be full. They may hold lower bounds, since every key comes from `space`.
     """
 
+    cdef Space space
     cdef Candidates lists
     cdef Index[::1] cluster_of, next_member, n_members
     cdef double[::1] bounds
@@ -47,11 +49,12 @@ cdef class ListClusters(Clusters):
     cdef double[::1] squares  # for Ward: the sum of each cluster's keys
     cdef double least_size
 
-    def __init__(self, Candidates lists, Method method, sizes):
-        super().__init__(method, sizes, lists.space.magnitude)
+    def __init__(self, Space space, Candidates lists, Method method, sizes):
+        super().__init__(method, sizes, space.magnitude)
         n = self.n_items
+        self.space = space
         self.lists = lists
-        self.search_cost = 1000 + 50 * lists.space.cost
+        self.search_cost = 1000 + 50 * space.cost
         self.scratch_bytes = 16 * self.shortlist_room() + n * sizeof(int)
         self.cluster_of = np.arange(n, dtype=np.int64)
         self.next_member = np.full(n, END, np.int64)
@@ -191,8 +194,7 @@ cdef class ListClusters(Clusters):
         cdef double key, total = 0, low = INFINITY, high = 0
         cdef Index r, c
         self.list_members(other, &theirs)
-        self.lists.space.block(own.items, own.count, theirs.items, theirs.count,
-                               distances, theirs.count)
+        self.space.block(own.items, own.count, theirs.items, theirs.count, distances, theirs.count)
         for r in range(own.count):
             for c in range(theirs.count):
                 key = to_key(self.keys, distances[r * theirs.count + c])

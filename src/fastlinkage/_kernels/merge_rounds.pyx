@@ -34,13 +34,14 @@ def merge_round(Clusters clusters, const Index[::1] live):
 
 
 def survivors(Clusters clusters, const Index[::1] live):
-    """Those of `live` that are still alive, and those of them that need a new search."""
+    """Those of `live` that may still merge, and those of them that need a new search."""
     alive_array, stale_array = np.empty((2, live.shape[0]), np.int64)
     cdef Index[::1] alive = alive_array, stale = stale_array
     cdef Index k, n_alive = 0, n_stale = 0
     with nogil:
         for k in range(live.shape[0]):
-            if is_alive(clusters.states, live[k]):
+            if (is_alive(clusters.states, live[k])
+                    and clusters.states[live[k]].nearest.key < clusters.ceiling):
                 alive[n_alive] = stale[n_stale] = live[k]
                 n_alive += 1
                 n_stale += is_stale(clusters.states, live[k])

@@ -5,22 +5,29 @@ kernels = [
   'close_pairs',
   'clusters',
   'colouring',
+  'complete_clusters',
   'covers',
   'detours',
   'duplicates',
   'eccentricity',
   'far_tree',
+  'farthest_pair',
   'farthest_point',
+  'forest',
   'fractional_cover',
   'graph',
   'groups',
+  'kdtree',
   'lance_williams',
   'leaf_order',
   'linkage_matrix',
   'list_clusters',
   'matrix',
+  'mean_clusters',
+  'members',
   'merge_heap',
   'merge_rounds',
+  'minimax',
   'neighbourhoods',
   'pairwise',
   'points',
@@ -29,18 +36,22 @@ kernels = [
   'row_clusters',
   'scipy_order',
   'simd',
+  'sketch',
+  'sketched_means',
   'space',
   'spanning_tree',
+  'tree_clusters',
+  'tree_minimax',
+  'tree_queries',
+  'tree_traversal',
   'tree_walks',
   'ward_space',
 ]
 
 instruction_sets = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'
-  instruction_sets += {
-    'avx2': ['-mavx2'],
-    'avx512': ['-mavx512f', '-mavx512dq', '-mavx512vl', '-mprefer-vector-width=512'],
-  }
+  avx512 = ['-mavx512f', '-mavx512dq', '-mavx512vl', '-mavx512bw', '-mprefer-vector-width=512']
+  instruction_sets += {'avx2': ['-mavx2'], 'avx512': avx512, 'vnni': avx512 + '-mavx512vnni'}
 endif
 
 primitives = [static_library('dispatch', 'native/dispatch.c')]

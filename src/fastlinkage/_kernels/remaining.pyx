@@ -1,12 +1,16 @@
 """A shrinking set of items, kept so that one item is quickly measured against them all."""
 
+from libc.stdlib cimport free
 from libc.string cimport memcpy, memmove
 
 from fastlinkage._kernels.points cimport PointSpace
 from fastlinkage._kernels.pulse cimport spend
 from fastlinkage._kernels.simd cimport WIDEST_VECTOR, simd
+from fastlinkage._kernels.space cimport allocate
 
 import numpy as np
+
+from fastlinkage._kernels.space import rows_of, whole_of
 
 cdef enum:
     WORD = 8  # the bytes of an Index or a double
@@ -14,7 +18,7 @@ cdef enum:
 
 
 cdef Remaining all_items(Space space):
-    return RemainingPoints(space) if type(space) is PointSpace else Remaining(space)
+    return RemainingPoints(space) if type(whole_of(space)) is PointSpace else Remaining(space)
 
 
 cdef class Remaining:
@@ -27,7 +31,7 @@ cdef class Remaining:
         self.is_ascending = True
 
     cdef int measure(self, Index item, double* out) except -1 nogil:
-        """Write the item's distance to each place."""
+        """Write the item's distance to each place. Several threads may call this at once."""
         return self.space.block(&item, 1, &self.items[0], self.count, out, 0)
 
     cdef Index place_of(self, Index item) noexcept nogil:
@@ -55,37 +59,42 @@ cdef class RemainingPoints(Remaining):
     """
 
     cdef PointSpace points
+    cdef const Index[::1] rows
     cdef Index[::1] places
-    cdef double[::1] memory, point
+    cdef double[::1] memory
+    cdef Index dimension
     cdef double* panels
 
-    def __init__(self, PointSpace space):
+    def __init__(self, Space space):
         super().__init__(space)
-        self.points = space
+        self.points = whole_of(space)
+        self.rows = rows_of(space)
         self.is_ascending = False
         self.places = self.items.copy()
-        self.point = np.empty(space.kernel.dimension)
-        self.memory = np.zeros((space.size + PANEL) * space.kernel.dimension + WIDEST_VECTOR)
+        self.dimension = self.points.kernel.dimension
+        self.memory = np.zeros((space.size + PANEL) * self.dimension + WIDEST_VECTOR)
         self.panels = <double*>((<size_t>&self.memory[0] + 63) & ~<size_t>63)
         cdef Index place
         with nogil:
             for place in range(self.count):
                 self.load(place)
-                spend(self.point.shape[0])
+                spend(self.dimension)
 
     cdef inline void load(self, Index place) noexcept nogil:
         cdef Index lane = place % PANEL
-        self.points.load(&self.items[place], 1,
-                         self.panels + (place - lane) * self.point.shape[0] + lane, 1, PANEL)
+        self.points.load(&self.rows[self.items[place]], 1,
+                         self.panels + (place - lane) * self.dimension + lane, 1, PANEL)
 
     cdef int measure(self, Index item, double* out) except -1 nogil:
-        cdef Index first = 0, dimension = self.point.shape[0]
-        self.points.load(&item, 1, &self.point[0], dimension, 1)
+        cdef Index first = 0, dimension = self.dimension
+        cdef double* point = <double*>allocate(dimension * sizeof(double))
+        self.points.load(&self.rows[item], 1, point, dimension, 1)
         while first < self.count:
-            simd().distances(&self.points.kernel, &self.point[0], 1,
+            simd().distances(&self.points.kernel, point, 1,
                              self.panels + first * dimension, PANEL,
                              min(self.count - first, <Index>PANEL), out + first, 0)
             first += PANEL
+        free(point)
         return spend(self.count * dimension)
 
     cdef Index place_of(self, Index item) noexcept nogil:

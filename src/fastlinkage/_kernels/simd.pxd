@@ -1,4 +1,4 @@
-from libc.stdint cimport int64_t
+from libc.stdint cimport int32_t, int64_t
 
 
 cdef extern from "simd.h" nogil:
@@ -6,6 +6,8 @@ cdef extern from "simd.h" nogil:
 
     enum:
         WIDEST_VECTOR
+        LEAF  # points in a leaf of the kd-tree
+        PANEL_WIDTH  # points side by side in a sketch
 
     cpdef enum Formula:
         EUCLIDEAN
@@ -30,6 +32,33 @@ cdef extern from "simd.h" nogil:
         SUM  # total + weight * value * scale
         LEAST_PLUS  # min(total, value + weight)
 
+    # Points that walk a kd-tree together. A lane skips a node whose value it shuns, and one whose
+    # box is not within limit + slope * value.
+    ctypedef struct Packet:
+        const double* columns  # [coordinate, lane], LEAF lanes wide
+        Index count
+        double[LEAF] limits
+        double[LEAF] slopes
+        double[LEAF] shunned
+
+    # In a sketch, a point is n_words pairs of 16-bit coordinates, and then these float32 fields.
+    ctypedef enum Field:
+        SQUARE  # of the rounded point's length
+        STEP  # the length of one integer step
+        MARGIN  # taken off each gap
+        TERM
+        N_FIELDS
+
+    ctypedef enum Form:
+        GAP
+        SQUARE_PLUS_TERMS  # gap ** 2 + terms
+        GAP_OVER_TERMS  # gap / sqrt(terms)
+
+    ctypedef struct SketchLayout:
+        Index n_words
+        Form form
+        double unit  # multiplies the form
+
     ctypedef struct Primitives:
         const char* name
 
@@ -53,6 +82,7 @@ cdef extern from "simd.h" nogil:
 
         # Lists the places whose value is below `limit` or their own limit, and returns how
         # many. Unless `labels` is NULL, the places that carry `label` are left out.
+        # Passing `values` as `limits` leaves only `limit`.
         Index (*select_below)(
             const double* values, const double* limits, double limit, const Index* labels,
             Index label, Index count, Index* out) noexcept nogil
@@ -73,6 +103,23 @@ cdef extern from "simd.h" nogil:
         void (*add_squares)(
             double* totals, const double* values, const double* weights, double weight,
             double scale, Index count) noexcept nogil
+
+        # One bit for each lane that must enter a node: its low corner, high corner and value.
+        unsigned (*lanes_near_box)(
+            const Kernel* gauge, const Packet* packet, const double* box) noexcept nogil
+        # Measures a point, whose coordinates are LEAF apart, against a leaf. Returns one bit
+        # for each place below `limit`. An empty place is infinitely far.
+        unsigned (*leaf_gauges)(
+            const Kernel* gauge, const double* point, const double* leaf, double limit,
+            double* out) noexcept nogil
+        # The first least of LEAF gauges, or -1 if none is below `limit`.
+        Index (*least_of_leaf)(const double* gauges, double limit) noexcept nogil
+
+        # `panels` is [panel, word, PANEL_WIDTH], and each of `rows` points to the first word of
+        # a point in such an array. Measures them against the slots first to last.
+        void (*sketch_bounds)(
+            const SketchLayout* layout, const int32_t** rows, Index n_rows, const int32_t* panels,
+            Index first, Index last, double* out, Index out_stride) noexcept nogil
 
 
 cdef const Primitives* simd() noexcept nogil

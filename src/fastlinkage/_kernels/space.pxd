@@ -18,6 +18,11 @@ cdef class Space:
     cdef const double* stored_row(self, Index row) noexcept nogil
 
 
+cdef class Subspace(Space):
+    cdef readonly Space whole
+    cdef const Index[::1] items
+
+
 cdef class Sweep:
     # The current stretch: values[k] is the distance from `row` to `start + k`, for k < count.
     cdef Index row, start, count

@@ -52,15 +52,18 @@ cdef class Space:
 cdef class Subspace(Space):
     """The chosen items of another space, in the given order."""
 
-    cdef Space whole
-    cdef const Index[::1] items
-
-    def __init__(self, Space whole, const Index[::1] items):
-        super().__init__(items.shape[0], whole.magnitude, whole.cost)
+    def __init__(self, Space whole, items):
+        super().__init__(len(items), whole.magnitude, whole.cost)
+        if isinstance(whole, Subspace):
+            whole, items = whole.whole, np.take(whole.chosen, items)
         self.whole = whole
         self.items = items
         self.tile_rows = whole.tile_rows
         self.tile_columns = whole.tile_columns
+
+    @property
+    def chosen(self):
+        return np.asarray(self.items)
 
     cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
                    double* out, Index out_stride) except -1 nogil:
@@ -75,6 +78,16 @@ cdef class Subspace(Space):
         finally:
             free(items)
         return 0
+
+
+def whole_of(Space space):
+    """The space that this one is part of, or itself."""
+    return space.whole if isinstance(space, Subspace) else space
+
+
+def rows_of(Space space):
+    """Which items of `whole_of(space)` the space holds."""
+    return space.chosen if isinstance(space, Subspace) else np.arange(space.size, dtype=np.int64)
 
 
 cdef class CallbackSpace(Space):

@@ -1,15 +1,12 @@
-from fastlinkage._kernels.candidates import Candidates
 from fastlinkage._kernels.space import Space
 from fastlinkage._types import Floats, Indices
 
 def prim(space: Space) -> tuple[Indices, Floats]: ...
 def locate_edges(
-    space: Space, members: Indices, starts: Indices, edges: Indices, weights: Floats
+    space: Space,
+    members: Indices,
+    starts: Indices,
+    edges: Indices,
+    weights: Floats,
+    are_exact: bool,
 ) -> None: ...
-
-class Forest:
-    n_components: int
-    labels: Indices
-    def __init__(self, n_items: int) -> None: ...
-    def edges(self) -> tuple[Indices, Floats]: ...
-    def grow(self, lists: Candidates) -> None: ...

@@ -2,7 +2,7 @@
 
 #include "simd.h"
 
-extern const Primitives primitives_baseline, primitives_avx2, primitives_avx512;
+extern const Primitives primitives_baseline, primitives_avx2, primitives_avx512, primitives_vnni;
 
 const Primitives *supported_primitives(int rank)
 {
@@ -12,8 +12,10 @@ const Primitives *supported_primitives(int rank)
     if (rank == 1 && __builtin_cpu_supports("avx2"))
         return &primitives_avx2;
     if (rank == 2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq")
-        && __builtin_cpu_supports("avx512vl"))
+        && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
         return &primitives_avx512;
+    if (rank == 3 && supported_primitives(2) && __builtin_cpu_supports("avx512vnni"))
+        return &primitives_vnni;
 #endif
     return NULL;
 }

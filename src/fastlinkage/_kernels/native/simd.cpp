@@ -1,5 +1,7 @@
 // Scans over rows of distances, and the table of primitives for one instruction set.
+#include "boxes.h"
 #include "distances.h"
+#include "products.h"
 #include "vector.h"
 
 namespace {
@@ -176,5 +178,6 @@ void add_squares(double *totals, const double *values, const double *weights, do
 
 TABLE(INSTRUCTION_SET)
     distances, extremes<double>, extremes<float>, argmin, argmin_before, select_below,
-    insert_sorted, relax, fold, add_squares,
+    insert_sorted, relax, fold, add_squares, lanes_near_box, leaf_gauges, least_of_leaf,
+    sketch_bounds,
 };

@@ -13,7 +13,7 @@ extern "C" {
 
 typedef int64_t Index;
 
-enum { WIDEST_VECTOR = 8 };
+enum { WIDEST_VECTOR = 8, LEAF = 16, PANEL_WIDTH = 16 };
 
 typedef enum Formula {
     EUCLIDEAN, SQEUCLIDEAN, CITYBLOCK, CHEBYSHEV, MINKOWSKI, HAMMING, JACCARD, COSINE, ARC
@@ -27,6 +27,21 @@ typedef struct {
 } Kernel;
 
 typedef enum { LEAST, GREATEST, SUM, LEAST_PLUS } Fold;
+
+typedef struct {
+    const double *columns;
+    Index count;
+    double limits[LEAF], slopes[LEAF], shunned[LEAF];
+} Packet;
+
+typedef enum { SQUARE, STEP, MARGIN, TERM, N_FIELDS } Field;
+typedef enum { GAP, SQUARE_PLUS_TERMS, GAP_OVER_TERMS } Form;
+
+typedef struct {
+    Index n_words;
+    Form form;
+    double unit;
+} SketchLayout;
 
 typedef struct {
     const char *name;
@@ -45,6 +60,13 @@ typedef struct {
                  Index count);
     void (*add_squares)(double *totals, const double *values, const double *weights, double weight,
                         double scale, Index count);
+    unsigned (*lanes_near_box)(const Kernel *gauge, const Packet *packet, const double *box);
+    unsigned (*leaf_gauges)(const Kernel *gauge, const double *point, const double *leaf,
+                            double limit, double *out);
+    Index (*least_of_leaf)(const double *gauges, double limit);
+    void (*sketch_bounds)(const SketchLayout *layout, const int32_t **rows, Index n_rows,
+                          const int32_t *panels, Index first, Index last, double *out,
+                          Index out_stride);
 } Primitives;
 
 /* The rank-th instruction set that this processor runs, narrowest first; NULL past the last. */

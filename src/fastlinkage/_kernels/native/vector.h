@@ -45,10 +45,14 @@ inline Reals magnitude(Reals values) { return (Reals)((Indices)values & INT64_MA
 
 inline double least_lane(Reals values)
 {
-    double least = values[0];
-    for (int lane = 1; lane < LANES; ++lane)
-        least = lesser(least, values[lane]);
-    return least;
+    double lanes[LANES];
+    store(lanes, values);
+#pragma GCC unroll 4
+    for (int half = LANES / 2; half > 0; half /= 2)
+#pragma GCC unroll 4
+        for (int lane = 0; lane < half; ++lane)
+            lanes[lane] = lesser(lanes[lane], lanes[lane + half]);
+    return lanes[0];
 }
 
 // lanes_below gives one bit for each lane in which a < b.

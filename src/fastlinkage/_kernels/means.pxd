@@ -1,0 +1,48 @@
+# A mean is its rounded coordinates, and then what the rounding lost, so that a small gap far from
+# the origin keeps its digits.
+
+from fastlinkage._kernels.gauge cimport accumulate
+from fastlinkage._kernels.lance_williams cimport AVERAGE, WARD, WEIGHTED, Method, share_of
+from fastlinkage._kernels.simd cimport Index, Kernel
+
+
+cdef inline double gauge_of_means(const Kernel* gauge, const double* x,
+                                  const double* y) noexcept nogil:
+    cdef Index k, dimension = gauge.dimension
+    cdef double total = 0
+    for k in range(dimension):
+        total = accumulate(gauge, total, (x[k] - y[k]) + (x[dimension + k] - y[dimension + k]))
+    return total
+
+
+cdef inline void move_mean(double* x, const double* y, double share,
+                           Index dimension) noexcept nogil:
+    """Move x this share of the way to y."""
+    cdef Index k
+    cdef double step, rounded, taken
+    for k in range(dimension):
+        step = x[dimension + k] + share * ((y[k] - x[k]) + (y[dimension + k] - x[dimension + k]))
+        # Knuth's two-sum: `rounded` plus the remainder is exactly x[k] + step.
+        rounded = x[k] + step
+        taken = rounded - x[k]
+        x[dimension + k] = (x[k] - (rounded - taken)) + (step - taken)
+        x[k] = rounded
+
+
+# A cluster also has a term, which with the gauge of two means gives their key: 1 / (2 size) for
+# Ward, the variance for average and weighted linkage of squares, and otherwise zero.
+cdef inline double single_term(Method method, double size) noexcept nogil:
+    return 0.5 / size if method == WARD else 0
+
+
+cdef inline double merged_term(Method method, double a, double b, double a_term, double b_term,
+                               double gauge) noexcept nogil:
+    """For parts whose sizes are a and b."""
+    cdef double a_share = share_of(method, a, b), b_share = share_of(method, b, a)
+    if method == AVERAGE or method == WEIGHTED:
+        return a_share * a_term + b_share * b_term + a_share * b_share * gauge
+    return single_term(method, a + b)
+
+
+cdef inline double key_of_means(Method method, double gauge, double terms) noexcept nogil:
+    return gauge / terms if method == WARD else gauge + terms

@@ -1,0 +1,184 @@
+"""Points rounded to 16 bits, whose integer products give lower bounds on their distances.
+
+A centred point x becomes x' = step * q, where q is a vector of integers so short that no dot
+product overflows. So |x - y| >= |x' - y'| - |x - x'| - |y - y'|, and
+
+    |x' - y'|^2 = |x'|^2 + |y'|^2 - 2 step_x step_y (q_x . q_y).
+
+The dot product is exact. The rest is done in float32, and is off by less than 2^-21 of
+|x'|^2 + |y'|^2, so each of those squares is stored a little short. A point's margin is its
+rounding error, plus enough for the root and for underflow. The unit is a little short too, for the
+last steps and for the rounding of the float64 distance itself. Nothing here depends on the order
+of a floating-point sum that an instruction set could change.
+"""
+
+from libc.math cimport frexp, ldexp, sqrt
+from libc.stdint cimport uint16_t, uint32_t
+from libc.string cimport memcpy
+
+from fastlinkage._kernels.pulse cimport spend
+from fastlinkage._kernels.simd cimport (
+    COSINE, EUCLIDEAN, GAP, GAP_OVER_TERMS, MARGIN, N_FIELDS, PANEL_WIDTH, SQEUCLIDEAN, SQUARE,
+    SQUARE_PLUS_TERMS, STEP, TERM, simd,
+)
+from fastlinkage._kernels.space cimport TILE_ROWS
+
+import numpy as np
+
+cdef enum:
+    TOP_EXPONENT = 20  # of the lengths, after the zoom
+    LONGEST = 46340  # the root of 2^31
+    CHAINS = 8  # partial sums, which the compiler can keep in a vector
+
+cdef double SLACK = 2.0 ** -20, SHORTEST = 2.0 ** -40, UNDERFLOW = 2.0 ** -50
+# Adding and subtracting this rounds to an integer.
+cdef double ROUNDER = 1.5 * 2.0 ** 52
+
+
+def sketch_dimension(Space space):
+    """The coordinates that a point of this space would have in a sketch; zero if it has none."""
+    if not isinstance(space, PointSpace):
+        return 0
+    cdef PointSpace points = space
+    if points.kernel.formula not in (EUCLIDEAN, SQEUCLIDEAN, COSINE):
+        return 0
+    return points.kernel.dimension
+
+
+def has_square_distances(Space space):
+    """Whether the distances are squared gaps between points, times a constant."""
+    return sketch_dimension(space) > 0 and (<PointSpace>space).kernel.formula != EUCLIDEAN
+
+
+cdef class Sketch(Space):
+    """Lower bounds on the distances of the source's `rows`, once `fill` has been called.
+
+    It is fast only for columns that are consecutive. With `in_coordinates`, the bounds leave out
+    the constant factor of the source's distance. Ward's form divides by the root of two terms.
+    """
+
+    def __init__(self, PointSpace source, const Index[::1] rows, *,
+                 bint in_coordinates=False, bint is_ward=False):
+        dimension = source.kernel.dimension
+        super().__init__(rows.shape[0], source.magnitude, 1.5 + dimension / 64.0)
+        self.source = source
+        self.rows = rows
+        self.longest = LONGEST - 1 - sqrt(dimension) / 2
+        cdef bint is_square = source.kernel.formula != EUCLIDEAN
+        cdef int exponent
+        frexp(sqrt(2 * source.magnitude) if is_square else source.magnitude * source.scale,
+              &exponent)
+        self.zoom = ldexp(1, TOP_EXPONENT - max(exponent, -400))
+        self.layout.n_words = (dimension + 1) // 2
+        self.layout.form = SQUARE_PLUS_TERMS if is_square else GAP_OVER_TERMS if is_ward else GAP
+        self.layout.unit = (1 - SLACK) / self.zoom / (self.zoom if is_square else 1)
+        if not in_coordinates:
+            self.layout.unit *= 0.5 if source.kernel.formula == COSINE else source.kernel.unit
+        n_panels = self.size // PANEL_WIDTH + 2
+        self.memory = np.zeros((n_panels * (self.layout.n_words + N_FIELDS) + 1) * PANEL_WIDTH,
+                               np.int32)
+        self.panels = <int32_t*>((<size_t>&self.memory[0] + 63) & ~<size_t>63)
+
+        # A median, since one far point would drag a mean away from all the others.
+        cdef Index[::1] sample = np.array(rows[::1 + self.size // 64])
+        cdef double[:, ::1] points = np.empty((sample.shape[0], dimension))
+        source.load(&sample[0], sample.shape[0], &points[0, 0], dimension, 1)
+        self.center = np.sort(points, axis=0)[sample.shape[0] // 2]
+
+    def fill(self, const double[::1] terms, Index first, Index last):
+        """Store the points first to last, with their `terms` unless that is None."""
+        cdef Index slot, dimension = self.center.shape[0]
+        cdef double[::1] point = np.empty(dimension)
+        cdef bint has_terms = terms is not None
+        with nogil:
+            for slot in range(first, last):
+                self.source.load(&self.rows[slot], 1, &point[0], dimension, 1)
+                self.store(slot, &point[0], NULL, terms[slot] if has_terms else 0)
+                spend(4 * dimension)
+
+    cdef int32_t* words_of(self, Index slot) noexcept nogil:
+        cdef Index place = slot % PANEL_WIDTH
+        return self.panels + (slot - place) * (self.layout.n_words + N_FIELDS) + place
+
+    cdef void store(self, Index slot, double* point, const double* remainder,
+                    double term) noexcept nogil:
+        """Round `point`, plus `remainder` unless that is NULL. This overwrites `point`."""
+        cdef Index k, dimension = self.center.shape[0]
+        cdef const double* center = &self.center[0]
+        cdef double zoom = self.zoom
+        for k in range(dimension):
+            point[k] = ((point[k] - center[k]) + (remainder[k] if remainder else 0.0)) * zoom
+        cdef double length = length_of(point, dimension)
+        cdef double step = <float>(max(length / self.longest, largest_of(point, dimension) / 32766))
+        cdef double per_step = 0 if length < SHORTEST else 1 / step
+        cdef int32_t* words = self.words_of(slot)
+        cdef int32_t rounded
+        cdef uint32_t word = 0
+        cdef Index square = 0
+        for k in range(dimension):
+            rounded = <int32_t>((point[k] * per_step + ROUNDER) - ROUNDER)
+            point[k] -= rounded * step
+            square += rounded * rounded
+            word = word | <uint32_t>rounded << 16 if k & 1 else <uint16_t>rounded
+            words[(k >> 1) * PANEL_WIDTH] = <int32_t>word
+        words += self.layout.n_words * PANEL_WIDTH
+        set_field(words, SQUARE, square * step * step * (1 - SLACK))
+        set_field(words, STEP, step if per_step else 0)
+        set_field(words, MARGIN, length_of(point, dimension) * (1 + SLACK) + length * SLACK
+                  + UNDERFLOW)
+        if self.layout.form == SQUARE_PLUS_TERMS:
+            term *= zoom * zoom
+            term = term if term > UNDERFLOW * UNDERFLOW else 0
+        set_field(words, TERM, term)
+
+    cdef void copy(self, Index source, Index target) noexcept nogil:
+        cdef const int32_t* old = self.words_of(source)
+        cdef int32_t* new = self.words_of(target)
+        cdef Index k
+        for k in range(self.layout.n_words + N_FIELDS):
+            new[k * PANEL_WIDTH] = old[k * PANEL_WIDTH]
+
+    cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
+                   double* out, Index out_stride) except -1 nogil:
+        cdef const int32_t* band[TILE_ROWS]
+        cdef Index top = 0, left, right, height, k
+        while top < n_rows:
+            height = min(n_rows - top, TILE_ROWS)
+            for k in range(height):
+                band[k] = self.words_of(rows[top + k])
+            left = 0
+            while left < n_columns:
+                right = left + 1
+                while right < n_columns and columns[right] == columns[right - 1] + 1:
+                    right += 1
+                simd().sketch_bounds(&self.layout, band, height, self.panels, columns[left],
+                                     columns[right - 1] + 1, out + top * out_stride + left,
+                                     out_stride)
+                left = right
+            spend(height * n_columns * (8 + self.layout.n_words // 4))
+            top += height
+        return 0
+
+
+cdef inline void set_field(int32_t* fields, Index field, float value) noexcept nogil:
+    memcpy(fields + field * PANEL_WIDTH, &value, sizeof(value))
+
+
+cdef inline double length_of(const double* point, Index dimension) noexcept nogil:
+    cdef double[CHAINS] totals = [0, 0, 0, 0, 0, 0, 0, 0]
+    cdef Index run, k, whole = dimension // CHAINS
+    cdef double total = 0
+    for run in range(whole):
+        for k in range(CHAINS):
+            totals[k] += point[run * CHAINS + k] * point[run * CHAINS + k]
+    for k in range(whole * CHAINS, dimension):
+        total += point[k] * point[k]
+    for k in range(CHAINS):
+        total += totals[k]
+    return sqrt(total)
+
+
+cdef inline double largest_of(const double* point, Index dimension) noexcept nogil:
+    cdef double low, high
+    simd().extremes64(point, dimension, &low, &high)
+    return max(-low, high)

@@ -1,0 +1,19 @@
+"""The route for clusters that a mean sums up, in any dimension."""
+
+from fastlinkage import _plan
+from fastlinkage._engines import run_heap, run_rounds
+from fastlinkage._job import Job
+from fastlinkage._kernels.sketched_means import SketchedMeans, single_terms
+from fastlinkage._merges import Merges
+from fastlinkage._passes import nearest_lists
+from fastlinkage._sketches import sketch_of
+from fastlinkage._tasks import Task
+
+
+def by_means(task: Task, job: Job) -> Merges:
+    method = task.method
+    terms = single_terms(method.formula, task.sizes)
+    sketch = sketch_of(task.space, job, terms, in_coordinates=True, is_ward=method.name == "ward")
+    lists = nearest_lists(sketch, _plan.MEANS_LIST_LENGTH, job)
+    clusters = SketchedMeans(sketch, lists, method.formula, task.sizes)
+    return (run_rounds if method.is_reducible else run_heap)(clusters, task.ceiling, job)

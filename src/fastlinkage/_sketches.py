@@ -1,0 +1,66 @@
+"""Building sketches with a job's threads, and asking whether one would pay."""
+
+from functools import partial
+
+import numpy as np
+
+from fastlinkage._job import Job, even_ranges
+from fastlinkage._kernels.groups import GroupSpace
+from fastlinkage._kernels.sketch import Sketch, sketch_dimension
+from fastlinkage._kernels.space import Space, Subspace, rows_of, whole_of
+from fastlinkage._types import Floats
+
+# Below these, exact distances cost little more than bounds do.
+LEAST_DIMENSION, LEAST_SIZE = 20, 500
+_PROBE_ROWS, _PROBE_COLUMNS = 24, 8192
+# Measuring one pair costs about as much as 50 do in a tile.
+_MOST_BLURRED = 0.01
+
+
+def sketch_memory(space: Space) -> float:
+    return space.size * (2 * sketch_dimension(whole_of(space)) + 32)
+
+
+def sketch_of(space: Space, job: Job, terms: Floats | None = None, **form: bool) -> Sketch:
+    sketch = Sketch(whole_of(space), rows_of(space), **form)
+    job.map(partial(sketch.fill, terms), even_ranges(space.size, 24 * space.cost * space.size))
+    return sketch
+
+
+def screen_for(space: Space, job: Job) -> Space:
+    """Cheap and sharp lower bounds on the distances; or, if there are none, the space itself."""
+    return sketch_of(space, job) if has_screen(space, job) else space
+
+
+def screen_of_groups(groups: GroupSpace, job: Job) -> GroupSpace:
+    """Lower bounds on the distances between groups, from a sketch with their members together."""
+    sketch = sketch_of(Subspace(groups.base, groups.members), job)
+    return groups.over(Subspace(sketch, groups.members.argsort()))
+
+
+def has_screen(space: Space, job: Job) -> bool:
+    return (
+        sketch_dimension(whole_of(space)) >= LEAST_DIMENSION
+        and space.size >= LEAST_SIZE
+        and job.memory.allows(2 * sketch_memory(space))
+        and is_sharp(space, job)
+    )
+
+
+def is_sharp(space: Space, job: Job) -> bool:
+    """Whether a sketch tells a point's nearest neighbour from nearly all the other points.
+
+    It does not in tight clusters that are far apart, or where very many distances are equal.
+    """
+    if sketch_dimension(whole_of(space)) == 0:
+        return False
+    count = min(space.size, max(256, min(space.size // 8, _PROBE_COLUMNS)))
+    sample = Subspace(space, np.arange(count) * space.size // count)
+    rows, columns = np.unique(np.arange(_PROBE_ROWS) * count // _PROBE_ROWS), np.arange(count)
+    bounds, distances = (
+        sketch_of(sample, job).distances(rows, columns),
+        sample.distances(rows, columns),
+    )
+    nearest = distances.min(axis=1, where=distances > 0, initial=np.inf, keepdims=True)
+    n_blurred = np.count_nonzero((bounds <= nearest) & (distances > 0)) / len(rows)
+    return bool(n_blurred <= 4 + _MOST_BLURRED * count)

@@ -1,0 +1,24 @@
+"""What a route is asked to do."""
+
+import math
+from dataclasses import dataclass, replace
+
+from fastlinkage._kernels.space import Space, Subspace
+from fastlinkage._methods import Method
+from fastlinkage._types import Floats, Indices
+
+
+@dataclass(frozen=True)
+class Task:
+    space: Space
+    method: Method
+    sizes: Floats
+    # A route may leave out the merges above this height.
+    ceiling: float = math.inf
+    # Two items within r of a third are within this many times r of each other.
+    detour: float = math.inf
+    # Each distance is a call of the user's function, so nothing counts but how many are measured.
+    is_callable: bool = False
+
+    def among(self, items: Indices) -> "Task":
+        return replace(self, space=Subspace(self.space, items), sizes=self.sizes[items])

@@ -1,0 +1,72 @@
+"""Minimax linkage: its prototypes, and its rule for ties."""
+
+from itertools import combinations
+
+import numpy as np
+import pytest
+from replay import replay
+from samples import sample, square
+
+import fastlinkage as fl
+
+every_route = pytest.mark.parametrize("algorithm", ["heap", "scan", "tree"])
+
+
+def unions(Z):
+    """The clusters before each merge, and the two that it joins."""
+    clusters = {leaf: [leaf] for leaf in range(len(Z) + 1)}
+    for step, (left, right) in enumerate(Z[:, :2]):
+        yield list(clusters.values()), clusters[left], clusters[right]
+        clusters[len(Z) + 1 + step] = clusters.pop(left) + clusters.pop(right)
+
+
+def radius(D, members):
+    return D[np.ix_(members, members)].max(axis=1).min()
+
+
+@every_route
+@pytest.mark.parametrize("shape", ["blobs", "grid", "duplicates", "uneven"])
+def test_a_height_is_the_reach_of_the_prototype(small_pieces, algorithm, shape):
+    X = sample(shape, 400, 2)
+    D, tree = square(X), fl.agglomerate(X, "minimax", algorithm=algorithm)
+    for (_, a, b), height, prototype in zip(
+        unions(tree.Z), tree.Z[:, 2], tree.prototypes, strict=True
+    ):
+        assert prototype in a + b
+        assert height == D[prototype, a + b].max() == radius(D, a + b)
+
+
+@every_route
+@pytest.mark.parametrize("seed", range(6))
+def test_ties_go_to_the_least_complete_linkage(algorithm, seed):
+    X = sample("grid" if seed % 2 else "blobs", 36, 2, seed)
+    D, Z = square(X, "cityblock"), fl.linkage(X, "minimax", "cityblock", algorithm=algorithm)
+
+    def key(a, b):
+        return radius(D, a + b), D[np.ix_(a, b)].max()
+
+    for clusters, a, b in unions(Z):
+        assert key(a, b) == min(key(*pair) for pair in combinations(clusters, 2))
+
+
+@every_route
+def test_a_tie_among_distinct_distances(algorithm):
+    X = [(9, 9), (3, 1), (5, 6), (14, 1), (18, 13)]
+    Z = fl.linkage(X, "discrete_radius", algorithm=algorithm)
+    np.testing.assert_allclose(Z[:, 2], [5, 5.385165, 10, 10], rtol=1e-6)
+    replay(Z, square(X), "minimax")
+
+
+def test_a_union_is_no_nearer_than_its_nearer_part_but_may_be_than_its_farther():
+    D = np.array([[0, 1, 2], [1, 0, 9], [2, 9, 0.0]])
+    np.testing.assert_array_equal(fl.linkage(D, "minimax", "precomputed")[:, 2], [1, 2])
+
+
+def test_other_methods_have_no_prototypes():
+    assert fl.agglomerate(sample("blobs", 9, 2), "complete").prototypes is None
+
+
+def test_prototypes_follow_an_optimal_ordering():
+    X = sample("blobs", 30, 2)
+    plain, ordered = (fl.agglomerate(X, "minimax", None, flag) for flag in (False, True))
+    np.testing.assert_array_equal(plain.prototypes, ordered.prototypes)
