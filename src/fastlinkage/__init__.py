@@ -1,6 +1,7 @@
 """Fast, exact hierarchical clustering and k-center clustering."""
 
 from fastlinkage._axioms import MetricReport, check_metric
+from fastlinkage._bit_rows import PackedBits
 from fastlinkage._certify import Certificate, certify
 from fastlinkage._clustering import Clustering
 from fastlinkage._cost_plot import plot_costs
@@ -20,6 +21,7 @@ __all__ = [
     "Clustering",
     "Dendrogram",
     "MetricReport",
+    "PackedBits",
     "Solution",
     "SpanningTree",
     "ThresholdGraph",

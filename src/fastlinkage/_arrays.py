@@ -1,5 +1,6 @@
 """Turning what the user gave into arrays that the kernels can read."""
 
+import mmap
 import sys
 from dataclasses import dataclass
 from typing import Any
@@ -9,7 +10,9 @@ from numpy.typing import NDArray
 
 from fastlinkage._job import Job, even_ranges
 from fastlinkage._kernels.matrix import extremes
-from fastlinkage._types import Data, Names, Reals
+from fastlinkage._types import Data, Indices, Names, Numbers, Reals
+
+_TILE_CELLS = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -19,9 +22,12 @@ class Table:
     values: NDArray[Any]
     names: Names | None = None
     columns: list[Any] | None = None
+    # The rows' numbers in messages, if the table is made of parts of others.
+    numbers: Indices | None = None
 
     def row(self, row: int) -> str:
-        return f"row {row}" + ("" if self.names is None else f" ({str(self.names[row])!r})")
+        number = row if self.numbers is None else self.numbers[row]
+        return f"row {number}" + ("" if self.names is None else f" ({str(self.names[row])!r})")
 
     def cell(self, row: int, column: int) -> str:
         name = column if self.columns is None else self.columns[column]
@@ -41,8 +47,8 @@ def as_table(X: Data) -> Table:
         return _from_frame(X, None)
     if _is_instance(X, "pandas", "Series") or _is_instance(X, "polars", "Series"):
         return Table(_from_frame(X.to_frame(), None).values[:, 0])
-    if _is_instance(X, "scipy.sparse", "sparray") or _is_instance(X, "scipy.sparse", "spmatrix"):
-        raise TypeError("X is a sparse matrix: pass X.toarray()")
+    if hasattr(X, "toarray"):
+        raise TypeError(f"X must be dense here, but it is a {type(X).__name__}: pass X.toarray()")
     try:
         values = np.asarray(X)
     except ValueError as error:
@@ -56,6 +62,10 @@ def as_table(X: Data) -> Table:
     if isinstance(X, np.ndarray) and type(X) is not np.ndarray and np.ma.is_masked(X):
         values = np.where(np.ma.getmaskarray(X), np.nan, values)
     return Table(values)
+
+
+def is_sparse(X: Data) -> bool:
+    return any(_is_instance(X, "scipy.sparse", name) for name in ("sparray", "spmatrix"))
 
 
 def _is_instance(value: object, module: str, name: str) -> bool:
@@ -81,7 +91,10 @@ def _from_frame(frame: Any, names: Names | None) -> Table:
         values = frame.to_numpy()
         if values.dtype == object:
             values = frame.cast(float).to_numpy()
-    elif all(isinstance(dtype, np.dtype) and dtype.kind == "f" for dtype in frame.dtypes):
+    elif any(
+        all(isinstance(dtype, np.dtype) and dtype.kind in kinds for dtype in frame.dtypes)
+        for kinds in ("f", "b", "i", "u")
+    ):
         values = frame.to_numpy()
     else:
         values = frame.astype("Float64").to_numpy(np.float64, na_value=np.nan)
@@ -110,6 +123,27 @@ def readable(values: NDArray[Any], job: Job, *, any_row_stride: bool = False) ->
     )
     if values.dtype == dtype and values.flags.aligned and is_row_major:
         return values
+    return _copied(values, dtype, job)
+
+
+def readable_features(values: Numbers, job: Job) -> Numbers:
+    """The same numbers in a native type no wider than their own, and in place if that is wise."""
+    kind = "u" if values.dtype == bool else values.dtype.kind
+    dtype = np.dtype(f"{kind}{min(values.itemsize, 8)}")
+    # Scattered cells are slow to gather, but a file may be too large to copy.
+    is_gathered = values.shape[1] == 1 or values.strides[1] == values.itemsize
+    if values.dtype == dtype and values.flags.aligned and (is_gathered or _is_mapped(values)):
+        return values
+    return _copied(values, dtype, job)
+
+
+def _is_mapped(values: Any) -> bool:
+    while isinstance(values, np.ndarray):
+        values = values.base
+    return isinstance(values, mmap.mmap)
+
+
+def _copied(values: Numbers, dtype: np.dtype[Any], job: Job) -> Numbers:
     job.memory.require(
         values.size * dtype.itemsize,
         f"A {dtype} copy of X",
@@ -127,21 +161,37 @@ def readable(values: NDArray[Any], job: Job, *, any_row_stride: bool = False) ->
     return copy
 
 
-def value_range(values: Reals, job: Job) -> tuple[float, float]:
-    """The least and the greatest of `readable` values; both NaN if any is not finite."""
-    if values.flags.c_contiguous:
+def tile_ranges(n_rows: int, n_columns: int) -> list[tuple[int, int]]:
+    """Ranges of so few rows that a temporary copy of one stays in the cache."""
+    step = max(1, _TILE_CELLS // n_columns)
+    return [(first, min(first + step, n_rows)) for first in range(0, n_rows, step)]
+
+
+def is_plain(values: Numbers) -> bool:
+    """Whether the array is row-major float32 or float64, which every kernel reads."""
+    return values.dtype.char in "fd" and values.flags.c_contiguous
+
+
+def value_range(values: Numbers, job: Job) -> tuple[float, float]:
+    """The least and the greatest value; both NaN if any is not finite."""
+
+    def of_tile(first: int, last: int) -> tuple[float, float]:
+        dtype = np.promote_types(values.dtype, np.float32)
+        return extremes(np.ascontiguousarray(values[first:last], dtype).reshape(-1))
+
+    if is_plain(values):
         flat = values.reshape(-1)
         parts = [(flat[first:last],) for first, last in even_ranges(flat.size, flat.size / 2)]
+        ranges = job.map(extremes, parts)
     else:
-        parts = [(row,) for row in values]
-    ranges = job.map(extremes, parts)
+        ranges = job.map(of_tile, tile_ranges(*values.shape))
     if len(ranges) == 1:
         return ranges[0]
     lows, highs = np.transpose(ranges)
     return float(lows.min()), float(highs.max())
 
 
-def first_non_finite(values: Reals) -> int:
+def first_non_finite(values: Numbers) -> int:
     """The flat position of the first value that is not finite."""
     step = 1 << 20
     for start in range(0, values.size, step):

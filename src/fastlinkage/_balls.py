@@ -1,16 +1,16 @@
 """The smallest ball, with its centre anywhere, around some rows of features."""
 
 import math
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
+from fastlinkage._arrays import is_plain, tile_ranges
 from fastlinkage._extras import optional_import
 from fastlinkage._inputs import Dataset
 from fastlinkage._job import Job, even_ranges
 from fastlinkage._kernels.ball import column_ranges, distances_to, smallest_ball
-from fastlinkage._types import Floats, Indices, Reals
+from fastlinkage._types import Floats, Indices, Numbers, Reals
 
 # The relative error that a radius may have.
 TOLERANCE = 1e-9
@@ -21,7 +21,7 @@ _OUTSIDE = 1e-11
 class Frame(NamedTuple):
     """Coordinates in which some rows lie around the origin, spread over about one unit."""
 
-    rows: Reals
+    rows: Numbers
     origin: Floats
     scale: float
 
@@ -29,9 +29,32 @@ class Frame(NamedTuple):
         return (self.rows[items] - self.origin) * self.scale
 
     def distances(self, center: Floats, items: Indices, job: Job, cityblock: bool) -> Floats:
-        task = partial(distances_to, self.rows, self.origin, self.scale, center, cityblock)
-        ranges = even_ranges(len(items), 2 * len(items) * len(center))
-        return np.concatenate(job.map(task, [(items[first:last],) for first, last in ranges]))
+        def measure(first: int, last: int) -> Floats:
+            rows, places = _plain(self.rows, items[first:last])
+            return distances_to(rows, self.origin, self.scale, center, cityblock, places)
+
+        return np.concatenate(job.map(measure, _ranges(self.rows, len(items))))
+
+
+def _ranges(rows: Numbers, count: int) -> list[tuple[int, int]]:
+    if is_plain(rows):
+        return even_ranges(count, 2 * count * rows.shape[1])
+    return tile_ranges(count, rows.shape[1])
+
+
+def _plain(rows: Numbers, items: Indices) -> tuple[Reals, Indices]:
+    """An array that the kernels can read, and the places of these items in it."""
+    if is_plain(rows):
+        return rows, items
+    return np.ascontiguousarray(rows[items], np.float64), np.arange(len(items))
+
+
+def _column_ranges(rows: Numbers, items: Indices) -> tuple[Floats, Floats]:
+    low, high = np.full(rows.shape[1], np.inf), np.full(rows.shape[1], -np.inf)
+    for first, last in _ranges(rows, len(items)):
+        least, greatest = column_ranges(*_plain(rows, items[first:last]))
+        low, high = np.minimum(low, least), np.maximum(high, greatest)
+    return low, high
 
 
 class Ball(NamedTuple):
@@ -55,12 +78,12 @@ def norm_of(dataset: Dataset) -> str:
     if metric is None:
         raise ValueError(f"a distance matrix has no space around it, and so no radius. {remedy}")
     if not metric.has_kernel or metric.name not in ("euclidean", "chebyshev", "cityblock"):
-        kind = "weighted " if "w" in metric.parameters else ""
-        kind = "the function " if metric.function else kind
         raise ValueError(
             'the radius needs metric="euclidean", "chebyshev" or "cityblock", '
-            f"not {kind}{metric.name}. {remedy}"
+            f"not {metric}. {remedy}"
         )
+    if dataset.rows is None:
+        raise ValueError(f"the radius needs dense rows, such as X.toarray(). {remedy}")
     return metric.name
 
 
@@ -78,7 +101,7 @@ def enclosing_ball(dataset: Dataset, items: Indices, job: Job) -> Ball:
     """
     rows, cityblock = dataset.rows, norm_of(dataset) == "cityblock"
     assert rows is not None
-    low, high = column_ranges(rows, items)
+    low, high = _column_ranges(rows, items)
     # A single point has no spread, but distances from it to other rows must stay in range.
     exponent = math.frexp((high - low).max() or dataset.space.magnitude)[1]
     frame = Frame(rows, low + (high - low) / 2, math.ldexp(1, min(-exponent, 1000)))

@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from fastlinkage._arrays import tile_ranges
+from fastlinkage._bit_rows import PackedBits
 from fastlinkage._inputs import Dataset
 from fastlinkage._job import Job, even_ranges
 from fastlinkage._kernels.checksum import checksum
@@ -38,13 +40,15 @@ class Source:
             return Partition(self._dataset, numbers, job).centers()
 
     def _read_checksums(self, job: Job) -> list[int]:
-        space = self._dataset.space
+        space, compact = self._dataset.space, self._dataset.compact
         values = space.values if isinstance(space, MatrixSpace) else self._dataset.rows
-        if values is None:
+        if isinstance(compact, PackedBits):
+            values = compact.words
+        if values is None:  # sparse rows are a private copy
             return []
         words = values.view(f"u{values.itemsize}")
         if not words.flags.c_contiguous:
-            return job.map(checksum, [(row,) for row in words])
+            return job.map(lambda a, b: checksum(words[a:b].ravel()), tile_ranges(*words.shape))
         flat = words.reshape(-1)
         return job.map(checksum, [(flat[a:b],) for a, b in even_ranges(flat.size, flat.size)])
 

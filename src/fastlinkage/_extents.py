@@ -8,7 +8,6 @@ import numpy as np
 
 from fastlinkage._inputs import Dataset
 from fastlinkage._job import Job, even_ranges, triangle_ranges
-from fastlinkage._kernels.duplicates import first_equal_rows
 from fastlinkage._kernels.eccentricity import farthest_columns, raise_reach, sweep_farthest
 from fastlinkage._kernels.far_tree import FarTree
 from fastlinkage._kernels.space import Space, Subspace
@@ -49,8 +48,8 @@ def farthest_pair(dataset: Dataset, items: Indices, job: Job, floor: float = 0.0
     if power is None or len(items) <= FEW_ITEMS:
         return _among_all_pairs(space, items, job)
     assert dataset.metric is not None
-    assert dataset.rows is not None
     if dataset.metric.name == "chebyshev" and dataset.metric.has_kernel:
+        assert dataset.rows is not None
         # Ties abound here, but the answer is at the two ends of some column.
         columns = (column[items] for column in dataset.rows.T)
         ends = [items[[column.argmin(), column.argmax()]] for column in columns]
@@ -67,7 +66,7 @@ def farthest_pair(dataset: Dataset, items: Indices, job: Job, floor: float = 0.0
     gaps = reach_from(space, items[[reach.argmin()]], items, job) ** power
     items = items[gaps >= _bar(max(best.distance, floor), power) - gaps.max()]
     if len(items) > FEW_ITEMS:
-        items = _distinct(dataset, items, job)
+        items = items.compress(dataset.first_equals_among(items) == np.arange(len(items)))
     if len(items) <= FEW_ITEMS:
         return max(best, _among_all_pairs(space, items, job)) if len(items) else best
     if not FarTree.serves(space):
@@ -93,16 +92,6 @@ def _metric_power(dataset: Dataset) -> float | None:
 def _bar(distance: float, power: float) -> float:
     """Two items can be `distance` apart only if a detour between them is at least this long."""
     return math.pow(distance, power) * (1 - _SLACK)
-
-
-def _distinct(dataset: Dataset, items: Indices, job: Job) -> Indices:
-    rows = dataset.rows
-    assert rows is not None
-    is_whole = len(items) == len(rows)
-    if not is_whole and not job.memory.allows(len(items) * rows[0].nbytes):
-        return items
-    firsts = first_equal_rows(rows if is_whole else rows[items])
-    return items.compress(firsts == np.arange(len(items)))
 
 
 def _among_all_pairs(space: Space, items: Indices, job: Job) -> Pair:

@@ -1,18 +1,19 @@
 """Metrics without a kernel: SciPy's, a tile at a time, and the user's own functions."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from fastlinkage._arrays import Table
+from fastlinkage._arrays import Table, tile_ranges
 from fastlinkage._extras import optional_import
 from fastlinkage._kernels.space import CallbackSpace, Space
-from fastlinkage._types import Floats, Indices
+from fastlinkage._types import Floats, Indices, Numbers
 
-SCIPY_ONLY = (
-    "braycurtis", "canberra", "dice", "jensenshannon", "mahalanobis", "rogerstanimoto",
+# For rows of bits, the boolean ones among these have a kernel, unless they are weighted.
+SCIPY_METRICS = (
+    "braycurtis", "canberra", "dice", "jaccard", "jensenshannon", "mahalanobis", "rogerstanimoto",
     "russellrao", "seuclidean", "sokalsneath", "yule",
 )  # fmt: skip
 
@@ -46,12 +47,26 @@ def fit(
         column = int(is_constant.argmax())
         label = column if table.columns is None else table.columns[column]
         raise ValueError(f"column {label!r} is constant, so {name} is undefined: drop it")
-    scaled = np.multiply(table.values, scale, dtype=np.float64)
     if name == "seuclidean":
-        return scale, {"V": scaled.var(axis=0, ddof=1), "is_estimated": True}
-    if np.linalg.matrix_rank(np.atleast_2d(np.corrcoef(scaled.T))) < dimension:
+        squares = sum((tile * tile).sum(axis=0) for tile in _centred_tiles(table.values, scale))
+        return scale, {"V": squares / (n - 1), "is_estimated": True}
+    covariance = np.zeros((dimension, dimension))
+    for tile in _centred_tiles(table.values, scale):
+        covariance += tile.T @ tile
+    covariance /= n - 1
+    deviations = np.sqrt(covariance.diagonal())
+    if np.linalg.matrix_rank(covariance / deviations / deviations[:, None]) < dimension:
         raise ValueError("the columns are linearly dependent: drop some, or pass VI=")
-    return scale, {"VI": np.linalg.inv(np.atleast_2d(np.cov(scaled.T))).T, "is_estimated": True}
+    return scale, {"VI": np.linalg.inv(covariance).T, "is_estimated": True}
+
+
+def _centred_tiles(values: Numbers, scale: float) -> Iterator[Floats]:
+    def tiles() -> Iterator[Floats]:
+        for first, last in tile_ranges(*values.shape):
+            yield np.multiply(values[first:last], scale, dtype=np.float64, order="C")
+
+    mean = sum(tile.sum(axis=0) for tile in tiles()) / len(values)
+    return (tile - mean for tile in tiles())
 
 
 def _checked_parameter(key: str, value: Any, dimension: int) -> Floats:

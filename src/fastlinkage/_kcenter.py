@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from fastlinkage import _arguments
-from fastlinkage._arrays import Table, as_table
-from fastlinkage._inputs import checked_features, describe, describe_features
+from fastlinkage._arrays import Table
+from fastlinkage._assignment import nearest_centers, nearest_columns
+from fastlinkage._inputs import Given, Rows, as_given, describe, rows_of
 from fastlinkage._job import Job
 from fastlinkage._metrics import Metric
-from fastlinkage._traversal import assign_nearest, traverse
-from fastlinkage._types import Data, Floats, Indices, MetricLike, Names, Reals
+from fastlinkage._traversal import traverse
+from fastlinkage._types import Data, Floats, Indices, MetricLike, Names
 
 _BYTES_PER_ROW = 48
 
@@ -43,7 +44,7 @@ class Centers:
     distances: Floats
     radii: Floats
     names: Names | None
-    _rows: Reals | None = field(repr=False)
+    _rows: Rows | None = field(repr=False)
     _metric: Metric | None = field(repr=False)
     _columns: list[Any] | None = field(repr=False)
 
@@ -70,8 +71,8 @@ class Centers:
         Parameters
         ----------
         new_rows : array_like of shape (m, d) or (m, n)
-            Rows of features. If the centres came from a distance matrix, each new row's
-            distances to the n rows of that matrix.
+            Rows of features, dense, sparse or packed, which are read a batch at a time. If the
+            centres came from a distance matrix, each new row's distances to its n rows.
         n_jobs, progress, max_memory
             As for `linkage`.
 
@@ -80,36 +81,31 @@ class Centers:
         ndarray of shape (m,)
             Places in `centers`. The earlier centre wins a tie.
         """
-        table = as_table(new_rows)
-        self._check_columns(table)
-        if len(table.values) == 0:
-            return np.empty(0, np.int64)
+        given = as_given(new_rows)
+        self._check_columns(given)
         with Job(n_jobs, progress, max_memory) as job:
-            features = checked_features(table, job)
-            rows = features.table.values
-            if self._rows is None or self._metric is None:
-                return np.asarray(rows[:, self.centers].argmin(axis=1))
-            job.memory.require(2 * rows.nbytes, "Assigning rows", len(rows), 1)
-            names = None if table.names is None else np.append(table.names, self.centers)
-            together = Table(np.concatenate([rows, self._rows]), names, table.columns)
-            space = describe_features(together, self._metric, job).space
-            labels = np.zeros(len(rows), np.int64)
-            centers = np.arange(len(rows), space.size)
-            assign_nearest(space, centers, 0, np.full(len(rows), np.inf), labels, job)
-        return labels
+            if self._rows is not None and self._metric is not None:
+                return nearest_centers(given, self.centers, self._rows, self._metric, job)
+            if not isinstance(given, Table):
+                raise TypeError("distances to the original rows must be dense: pass .toarray()")
+            return nearest_columns(given, self.centers, job)
 
-    def _check_columns(self, table: Table) -> None:
+    def _check_columns(self, given: Given) -> None:
+        shape, columns = rows_of(given).shape, _columns_of(given)
         width = len(self.labels) if self._rows is None else self._rows.shape[1]
-        if table.values.shape[1:] != (width,):
+        if shape[1:] != (width,):
             meaning = "distances to the original rows" if self._rows is None else "features"
             raise ValueError(
-                f"new_rows must be a table with {width} columns of {meaning}, "
-                f"but has shape {table.values.shape}"
+                f"new_rows must be a table with {width} columns of {meaning}, but has shape {shape}"
             )
-        if None not in (table.columns, self._columns) and table.columns != self._columns:
+        if None not in (columns, self._columns) and columns != self._columns:
             raise ValueError(
-                f"new_rows has the columns {table.columns}, but the centres have {self._columns}"
+                f"new_rows has the columns {columns}, but the centres have {self._columns}"
             )
+
+
+def _columns_of(given: Given) -> list[Any] | None:
+    return given.columns if isinstance(given, Table) else None
 
 
 def gonzalez(
@@ -152,15 +148,15 @@ def gonzalez(
     _arguments.exactly_one(k=k, radius=radius)
     reach = -np.inf if radius is None else _arguments.non_negative("radius", radius)
     with Job(n_jobs, progress, max_memory) as job:
-        table = as_table(X)
-        dataset = describe(table, metric, metric_parameters, job)
+        given = as_given(X)
+        dataset = describe(given, metric, metric_parameters, job)
         n = dataset.size
         most = n if k is None else _arguments.integer("k", k, 1, n)
         starts = _checked_starts(start, n, most)
         job.memory.require(_BYTES_PER_ROW * n, "Gonzalez's traversal", n, 1)
         found = traverse(dataset.space, starts, most, reach, job)
-    rows = None if dataset.rows is None else dataset.rows[found.centers]
-    return Centers(*found, dataset.names, rows, dataset.metric, table.columns)
+    rows = None if dataset.features is None else dataset.features[found.centers]
+    return Centers(*found, dataset.names, rows, dataset.metric, _columns_of(given))
 
 
 def _checked_starts(start: Any, n: int, k: int) -> list[int]:

@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from fastlinkage import _arguments, _foreign_metrics
-from fastlinkage._arrays import Table
+from fastlinkage._arrays import Table, tile_ranges
 from fastlinkage._kernels.lance_williams import coordinate_scale
 from fastlinkage._kernels.points import PointSpace, unit_normalizers
 from fastlinkage._kernels.simd import Formula
 from fastlinkage._kernels.space import Space
-from fastlinkage._types import Floats, MetricLike, Reals
+from fastlinkage._types import Floats, MetricLike, Numbers
 
 _ALIASES = {
     "chebyshev": "chebychev cheby cheb ch",
@@ -35,7 +35,7 @@ _NORMS = {1: "cityblock", 2: "euclidean", math.inf: "chebyshev"}
 
 @dataclass(frozen=True)
 class Features:
-    """A `readable` table of finite numbers, and their range."""
+    """A table of finite `readable_features`, and their range."""
 
     table: Table
     low: float
@@ -56,8 +56,14 @@ class Metric:
     # For the metrics that SciPy computes, a power of two that multiplies the features.
     scale: float | None = None
 
+    def __str__(self) -> str:
+        if self.function is not None:
+            return f"the function {self.name}"
+        return f"weighted {self.name}" if "w" in self.parameters else self.name
+
     @property
     def has_kernel(self) -> bool:
+        """Whether dense rows are measured without SciPy, whatever they hold."""
         return self.function is None and self.name in _KERNELS and "w" not in self.parameters
 
     def fitted(self, features: Features) -> "Metric":
@@ -74,8 +80,7 @@ class Metric:
             return _foreign_metrics.callable_space(self.function, self.parameters, features.table)
         if self.scale is not None:
             if self.name in ("cosine", "correlation"):
-                weighed = features.table.values.compress(self.parameters["w"] > 0, axis=1)
-                _normalizers(self, features.table, weighed)
+                _require_weighed_directions(self, features.table)
             return _foreign_metrics.scipy_space(
                 self.name, self.parameters, self.scale, features.table, features.largest
             )
@@ -107,25 +112,34 @@ def check_keywords(parameters: Mapping[str, Any], known: tuple[str, ...], owner:
             raise TypeError(f"unexpected keyword argument {key!r}: it is no parameter of {owner}")
 
 
-def _norm_space(metric: Metric, features: Features) -> Space:
-    values = features.table.values
-    formula = Formula[metric.name.upper()]
-    p = metric.parameters.get("p", {"cityblock": 1, "chebyshev": math.inf}.get(metric.name, 2))
-    spread = features.high - features.low
-    magnitude = spread * math.exp(min(math.log(values.shape[1]) / p, 700))
-    if formula == Formula.SQEUCLIDEAN:
+def _exponent(metric: Metric) -> float:
+    named = {"cityblock": 1, "chebyshev": math.inf}.get(metric.name, 2)
+    return float(metric.parameters.get("p", named))
+
+
+def norm_magnitude(metric: Metric, low: float, high: float, dimension: int) -> float:
+    """A bound on the distances between rows of values from `low` to `high`."""
+    is_squared, spread = metric.name == "sqeuclidean", high - low
+    magnitude = spread * math.exp(min(math.log(dimension) / _exponent(metric), 700))
+    if is_squared:
         magnitude *= magnitude
-    if math.isinf(magnitude) or (formula == Formula.SQEUCLIDEAN and spread and magnitude < 1e-270):
+    if math.isinf(magnitude) or (is_squared and spread and magnitude < 1e-270):
         raise ValueError(
-            f"{metric.name} distances between values from {features.low:.3g} to "
-            f"{features.high:.3g} are outside the range of float64: rescale X"
+            f"{metric.name} distances between values from {low:.3g} to {high:.3g} "
+            "are outside the range of float64: rescale X"
         )
+    return magnitude
+
+
+def _norm_space(metric: Metric, features: Features) -> Space:
+    values, formula = features.table.values, Formula[metric.name.upper()]
+    magnitude = norm_magnitude(metric, features.low, features.high, values.shape[1])
     scale = coordinate_scale(features.largest) if formula == Formula.EUCLIDEAN else 1.0
-    return PointSpace(values, formula, magnitude, p=p, scale=scale)
+    return PointSpace(values, formula, magnitude, p=_exponent(metric), scale=scale)
 
 
 def _mismatch_space(metric: Metric, features: Features) -> Space:
-    return PointSpace(features.table.values, Formula[metric.name.upper()], 1.0)
+    return PointSpace(features.table.values, Formula.HAMMING, 1.0)
 
 
 def _angle_space(metric: Metric, features: Features) -> Space:
@@ -136,20 +150,29 @@ def _angle_space(metric: Metric, features: Features) -> Space:
     return PointSpace(values, Formula.COSINE, 2.0, normalizers=normalizers)
 
 
-def _normalizers(metric: Metric, table: Table, values: Reals) -> Floats:
+def _require_weighed_directions(metric: Metric, table: Table) -> None:
+    for first, last in tile_ranges(*table.values.shape):
+        weighed = table.values[first:last].compress(metric.parameters["w"] > 0, axis=1)
+        _normalizers(metric, table, weighed, first)
+
+
+def _normalizers(metric: Metric, table: Table, values: Numbers, first_row: int = 0) -> Floats:
     normalizers = unit_normalizers(values, metric.name != "cosine")
     if not normalizers[:, 2].all():
-        row = table.row(int(normalizers[:, 2].argmin()))
-        raise ValueError(
-            f"{row} is {'all zeros' if metric.name == 'cosine' else 'constant'}, so its "
-            f"{metric.name} distance is undefined: drop that row, or choose another metric"
-        )
+        raise no_direction_error(metric, table.row(first_row + int(normalizers[:, 2].argmin())))
     return normalizers
 
 
-def _ranks(values: Reals) -> Reals:
+def no_direction_error(metric: Metric, row: str) -> ValueError:
+    return ValueError(
+        f"{row} is {'all zeros' if metric.name == 'cosine' else 'constant'}, so its "
+        f"{metric.name} distance is undefined: drop that row, or choose another metric"
+    )
+
+
+def _ranks(values: Numbers) -> Numbers:
     """Twice each value's rank in its row. Equal values share their mean rank."""
-    ranks = np.empty(values.shape, np.float32 if values.shape[1] < 2**23 else np.float64)
+    ranks = np.empty(values.shape, np.min_scalar_type(2 * values.shape[1]))
     for row, out in zip(values, ranks, strict=True):
         ordered = np.sort(row)
         out[:] = ordered.searchsorted(row, "left") + ordered.searchsorted(row, "right")
@@ -162,15 +185,16 @@ def _sphere_space(metric: Metric, features: Features) -> Space:
         raise ValueError(
             f"haversine needs two columns, latitude and longitude; X has {table.values.shape[1]}"
         )
+    angles = table.values.astype(np.float64)
     # The slack admits a pole that was rounded to float32.
-    is_outside = np.abs(table.values) > np.array([np.pi / 2, 2 * np.pi]) * (1 + 1e-6)
+    is_outside = np.abs(angles) > np.array([np.pi / 2, 2 * np.pi]) * (1 + 1e-6)
     if is_outside.any():
         row, column = divmod(int(is_outside.argmax()), 2)
         raise ValueError(
             f"haversine needs latitude, then longitude, in radians, but {table.cell(row, column)} "
-            f"is {table.values[row, column]}. For degrees, pass np.radians(X)."
+            f"is {float(table.values[row, column])}. For degrees, pass np.radians(X)."
         )
-    latitude, longitude = table.values.T.astype(np.float64)
+    latitude, longitude = angles.T
     ring = np.cos(latitude)
     points = np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), np.sin(latitude)])
     return PointSpace(points, Formula.ARC, np.pi)
@@ -186,12 +210,11 @@ _KERNELS: dict[str, Callable[[Metric, Features], Space]] = {
     "correlation": _angle_space,
     "spearman": _angle_space,
     "hamming": _mismatch_space,
-    "jaccard": _mismatch_space,
     "haversine": _sphere_space,
 }
 
 _PARAMETERS: dict[str, tuple[str, ...]] = {
-    **dict.fromkeys([*_KERNELS, *_foreign_metrics.SCIPY_ONLY], ("w",)),
+    **dict.fromkeys([*_KERNELS, *_foreign_metrics.SCIPY_METRICS], ("w",)),
     "minkowski": ("p", "w"),
     "seuclidean": ("V",),
     "mahalanobis": ("VI",),

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from fastlinkage._arrays import as_table
-from fastlinkage._inputs import describe
+from fastlinkage._inputs import as_given, describe, rows_of
 from fastlinkage._job import Job
 from fastlinkage._passes import condensed
 from fastlinkage._types import Data, Floats, MetricLike
@@ -22,7 +21,7 @@ def pdist(
 
     Parameters
     ----------
-    X : array_like of shape (n, d)
+    X : array_like, sparse matrix or PackedBits, of shape (n, d)
         Rows of features; or, with ``metric="precomputed"``, a square matrix to condense.
     metric, n_jobs, progress, max_memory, **metric_parameters
         As for `linkage`.
@@ -39,13 +38,13 @@ def pdist(
     array([ 5., 10.,  5.])
     """
     with Job(n_jobs, progress, max_memory) as job:
-        table = as_table(X)
-        if table.values.ndim == 1:
+        given = as_given(X)
+        if len(rows_of(given).shape) == 1:
             raise ValueError(
                 "pdist needs rows of features, but X is 1-D. "
                 "For points on a line, pass X.reshape(-1, 1)."
             )
-        dataset = describe(table, metric, metric_parameters, job)
+        dataset = describe(given, metric, metric_parameters, job)
         n = dataset.size
         job.memory.require(4 * n * (n - 1), "The condensed distance matrix", n, 2)
         return condensed(dataset.space, job)

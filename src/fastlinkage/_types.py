@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.int64]
 Reals: TypeAlias = NDArray[np.floating[Any]]
+Numbers: TypeAlias = NDArray[Any]  # floats, integers or booleans
 Names: TypeAlias = NDArray[Any]
 
-# Anything that NumPy can make an array of, or a pandas or Polars frame.
+# Anything that NumPy can make an array of, a frame, a SciPy sparse matrix, or PackedBits.
 Data: TypeAlias = Any
 MetricLike: TypeAlias = str | Callable[..., float] | None

@@ -1,11 +1,13 @@
 """Noticing that an array has changed."""
 
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
 
 from fastlinkage._kernels.pulse cimport spend
 from fastlinkage._kernels.simd cimport Index
 
 ctypedef fused Word:
+    uint8_t
+    uint16_t
     uint32_t
     uint64_t
 

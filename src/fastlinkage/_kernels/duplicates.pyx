@@ -1,18 +1,53 @@
 """Finding equal rows."""
 
-from cython cimport floating
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
+from fastlinkage._kernels.dense cimport Affine, DenseRows, dense_rows, read_row
 from fastlinkage._kernels.pulse cimport spend
 from fastlinkage._kernels.simd cimport Index
 
 import numpy as np
 
 
-def first_equal_rows(const floating[:, ::1] features):
-    """For each row, the lowest row that equals it."""
-    cdef Index n = features.shape[0], dimension = features.shape[1], row, other, k
+cdef struct Dense:
+    DenseRows rows
+    double* one
+    double* other
+
+
+cdef struct Sparse:
+    const Index* starts
+    const Index* columns
+    const double* values
+
+
+ctypedef fused Rows:
+    Dense
+    Sparse
+
+
+def first_equal_rows(features, items=None):
+    """For each of these rows, or of all, the first place among them with an equal row."""
+    cdef double[:, ::1] scratch = np.empty((2, features.shape[1]))
+    cdef Dense rows = Dense(dense_rows(features), &scratch[0, 0], &scratch[1, 0])
+    return first_equals[Dense](&rows, np.arange(len(features)) if items is None else items,
+                               features.shape[1])
+
+
+def first_equal_sparse_rows(const Index[::1] starts, const Index[::1] columns,
+                            const double[::1] values, items=None):
+    """The same for compressed rows, each with ascending columns and no zeros."""
+    cdef Index n = starts.shape[0] - 1
+    cdef Sparse rows = Sparse(&starts[0], NULL, NULL)
+    if starts[n]:
+        rows.columns, rows.values = &columns[0], &values[0]
+    return first_equals[Sparse](&rows, np.arange(n) if items is None else items,
+                                1 + starts[n] // n)
+
+
+cdef first_equals(Rows* rows, const Index[::1] items, Index cost):
+    cdef Index n = items.shape[0], place
     cdef int bits = (2 * n).bit_length()
     cdef uint64_t slot, mask = (<uint64_t>1 << bits) - 1
     cdef Index[::1] table = np.full(mask + 1, -1, np.int64)
@@ -20,33 +55,55 @@ def first_equal_rows(const floating[:, ::1] features):
     cdef Index[::1] firsts = result
     with nogil:
         # Hashing first leaves a loop short enough to overlap its cache misses.
-        for row in range(n):
-            firsts[row] = row_hash(&features[row, 0], dimension) >> 1
-            spend(dimension)
-        for row in range(n):
-            slot = <uint64_t>firsts[row] >> (63 - bits)
-            while table[slot] >= 0:
-                other = table[slot]
-                k = 0
-                while k < dimension and features[row, k] == features[other, k]:
-                    k += 1
-                if k == dimension:
-                    break
+        for place in range(n):
+            firsts[place] = row_hash(rows, items[place]) >> 1
+            spend(cost)
+        for place in range(n):
+            slot = <uint64_t>firsts[place] >> (63 - bits)
+            while table[slot] >= 0 and not are_equal(rows, items[place], items[table[slot]]):
                 slot = (slot + 1) & mask
-            else:
-                table[slot] = row
-            firsts[row] = table[slot]
-            spend(dimension)
+            if table[slot] < 0:
+                table[slot] = place
+            firsts[place] = table[slot]
+            spend(cost)
     return result
 
 
-cdef inline uint64_t row_hash(const floating* row, Index dimension) noexcept nogil:
-    cdef uint64_t word, state = 0
-    cdef double value
+cdef inline uint64_t row_hash(Rows* rows, Index row) noexcept nogil:
+    cdef uint64_t state = 0
     cdef Index k
-    for k in range(dimension):
-        value = row[k] + 0.0  # turns -0.0 into 0.0
-        memcpy(&word, &value, sizeof(word))
-        state = (state ^ word ^ (word >> 32)) * 0x9E3779B97F4A7C15ULL
-        state ^= state >> 29
+    if Rows is Dense:
+        read_row(&rows.rows, row, Affine(1, 0, 1), rows.one, 1)
+        for k in range(rows.rows.dimension):
+            state = mixed(state, rows.one[k])
+    else:
+        for k in range(rows.starts[row], rows.starts[row + 1]):
+            state = mixed(mixed(state, rows.columns[k]), rows.values[k])
     return state * 0x9E3779B97F4A7C15ULL
+
+
+cdef inline uint64_t mixed(uint64_t state, double value) noexcept nogil:
+    cdef uint64_t word
+    value += 0.0  # turns -0.0 into 0.0
+    memcpy(&word, &value, sizeof(word))
+    state = (state ^ word ^ (word >> 32)) * 0x9E3779B97F4A7C15ULL
+    return state ^ (state >> 29)
+
+
+cdef inline bint are_equal(Rows* rows, Index a, Index b) noexcept nogil:
+    cdef Index i, j, k
+    if Rows is Dense:
+        read_row(&rows.rows, a, Affine(1, 0, 1), rows.one, 1)
+        read_row(&rows.rows, b, Affine(1, 0, 1), rows.other, 1)
+        for k in range(rows.rows.dimension):
+            if rows.one[k] != rows.other[k]:
+                return False
+    else:
+        i, j = rows.starts[a], rows.starts[b]
+        if rows.starts[a + 1] - i != rows.starts[b + 1] - j:
+            return False
+        for k in range(rows.starts[a + 1] - i):
+            if (rows.columns[i + k] != rows.columns[j + k]
+                    or rows.values[i + k] != rows.values[j + k]):
+                return False
+    return True

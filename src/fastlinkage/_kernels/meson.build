@@ -1,5 +1,6 @@
 kernels = [
   'ball',
+  'bit_space',
   'candidates',
   'checksum',
   'close_pairs',
@@ -31,6 +32,7 @@ kernels = [
   'simd',
   'space',
   'spanning_tree',
+  'sparse_space',
   'tree_walks',
   'ward_space',
 ]

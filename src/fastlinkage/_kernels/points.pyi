@@ -1,11 +1,11 @@
 from fastlinkage._kernels.simd import Formula
 from fastlinkage._kernels.space import Space
-from fastlinkage._types import Floats, Reals
+from fastlinkage._types import Floats, Numbers
 
 class PointSpace(Space):
     def __init__(
         self,
-        features: Reals,
+        features: Numbers,
         formula: Formula,
         magnitude: float,
         *,
@@ -14,4 +14,4 @@ class PointSpace(Space):
         normalizers: Floats | None = None,
     ) -> None: ...
 
-def unit_normalizers(features: Reals, center: bool) -> Floats: ...
+def unit_normalizers(features: Numbers, center: bool) -> Floats: ...

@@ -1,11 +1,11 @@
 """Distances computed from rows of features."""
 
-from cython cimport floating
 from libc.math cimport fabs, frexp, ldexp, sqrt
 from libc.stdlib cimport free
 
+from fastlinkage._kernels.dense cimport Affine, dense_rows, read_row
 from fastlinkage._kernels.pulse cimport spend
-from fastlinkage._kernels.simd cimport JACCARD, WIDEST_VECTOR, Formula, simd
+from fastlinkage._kernels.simd cimport WIDEST_VECTOR, Formula, simd
 from fastlinkage._kernels.space cimport TILE_ROWS, allocate
 
 import numpy as np
@@ -18,7 +18,7 @@ cdef enum:
 
 
 cdef class PointSpace(Space):
-    """Rows of float32 or float64 features, read in place and compared in float64.
+    """Rows of floats or integers, read in place and compared in float64.
 
     Coordinates are multiplied by `scale`, a power of two that keeps their squares in range,
     or are put through their row's `normalizers`.
@@ -30,25 +30,22 @@ cdef class PointSpace(Space):
         super().__init__(n_rows, magnitude, 1 + dimension / 6)
         self.kernel = Kernel(formula, dimension, p, 1 / scale)
         self.scale = scale
-        self.is_float32 = features.itemsize == 4
-        if self.is_float32:
-            self.features32 = features
-        else:
-            self.features64 = features
+        self.features = features
+        self.rows = dense_rows(features)
         self.is_normalized = normalizers is not None
         self.normalizers = normalizers
 
     cdef void load(self, const Index* items, Index count, double* out,
                    Index item_stride, Index coordinate_stride) noexcept nogil:
         """Write the coordinates that the kernel compares."""
-        cdef Index k
+        cdef Affine change = Affine(self.scale, 0, 1)
+        cdef Index k, item
         for k in range(count):
-            if self.is_float32:
-                load_point(self, &self.features32[items[k], 0], items[k],
-                           out + k * item_stride, coordinate_stride)
-            else:
-                load_point(self, &self.features64[items[k], 0], items[k],
-                           out + k * item_stride, coordinate_stride)
+            item = items[k]
+            if self.is_normalized:
+                change = Affine(self.normalizers[item, PRESCALE], self.normalizers[item, SHIFT],
+                                self.normalizers[item, POSTSCALE])
+            read_row(&self.rows, item, change, out + k * item_stride, coordinate_stride)
 
     cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
                    double* out, Index out_stride) except -1 nogil:
@@ -86,41 +83,23 @@ cdef inline Index padded(Index count) noexcept nogil:
     return (count + WIDEST_VECTOR - 1) & -WIDEST_VECTOR
 
 
-cdef inline void load_point(PointSpace space, const floating* point, Index item,
-                            double* out, Index stride) noexcept nogil:
-    cdef Index k, dimension = space.kernel.dimension
-    cdef double scale = space.scale, shift, postscale
-    if space.is_normalized:
-        scale = space.normalizers[item, PRESCALE]
-        shift = space.normalizers[item, SHIFT]
-        postscale = space.normalizers[item, POSTSCALE]
-        for k in range(dimension):
-            out[k * stride] = (point[k] * scale - shift) * postscale
-    elif space.kernel.formula == JACCARD:
-        for k in range(dimension):
-            out[k * stride] = point[k] != 0
-    else:
-        for k in range(dimension):
-            out[k * stride] = point[k] * scale
-
-
-def unit_normalizers(const floating[:, ::1] features, bint center):
+def unit_normalizers(features, bint center):
     """For each row, (a, b, c) such that (row * a - b) * c has length one.
 
     With `center` its mean is zero as well. c is zero for a row that has no direction.
     """
     result = np.zeros((features.shape[0], 3))
     cdef double[:, ::1] out = result
-    cdef Index row, k, dimension = features.shape[1]
+    cdef DenseRows rows = dense_rows(features)
+    cdef Index row, k, dimension = rows.dimension
+    cdef double[::1] point = np.empty(dimension)
     cdef double low, high, scale, mean, total, centered
     cdef int exponent
     with nogil:
-        for row in range(features.shape[0]):
+        for row in range(out.shape[0]):
             spend(3 * dimension)
-            if floating is float:
-                simd().extremes32(&features[row, 0], dimension, &low, &high)
-            else:
-                simd().extremes64(&features[row, 0], dimension, &low, &high)
+            read_row(&rows, row, Affine(1, 0, 1), &point[0], 1)
+            simd().extremes64(&point[0], dimension, &low, &high)
             if low == high and (center or high == 0):
                 continue
             frexp(max(fabs(low), fabs(high)), &exponent)
@@ -128,10 +107,10 @@ def unit_normalizers(const floating[:, ::1] features, bint center):
             mean = total = 0
             if center:
                 for k in range(dimension):
-                    mean += features[row, k] * scale
+                    mean += point[k] * scale
                 mean /= dimension
             for k in range(dimension):
-                centered = features[row, k] * scale - mean
+                centered = point[k] * scale - mean
                 total += centered * centered
             out[row, PRESCALE] = scale
             out[row, SHIFT] = mean
