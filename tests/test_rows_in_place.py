@@ -50,7 +50,7 @@ def test_an_infinite_float16_is_named():
 @pytest.fixture(params=["f2", "f4", "i1", "f2 mapped", "f4 mapped by column", "f4 sliced"])
 def large(request, tmp_path):
     dtype, _, layout = request.param.partition(" ")
-    X = (4 * sample("blobs", 2000, 2000)).astype(dtype)
+    X = (4 * sample("blobs", 2100, 2000)).astype(dtype)
     if layout.startswith("mapped"):
         np.save(tmp_path / "X", X if layout == "mapped" else np.asfortranarray(X))
         return np.load(tmp_path / "X.npy", mmap_mode="r")

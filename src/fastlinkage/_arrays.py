@@ -48,7 +48,7 @@ def as_table(X: Data) -> Table:
     if _is_instance(X, "pandas", "Series") or _is_instance(X, "polars", "Series"):
         return Table(_from_frame(X.to_frame(), None).values[:, 0])
     if hasattr(X, "toarray"):
-        raise TypeError(f"X must be dense here, but it is a {type(X).__name__}: pass X.toarray()")
+        raise TypeError("X must be dense here: pass X.toarray()")
     try:
         values = np.asarray(X)
     except ValueError as error:

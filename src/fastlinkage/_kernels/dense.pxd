@@ -21,6 +21,19 @@ cdef struct Affine:
     double prescale, shift, postscale
 
 
+cdef struct Request:
+    const Index* items
+    Index count
+    const Affine* changes  # row i's is at i * change_stride, so 0 gives one for all
+    Index change_stride
+    double* out
+    Index item_stride, coordinate_stride
+
+
+cdef enum:
+    RUN = 64
+
+
 cdef struct Half:
     uint16_t bits
 
@@ -50,45 +63,67 @@ cdef inline DenseRows dense_rows(array) except *:
     return rows
 
 
-cdef inline void read_row(const DenseRows* rows, Index row, Affine change, double* out,
-                          Index stride) noexcept nogil:
-    cdef const char* cells = rows.first + row * rows.row_stride
+cdef inline void read_row(const DenseRows* rows, Index row, double* out) noexcept nogil:
+    cdef Affine unchanged = Affine(1, 0, 1)
+    read_rows(rows, Request(&row, 1, &unchanged, 0, out, 0, 1))
+
+
+cdef inline void read_rows(const DenseRows* rows, Request request) noexcept nogil:
     if rows.kind == b"f":
         if rows.itemsize == 8:
-            read_cells(<const double*>cells, rows, change, out, stride)
+            read_as(<const double*>NULL, rows, request)
         elif rows.itemsize == 4:
-            read_cells(<const float*>cells, rows, change, out, stride)
+            read_as(<const float*>NULL, rows, request)
         else:
-            read_cells(<const Half*>cells, rows, change, out, stride)
+            read_as(<const Half*>NULL, rows, request)
     elif rows.kind == b"i":
         if rows.itemsize == 8:
-            read_cells(<const int64_t*>cells, rows, change, out, stride)
+            read_as(<const int64_t*>NULL, rows, request)
         elif rows.itemsize == 4:
-            read_cells(<const int32_t*>cells, rows, change, out, stride)
+            read_as(<const int32_t*>NULL, rows, request)
         elif rows.itemsize == 2:
-            read_cells(<const int16_t*>cells, rows, change, out, stride)
+            read_as(<const int16_t*>NULL, rows, request)
         else:
-            read_cells(<const int8_t*>cells, rows, change, out, stride)
+            read_as(<const int8_t*>NULL, rows, request)
     elif rows.itemsize == 8:
-        read_cells(<const uint64_t*>cells, rows, change, out, stride)
+        read_as(<const uint64_t*>NULL, rows, request)
     elif rows.itemsize == 4:
-        read_cells(<const uint32_t*>cells, rows, change, out, stride)
+        read_as(<const uint32_t*>NULL, rows, request)
     elif rows.itemsize == 2:
-        read_cells(<const uint16_t*>cells, rows, change, out, stride)
+        read_as(<const uint16_t*>NULL, rows, request)
     else:
-        read_cells(<const uint8_t*>cells, rows, change, out, stride)
+        read_as(<const uint8_t*>NULL, rows, request)
 
 
-cdef inline void read_cells(const Cell* cells, const DenseRows* rows, Affine change, double* out,
-                            Index stride) noexcept nogil:
-    cdef Index k, step = rows.column_stride
-    cdef double value
-    for k in range(rows.dimension):
+cdef inline void read_as(const Cell* _tag, const DenseRows* rows, Request request) noexcept nogil:
+    cdef Index step = rows.column_stride, stride = request.coordinate_stride, place, item, k
+    cdef Index first, length
+    cdef const Cell* cells
+    cdef Affine change
+    cdef double* out
+    cdef float[RUN] run
+    for place in range(request.count):
+        item = request.items[place]
+        cells = <const Cell*>(rows.first + item * rows.row_stride)
+        change = request.changes[item * request.change_stride]
+        out = request.out + place * request.item_stride
         if Cell is Half:
-            value = widened(cells[k * step].bits)
+            # Widening has its own loop, which vectorises however `out` is strided.
+            first = 0
+            while first < rows.dimension:
+                length = min(rows.dimension - first, <Index>RUN)
+                for k in range(length):
+                    run[k] = widened(cells[(first + k) * step].bits)
+                for k in range(length):
+                    out[(first + k) * stride] = changed(run[k], change)
+                first += length
         else:
-            value = cells[k * step]
-        out[k * stride] = (value * change.prescale - change.shift) * change.postscale
+            for k in range(rows.dimension):
+                out[k * stride] = changed(cells[k * step], change)
+
+
+cdef inline double changed(double value, Affine change) noexcept nogil:
+    return (value * change.prescale - change.shift) * change.postscale
 
 
 cdef inline float widened(uint32_t half) noexcept nogil:

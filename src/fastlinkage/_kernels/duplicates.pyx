@@ -3,7 +3,7 @@
 from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
-from fastlinkage._kernels.dense cimport Affine, DenseRows, dense_rows, read_row
+from fastlinkage._kernels.dense cimport DenseRows, dense_rows, read_row
 from fastlinkage._kernels.pulse cimport spend
 from fastlinkage._kernels.simd cimport Index
 
@@ -49,8 +49,10 @@ def first_equal_sparse_rows(const Index[::1] starts, const Index[::1] columns,
 cdef first_equals(Rows* rows, const Index[::1] items, Index cost):
     cdef Index n = items.shape[0], place
     cdef int bits = (2 * n).bit_length()
-    cdef uint64_t slot, mask = (<uint64_t>1 << bits) - 1
-    cdef Index[::1] table = np.full(mask + 1, -1, np.int64)
+    cdef uint64_t slot, tag, mask = (<uint64_t>1 << bits) - 1
+    # A slot holds a place, counted from one, under spare bits of its row's hash. Those tell
+    # most rows apart without reading them.
+    cdef uint64_t[::1] table = np.zeros(mask + 1, np.uint64)
     result = np.empty(n, np.int64)
     cdef Index[::1] firsts = result
     with nogil:
@@ -60,11 +62,14 @@ cdef first_equals(Rows* rows, const Index[::1] items, Index cost):
             spend(cost)
         for place in range(n):
             slot = <uint64_t>firsts[place] >> (63 - bits)
-            while table[slot] >= 0 and not are_equal(rows, items[place], items[table[slot]]):
+            tag = <uint64_t>firsts[place] << bits
+            while table[slot] and not (
+                    table[slot] & ~mask == tag
+                    and are_equal(rows, items[place], items[(table[slot] & mask) - 1])):
                 slot = (slot + 1) & mask
-            if table[slot] < 0:
-                table[slot] = place
-            firsts[place] = table[slot]
+            if not table[slot]:
+                table[slot] = tag | (place + 1)
+            firsts[place] = (table[slot] & mask) - 1
             spend(cost)
     return result
 
@@ -73,7 +78,7 @@ cdef inline uint64_t row_hash(Rows* rows, Index row) noexcept nogil:
     cdef uint64_t state = 0
     cdef Index k
     if Rows is Dense:
-        read_row(&rows.rows, row, Affine(1, 0, 1), rows.one, 1)
+        read_row(&rows.rows, row, rows.one)
         for k in range(rows.rows.dimension):
             state = mixed(state, rows.one[k])
     else:
@@ -93,8 +98,8 @@ cdef inline uint64_t mixed(uint64_t state, double value) noexcept nogil:
 cdef inline bint are_equal(Rows* rows, Index a, Index b) noexcept nogil:
     cdef Index i, j, k
     if Rows is Dense:
-        read_row(&rows.rows, a, Affine(1, 0, 1), rows.one, 1)
-        read_row(&rows.rows, b, Affine(1, 0, 1), rows.other, 1)
+        read_row(&rows.rows, a, rows.one)
+        read_row(&rows.rows, b, rows.other)
         for k in range(rows.rows.dimension):
             if rows.one[k] != rows.other[k]:
                 return False

@@ -3,7 +3,7 @@
 from libc.math cimport fabs, frexp, ldexp, sqrt
 from libc.stdlib cimport free
 
-from fastlinkage._kernels.dense cimport Affine, dense_rows, read_row
+from fastlinkage._kernels.dense cimport Affine, Request, dense_rows, read_row, read_rows
 from fastlinkage._kernels.pulse cimport spend
 from fastlinkage._kernels.simd cimport WIDEST_VECTOR, Formula, simd
 from fastlinkage._kernels.space cimport TILE_ROWS, allocate
@@ -12,6 +12,7 @@ import numpy as np
 
 cdef enum:
     PANEL = 64  # points turned into columns at a time
+    # A row of normalizers is laid out as an Affine.
     PRESCALE = 0
     SHIFT = 1
     POSTSCALE = 2
@@ -38,14 +39,12 @@ cdef class PointSpace(Space):
     cdef void load(self, const Index* items, Index count, double* out,
                    Index item_stride, Index coordinate_stride) noexcept nogil:
         """Write the coordinates that the kernel compares."""
-        cdef Affine change = Affine(self.scale, 0, 1)
-        cdef Index k, item
-        for k in range(count):
-            item = items[k]
-            if self.is_normalized:
-                change = Affine(self.normalizers[item, PRESCALE], self.normalizers[item, SHIFT],
-                                self.normalizers[item, POSTSCALE])
-            read_row(&self.rows, item, change, out + k * item_stride, coordinate_stride)
+        cdef Affine scaled = Affine(self.scale, 0, 1)
+        cdef const Affine* changes = &scaled
+        if self.is_normalized:
+            changes = <const Affine*>&self.normalizers[0, 0]
+        read_rows(&self.rows, Request(items, count, changes, self.is_normalized, out, item_stride,
+                                      coordinate_stride))
 
     cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
                    double* out, Index out_stride) except -1 nogil:
@@ -98,7 +97,7 @@ def unit_normalizers(features, bint center):
     with nogil:
         for row in range(out.shape[0]):
             spend(3 * dimension)
-            read_row(&rows, row, Affine(1, 0, 1), &point[0], 1)
+            read_row(&rows, row, &point[0])
             simd().extremes64(&point[0], dimension, &low, &high)
             if low == high and (center or high == 0):
                 continue
