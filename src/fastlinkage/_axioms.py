@@ -9,7 +9,7 @@ import numpy as np
 
 from fastlinkage import _arguments
 from fastlinkage._arrays import Table, as_table, first_non_finite
-from fastlinkage._inputs import checked_features, describe
+from fastlinkage._inputs import as_given, checked_features, describe, rows_of
 from fastlinkage._job import Job, even_ranges
 from fastlinkage._kernels.detours import worst_detour
 from fastlinkage._metrics import check_keywords
@@ -96,13 +96,13 @@ def check_metric(
     if tolerance is not None:
         tolerance = _arguments.non_negative("tolerance", tolerance)
     with Job(n_jobs, progress, max_memory) as job:
-        table = as_table(D)
-        dtype = table.values.dtype
-        if table.values.ndim == 1 or (isinstance(metric, str) and metric == "precomputed"):
+        given = as_given(D)
+        if len(rows_of(given).shape) == 1 or (isinstance(metric, str) and metric == "precomputed"):
+            table = as_table(given)
             check_keywords(metric_parameters, (), "a precomputed matrix")
-            matrix = _given_matrix(table, job)
+            matrix, dtype = _given_matrix(table, job), table.values.dtype
         else:
-            space = describe(table, metric, metric_parameters, job).space
+            space = describe(given, metric, metric_parameters, job).space
             _require_room(space.size, job)
             matrix, dtype = _unfolded(condensed(space, job), space.size), np.dtype(float)
         if tolerance is None:

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastlinkage import _arguments
-from fastlinkage._arrays import as_table
 from fastlinkage._certify import certify
 from fastlinkage._dendrogram import Dendrogram
+from fastlinkage._inputs import as_given
 from fastlinkage._tree_plot import new_axes
 from fastlinkage._types import Data, Floats, MetricLike
 
@@ -54,12 +54,12 @@ def plot_costs(
     """
     if not isinstance(tree, Dendrogram):
         raise TypeError(f"tree must be a Dendrogram, as agglomerate returns, not {type(tree)}")
-    table, is_spacing = as_table(X), objective == "spacing"
+    given, is_spacing = as_given(X), objective == "spacing"
     # One cluster has no spacing.
     ks = range(1 + is_spacing, min(_arguments.integer("max_k", max_k, 1), tree.n_leaves) + 1)
     keywords: dict[str, Any] = {"n_jobs": n_jobs, "progress": progress, "max_memory": max_memory}
     proofs = [
-        certify(table, tree.cut(k), objective, metric=metric, **keywords, **metric_parameters)
+        certify(given, tree.cut(k), objective, metric=metric, **keywords, **metric_parameters)
         for k in ks
     ]
     costs = [proof.cost for proof in proofs]

@@ -8,11 +8,11 @@ import numpy as np
 
 from fastlinkage._inputs import Dataset
 from fastlinkage._job import Job, even_ranges, triangle_ranges
-from fastlinkage._kernels.duplicates import first_equal_rows
 from fastlinkage._kernels.eccentricity import farthest_columns, raise_reach, sweep_farthest
 from fastlinkage._kernels.far_tree import FarTree
 from fastlinkage._kernels.space import Space, Subspace
 from fastlinkage._traversal import traverse
+from fastlinkage._triangle import metric_power
 from fastlinkage._types import Floats, Indices
 
 # With no more items than this, measuring all pairs is quicker than ruling some out.
@@ -23,13 +23,6 @@ _BAND = 96
 _TREE_QUERY_COST = 3000
 # Far above the rounding of any distance below, of which haversine's near the antipode is worst.
 _SLACK = 1e-7
-
-# These distances, raised to these powers, obey the triangle inequality.
-_POWERS = {
-    **dict.fromkeys(["euclidean", "cityblock", "chebyshev", "seuclidean", "canberra"], 1.0),
-    **dict.fromkeys(["hamming", "jaccard", "haversine"], 1.0),
-    **dict.fromkeys(["sqeuclidean", "cosine", "correlation", "spearman"], 0.5),
-}
 
 
 class Pair(NamedTuple):
@@ -45,12 +38,12 @@ class Center(NamedTuple):
 
 def farthest_pair(dataset: Dataset, items: Indices, job: Job, floor: float = 0.0) -> Pair:
     """The farthest two of these ascending items. If none are over `floor` apart, any two."""
-    space, power = dataset.space, _metric_power(dataset)
+    space, power = dataset.space, metric_power(dataset)
     if power is None or len(items) <= FEW_ITEMS:
         return _among_all_pairs(space, items, job)
     assert dataset.metric is not None
-    assert dataset.rows is not None
     if dataset.metric.name == "chebyshev" and dataset.metric.has_kernel:
+        assert dataset.rows is not None
         # Ties abound here, but the answer is at the two ends of some column.
         columns = (column[items] for column in dataset.rows.T)
         ends = [items[[column.argmin(), column.argmax()]] for column in columns]
@@ -67,7 +60,7 @@ def farthest_pair(dataset: Dataset, items: Indices, job: Job, floor: float = 0.0
     gaps = reach_from(space, items[[reach.argmin()]], items, job) ** power
     items = items[gaps >= _bar(max(best.distance, floor), power) - gaps.max()]
     if len(items) > FEW_ITEMS:
-        items = _distinct(dataset, items, job)
+        items = items.compress(dataset.first_equals_among(items) == np.arange(len(items)))
     if len(items) <= FEW_ITEMS:
         return max(best, _among_all_pairs(space, items, job)) if len(items) else best
     if not FarTree.serves(space):
@@ -77,32 +70,9 @@ def farthest_pair(dataset: Dataset, items: Indices, job: Job, floor: float = 0.0
     return max(best, _among_all_pairs(space, np.array([first, second]), job))
 
 
-def _metric_power(dataset: Dataset) -> float | None:
-    """The power of the distance that is known to obey the triangle inequality, if any."""
-    metric = dataset.metric
-    if metric is None or metric.function is not None:
-        return None
-    if metric.name == "minkowski":
-        return min(float(metric.parameters["p"]), 1.0)
-    if metric.name in ("cosine", "correlation") and not metric.has_kernel:
-        # SciPy subtracts these from one, which leaves small distances few right digits.
-        return None
-    return _POWERS.get(metric.name)
-
-
 def _bar(distance: float, power: float) -> float:
     """Two items can be `distance` apart only if a detour between them is at least this long."""
     return math.pow(distance, power) * (1 - _SLACK)
-
-
-def _distinct(dataset: Dataset, items: Indices, job: Job) -> Indices:
-    rows = dataset.rows
-    assert rows is not None
-    is_whole = len(items) == len(rows)
-    if not is_whole and not job.memory.allows(len(items) * rows[0].nbytes):
-        return items
-    firsts = first_equal_rows(rows if is_whole else rows[items])
-    return items.compress(firsts == np.arange(len(items)))
 
 
 def _among_all_pairs(space: Space, items: Indices, job: Job) -> Pair:

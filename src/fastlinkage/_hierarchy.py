@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlinkage._extents import _metric_power as metric_power
 from fastlinkage._inputs import Dataset
 from fastlinkage._job import Job
 from fastlinkage._merges import NO_MERGES, Merges, to_linkage_matrix
@@ -14,6 +13,7 @@ from fastlinkage._methods import Method
 from fastlinkage._plan import choose_route
 from fastlinkage._routes import RUNNERS
 from fastlinkage._tasks import Task
+from fastlinkage._triangle import metric_power
 from fastlinkage._types import Floats, Indices
 
 

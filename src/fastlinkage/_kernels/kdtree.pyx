@@ -100,11 +100,9 @@ cdef class KdTree:
         by_slot = np.asarray(self.leaves).transpose(0, 2, 1).copy()
         return by_slot.reshape(-1, self.gauge.dimension)[:self.size]
 
-    def as_space(self, bint in_gauges=False):
-        """The source's distances, or their gauges, between the points in each slot."""
+    def as_space(self):
+        """The source's distances, between the points in each slot."""
         points = self.points()
-        if in_gauges:
-            return PointSpace(points, self.gauge.formula, INFINITY)
         points /= self.source.scale
         return PointSpace(points, self.kernel.formula, self.source.magnitude,
                           scale=self.source.scale)

@@ -1,5 +1,6 @@
 kernels = [
   'ball',
+  'bit_space',
   'candidates',
   'checksum',
   'close_pairs',
@@ -40,6 +41,7 @@ kernels = [
   'sketched_means',
   'space',
   'spanning_tree',
+  'sparse_space',
   'tree_clusters',
   'tree_minimax',
   'tree_queries',

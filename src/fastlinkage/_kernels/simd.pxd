@@ -16,7 +16,6 @@ cdef extern from "simd.h" nogil:
         CHEBYSHEV
         MINKOWSKI
         HAMMING
-        JACCARD
         COSINE
         ARC
 

@@ -10,11 +10,12 @@ from fastlinkage._kernels.kdtree cimport (
 from fastlinkage._kernels.lance_williams cimport just_above
 from fastlinkage._kernels.members cimport Roll
 from fastlinkage._kernels.minimax cimport MinimaxClusters, Search
-from fastlinkage._kernels.points cimport PointSpace
 from fastlinkage._kernels.pulse cimport spend
 from fastlinkage._kernels.simd cimport LEAF, SQEUCLIDEAN, Index, simd
 
 import numpy as np
+
+from fastlinkage._kernels.points import PointSpace
 
 
 cdef class TreeMinimax(MinimaxClusters):
@@ -24,12 +25,13 @@ cdef class TreeMinimax(MinimaxClusters):
     """
 
     cdef readonly KdTree tree
-    cdef const double* points
+    cdef const double[:, ::1] points
     cdef Index[::1] slots  # by cluster
 
     def __init__(self, KdTree tree):
-        super().__init__(tree.as_space(True), 4 if tree.gauge.formula == SQEUCLIDEAN else 2)
-        self.points = &(<PointSpace>self.space).features64[0, 0]
+        self.points = points = tree.points()
+        super().__init__(PointSpace(points, tree.gauge.formula, INFINITY),
+                         4 if tree.gauge.formula == SQEUCLIDEAN else 2)
         self.slots = np.empty(self.n_items, np.int64)
         self.search_cost = 400 * tree.gauge.dimension
         self.adopt(tree)
@@ -46,7 +48,7 @@ cdef class TreeMinimax(MinimaxClusters):
         return gauge_above(&self.tree.kernel, height)
 
     cdef double span(self, Roll a, Roll b, double limit, double* tile) except? -1 nogil:
-        return farthest_pair(&self.tree.gauge, self.points, a, b, limit)
+        return farthest_pair(&self.tree.gauge, &self.points[0, 0], a, b, limit)
 
     cdef int list_rivals(self, Search* search) except -1 nogil:
         cdef Walk walk

@@ -77,17 +77,6 @@ struct Hamming : Metric {
     Reals result(const Kernel &kernel) const { return total / (double)kernel.dimension; }
 };
 
-// On coordinates that are 0 or 1.
-struct Jaccard : Metric {
-    Reals either{};
-    void add(Reals x, Reals y, const Kernel &)
-    {
-        total += magnitude(x - y);
-        either += greater(x, y);
-    }
-    Reals result(const Kernel &) const { return total / greater(either, splat(1.0)); }
-};
-
 struct Tile {
     Kernel kernel;
     const double *rows, *columns;
@@ -162,7 +151,6 @@ void distances(const Kernel *kernel, const double *rows, Index n_rows, const dou
     case CHEBYSHEV: return fill_tile<Chebyshev>(tile, n_rows);
     case MINKOWSKI: return fill_tile<Minkowski>(tile, n_rows);
     case HAMMING: return fill_tile<Hamming>(tile, n_rows);
-    case JACCARD: return fill_tile<Jaccard>(tile, n_rows);
     case COSINE: return fill_tile<Cosine>(tile, n_rows);
     case ARC: return fill_tile<Arc>(tile, n_rows);
     }
