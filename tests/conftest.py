@@ -2,7 +2,7 @@ import pytest
 
 from fastlinkage import _edges, _flat, _job, _passes, _plan, _sketches, _traversal, _trees
 from fastlinkage._kernels import simd
-from fastlinkage._routes import levels
+from fastlinkage._routes import levels, products
 
 
 @pytest.fixture
@@ -16,6 +16,7 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(_plan, "MEANS_LIST_LENGTH", 2)
     monkeypatch.setattr(_plan, "MOST_MATRIX_BYTES", 4000)
     monkeypatch.setattr(levels, "HEAP_SIZE", 10)
+    monkeypatch.setattr(products, "LEAST_DIMENSION", 6)
     monkeypatch.setattr(_trees, "WORK_PER_TASK", 2000)
     monkeypatch.setattr(_sketches, "LEAST_DIMENSION", 4)
     monkeypatch.setattr(_sketches, "LEAST_SIZE", 8)

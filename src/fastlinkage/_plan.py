@@ -19,7 +19,7 @@ LIST_LENGTHS = (16, 32)  # below and above _LEAST_FOR_LONG_LISTS
 _LEAST_FOR_LONG_LISTS = 4000
 CACHED_SIZE = 600  # the matrix of this many items stays in the cache
 TREE_LIST_LENGTH = 8
-MEANS_LIST_LENGTH = 8
+MEANS_LIST_LENGTH = 32
 LEAST_ROWS = 8
 # A route with a choice builds no larger matrix from features.
 MOST_MATRIX_BYTES = 512 << 20
@@ -63,9 +63,11 @@ def copy_memory(space: Space) -> float:
     return 48 * space.cost * space.size
 
 
-def matrix_room(groups: GroupSpace) -> float:
-    """The most bytes to spend on the matrix of these groups, rather than pass over them again."""
-    return 4 * groups.base.size**2 if isinstance(groups.base, MatrixSpace) else MOST_MATRIX_BYTES
+def matrix_room(space: Space) -> float:
+    """The most bytes to spend on the matrix of some groups, rather than pass over them again."""
+    if isinstance(space, GroupSpace) and isinstance(space.base, MatrixSpace):
+        return 4 * space.base.size**2
+    return MOST_MATRIX_BYTES
 
 
 def _is_matrix(task: Task) -> bool:

@@ -159,8 +159,8 @@ cdef class GroupSpace(Space):
                    double* out, Index out_stride) except -1 nogil:
         cdef Batch across, down
         cdef double[TILE_COLUMNS] totals
-        cdef Index r, c
-        cdef double* tile = <double*>allocate(TILE_ROWS * TILE_COLUMNS * sizeof(double))
+        cdef Index r, c, band = max(self.base.tile_rows, <Index>TILE_ROWS)
+        cdef double* tile = <double*>allocate(band * TILE_COLUMNS * sizeof(double))
         for r in range(n_rows):
             fill(out + r * out_stride, n_columns, self.nothing)
         try:
@@ -168,7 +168,7 @@ cdef class GroupSpace(Space):
             while self.next_batch(columns, n_columns, TILE_COLUMNS, &across):
                 fill(totals, across.count, self.nothing)
                 down.group = down.member = 0
-                while self.next_batch(rows, n_rows, TILE_ROWS, &down):
+                while self.next_batch(rows, n_rows, band, &down):
                     self.base.block(down.items, down.count, across.items, across.count,
                                     tile, across.count)
                     for r in range(down.count):

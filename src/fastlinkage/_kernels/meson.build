@@ -32,6 +32,7 @@ kernels = [
   'neighbourhoods',
   'pairwise',
   'points',
+  'product_space',
   'pulse',
   'remaining',
   'row_clusters',

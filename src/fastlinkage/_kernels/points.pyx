@@ -6,12 +6,13 @@ from libc.stdlib cimport free
 from fastlinkage._kernels.dense cimport Affine, Request, dense_rows, read_row, read_rows
 from fastlinkage._kernels.pulse cimport spend
 from fastlinkage._kernels.simd cimport WIDEST_VECTOR, Formula, simd
-from fastlinkage._kernels.space cimport TILE_ROWS, allocate
+from fastlinkage._kernels.space cimport TILE_COLUMNS, allocate
 
 import numpy as np
 
 cdef enum:
     PANEL = 64  # points turned into columns at a time
+    WIDE = 96  # from this dimension, loading a panel costs enough to share among more rows
     # A row of normalizers is laid out as an Affine.
     PRESCALE = 0
     SHIFT = 1
@@ -35,6 +36,15 @@ cdef class PointSpace(Space):
         self.rows = dense_rows(features)
         self.is_normalized = normalizers is not None
         self.normalizers = normalizers
+        if dimension >= WIDE:
+            self.tile_rows = TILE_COLUMNS
+
+    def middle(self, rows):
+        """The median coordinates of a sample of these rows. One far point would drag a mean."""
+        cdef Index[::1] sample = np.array(rows[::1 + len(rows) // 64])
+        cdef double[:, ::1] points = np.empty((sample.shape[0], self.kernel.dimension))
+        self.load(&sample[0], sample.shape[0], &points[0, 0], points.shape[1], 1)
+        return np.sort(points, axis=0)[sample.shape[0] // 2]
 
     cdef void load(self, const Index* items, Index count, double* out,
                    Index item_stride, Index coordinate_stride) noexcept nogil:
@@ -52,13 +62,13 @@ cdef class PointSpace(Space):
         # The odd multiple of a cache line keeps a panel's rows out of each other's cache sets.
         cdef Index stride = padded(min(n_columns, PANEL)) | WIDEST_VECTOR
         cdef void* memory = allocate(
-            (dimension * (stride + min(n_rows, TILE_ROWS)) + WIDEST_VECTOR) * sizeof(double))
+            (dimension * (stride + min(n_rows, self.tile_rows)) + WIDEST_VECTOR) * sizeof(double))
         cdef double* panel = <double*>((<size_t>memory + 63) & ~<size_t>63)
         cdef double* band = panel + dimension * stride
         cdef Index top = 0, left, height, width, k, c
         try:
             while top < n_rows:
-                height = min(n_rows - top, TILE_ROWS)
+                height = min(n_rows - top, self.tile_rows)
                 self.load(rows + top, height, band, dimension, 1)
                 left = 0
                 while left < n_columns:

@@ -18,6 +18,7 @@ cdef extern from "simd.h" nogil:
         HAMMING
         COSINE
         ARC
+        PRODUCT  # no distance, but the dot product
 
     ctypedef struct Kernel:
         Formula formula

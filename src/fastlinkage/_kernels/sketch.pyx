@@ -78,12 +78,7 @@ cdef class Sketch(Space):
         self.memory = np.zeros((n_panels * (self.layout.n_words + N_FIELDS) + 1) * PANEL_WIDTH,
                                np.int32)
         self.panels = <int32_t*>((<size_t>&self.memory[0] + 63) & ~<size_t>63)
-
-        # A median, since one far point would drag a mean away from all the others.
-        cdef Index[::1] sample = np.array(rows[::1 + self.size // 64])
-        cdef double[:, ::1] points = np.empty((sample.shape[0], dimension))
-        source.load(&sample[0], sample.shape[0], &points[0, 0], dimension, 1)
-        self.center = np.sort(points, axis=0)[sample.shape[0] // 2]
+        self.center = source.middle(rows)
 
     def fill(self, const double[::1] terms, Index first, Index last):
         """Store the points first to last, with their `terms` unless that is None."""

@@ -5,6 +5,7 @@ again on the clusters that remain.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from fastlinkage._kernels.space import Space
 from fastlinkage._kernels.ward_space import WardSpace
 from fastlinkage._merges import NO_MERGES, Merges
 from fastlinkage._passes import is_streamed, materialize, nearest_lists
+from fastlinkage._routes.products import on_matrix
 from fastlinkage._sketches import has_screen, screen_of_groups, sketch_of
 from fastlinkage._tasks import Task
 
@@ -70,7 +72,7 @@ def in_levels(task: Task, merges: Merges, job: Job, uses_lists: bool = True) -> 
         if len(merges.heights):
             groups = GroupSpace(task.space, task.method.formula, task.sizes, *merges)
             level, names = replace(task, space=groups, sizes=groups.sizes), groups.names
-        if uses_lists and (rest := _in_memory(level, has_stalled, job)) is not None:
+        if uses_lists and (rest := _in_memory(level, has_stalled, is_screened, job)) is not None:
             return merges.then(rest, names)
 
         if has_stalled:
@@ -88,20 +90,19 @@ def in_levels(task: Task, merges: Merges, job: Job, uses_lists: bool = True) -> 
     return merges
 
 
-def _in_memory(level: Task, has_stalled: bool, job: Job) -> Merges | None:
+def _in_memory(level: Task, has_stalled: bool, is_screened: bool, job: Job) -> Merges | None:
     """Finish on a matrix, if it is small or if lists have stalled. None if neither, or no room."""
     space, n = level.space, level.space.size
     cells = 0 if isinstance(space, MatrixSpace) else n * n if is_streamed(space) else n * n / 2
-    is_small = isinstance(space, GroupSpace) and n <= HEAP_SIZE
-    if (has_stalled or is_small) and job.memory.allows(_plan.heap_memory(n, cells)):
-        return _by_heap(level, job)
-    is_wanted = (
-        not has_stalled and isinstance(space, GroupSpace) and 8 * cells <= _plan.matrix_room(space)
-    )
+    is_grouped = isinstance(space, GroupSpace)
+    uses_heap = has_stalled or (is_grouped and n <= HEAP_SIZE)
+    if uses_heap and job.memory.allows(_plan.heap_memory(n, cells)):
+        return on_matrix(level, is_screened, partial(_by_heap, job=job), job)
+    is_wanted = is_grouped and not has_stalled and 8 * cells <= _plan.matrix_room(space)
     if not is_wanted or not job.memory.allows(8 * cells + _plan.lists_memory(n)):
         return None
     with job.memory.holding(8 * cells):
-        return in_levels(replace(level, space=materialize(space, job)), NO_MERGES, job)
+        return on_matrix(level, is_screened, partial(in_levels, merges=NO_MERGES, job=job), job)
 
 
 def _listed(level: Task, is_screened: bool, job: Job) -> Clusters:

@@ -77,6 +77,11 @@ struct Hamming : Metric {
     Reals result(const Kernel &kernel) const { return total / (double)kernel.dimension; }
 };
 
+struct Product : Metric {
+    void add(Reals x, Reals y, const Kernel &) { total += x * y; }
+    Reals result(const Kernel &) const { return total; }
+};
+
 struct Tile {
     Kernel kernel;
     const double *rows, *columns;
@@ -153,6 +158,7 @@ void distances(const Kernel *kernel, const double *rows, Index n_rows, const dou
     case HAMMING: return fill_tile<Hamming>(tile, n_rows);
     case COSINE: return fill_tile<Cosine>(tile, n_rows);
     case ARC: return fill_tile<Arc>(tile, n_rows);
+    case PRODUCT: return fill_tile<Product>(tile, n_rows);
     }
 }
 

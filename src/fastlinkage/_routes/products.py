@@ -1,0 +1,47 @@
+"""Filling the matrix of wide rows from dot products."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from fastlinkage._job import Job, even_ranges
+from fastlinkage._kernels import linkage_matrix
+from fastlinkage._kernels.groups import GroupSpace
+from fastlinkage._kernels.product_space import ProductSpace, remeasure_heights
+from fastlinkage._kernels.sketch import sketch_dimension
+from fastlinkage._kernels.space import Space, Subspace, rows_of, whole_of
+from fastlinkage._merges import Merges
+from fastlinkage._passes import materialize
+from fastlinkage._tasks import Task
+
+LEAST_DIMENSION = 64
+
+
+def on_matrix(level: Task, is_screened: bool, finish: Callable[[Task], Merges], job: Job) -> Merges:
+    """Materialize the level, and `finish` it."""
+    space = level.space
+    base = space.base if isinstance(space, GroupSpace) else space
+    is_wide = is_screened and sketch_dimension(whole_of(base)) >= LEAST_DIMENSION
+    # A threshold may be one of the distances, so then not even their last bits may change.
+    if not is_wide or level.ceiling < np.inf:
+        return finish(replace(level, space=materialize(space, job)))
+    products = Subspace(ProductSpace(whole_of(base)), rows_of(base))
+    matrix = materialize(space.over(products) if isinstance(space, GroupSpace) else products, job)
+    merges = finish(replace(level, space=matrix))
+    if level.method.name == "complete":
+        _restore_diameters(merges, matrix, space, job)
+    return merges
+
+
+def _restore_diameters(merges: Merges, rough: Space, exact: Space, job: Job) -> None:
+    """Make each height the distance of a pair, to the bit."""
+    n, Z = rough.size, linkage_matrix.build(*merges)
+    positions = linkage_matrix.first_positions(Z)
+    first, middle = positions[n:], positions[Z[:, 1].astype(np.int64)]
+    spans = np.column_stack([first, middle, first + Z[:, 3].astype(np.int64)])
+    job.map(
+        partial(remeasure_heights, rough, exact, positions[:n].argsort()),
+        [(spans[a:b], merges.heights[a:b]) for a, b in reversed(even_ranges(n - 1, 4 * n * n))],
+    )
