@@ -24,14 +24,19 @@ cdef class Clusters:
     cdef readonly double search_cost  # rough operations for one search
     cdef Method method
     cdef Keys keys
+    cdef double ceiling  # no merge is wanted at this key or above
+    cdef const double* ties  # by cluster, to order equal keys in the heap; or NULL
     cdef Index scratch_bytes
     cdef double[::1] sizes
     cdef State* states
+    cdef unsigned char[::1] state_memory
     cdef Index[:, ::1] merged_pairs
     cdef double[::1] merged_heights
 
     cdef int find(self, Index cluster, Neighbor* nearest, void* scratch) except -1 nogil
     cdef int absorb(self, Index kept, Index gone, double key) except -1 nogil
+    cdef double height_of(self, double key) noexcept nogil
+    cdef double key_above(self, double height) noexcept nogil
 
     cdef unsigned char[::1] new_scratch(self)
     cdef int search(self, Index cluster, void* scratch) except -1 nogil

@@ -1,10 +1,8 @@
 """What the merge engines see of a clustering in progress."""
 
 from libc.math cimport INFINITY
-from libc.stdlib cimport free
 
-from fastlinkage._kernels.lance_williams cimport keys_for, to_distance
-from fastlinkage._kernels.space cimport allocate
+from fastlinkage._kernels.lance_williams cimport just_above, keys_for, to_distance, to_key
 
 import numpy as np
 
@@ -22,16 +20,27 @@ cdef class Clusters:
         self.sizes = np.array(sizes, np.float64)
         self.merged_pairs = np.empty((self.n_items - 1, 2), np.int64)
         self.merged_heights = np.empty(self.n_items - 1)
-        self.states = <State*>allocate(self.n_items * sizeof(State))
+        self.ceiling = INFINITY
+        self.state_memory = np.empty(self.n_items * sizeof(State), np.uint8)
+        self.states = <State*>&self.state_memory[0]
         cdef Index item
         for item in range(self.n_items):
             self.states[item] = State(Neighbor(0, UNKNOWN), -1, 0)
 
-    def __dealloc__(self):
-        free(self.states)
+    def stop_above(self, double height):
+        """Ask for no merge that is more than a rounding error above this height."""
+        self.ceiling = self.key_above(height)
+
+    def is_finished(self):
+        """Whether every merge that is wanted has been made. The method must be reducible."""
+        cdef Index cluster
+        for cluster in range(self.n_items):
+            if is_alive(self.states, cluster) and self.states[cluster].nearest.key < self.ceiling:
+                return self.n_merges == self.n_items - 1
+        return True
 
     cdef int find(self, Index cluster, Neighbor* nearest, void* scratch) except -1 nogil:
-        """Lower `nearest`, which starts infinitely far, to the cluster's nearest neighbour.
+        """Lower `nearest`, which starts at the ceiling, to the cluster's nearest neighbour.
 
         Between merges, several threads may call this at once. Each has its own `scratch`, of
         `scratch_bytes` bytes that start as zeros.
@@ -44,12 +53,20 @@ cdef class Clusters:
         with gil:
             raise NotImplementedError
 
+    cdef double height_of(self, double key) noexcept nogil:
+        return to_distance(self.keys, key)
+
+    cdef double key_above(self, double height) noexcept nogil:
+        return just_above(to_key(self.keys, height))
+
     cdef unsigned char[::1] new_scratch(self):
         return np.zeros(self.scratch_bytes + 1, np.uint8)
 
     cdef int search(self, Index cluster, void* scratch) except -1 nogil:
-        cdef Neighbor nearest = Neighbor(INFINITY, UNKNOWN)
+        cdef Neighbor nearest = Neighbor(self.ceiling, UNKNOWN)
         self.find(cluster, &nearest, scratch)
+        if nearest.key > self.ceiling:
+            nearest.cluster = UNKNOWN
         self.states[cluster].nearest = nearest
         self.states[cluster].searched_at = self.n_merges
         return 0
@@ -58,7 +75,7 @@ cdef class Clusters:
         self.absorb(kept, gone, key)
         self.merged_pairs[self.n_merges, 0] = kept
         self.merged_pairs[self.n_merges, 1] = gone
-        self.merged_heights[self.n_merges] = to_distance(self.keys, key)
+        self.merged_heights[self.n_merges] = self.height_of(key)
         self.n_merges += 1
         self.sizes[kept] += self.sizes[gone]
         self.states[kept].formed_at = self.n_merges

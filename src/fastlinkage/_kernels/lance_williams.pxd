@@ -1,3 +1,4 @@
+from libc.float cimport DBL_MIN
 from libc.math cimport sqrt
 
 
@@ -9,6 +10,7 @@ cpdef enum Method:
     WARD
     CENTROID
     MEDIAN
+    MINIMAX  # has no update formula
 
 
 # The engines compare "keys": distances, scaled so that sums stay in range, and squared for
@@ -28,6 +30,11 @@ cdef inline double to_key(Keys keys, double distance) noexcept nogil:
 
 cdef inline double to_distance(Keys keys, double key) noexcept nogil:
     return (sqrt(max(key, 0.0)) if keys.squared else key) / keys.scale
+
+
+cdef inline double just_above(double key) noexcept nogil:
+    """Greater than the key, however either was rounded."""
+    return key * (1 + 1e-11) + DBL_MIN
 
 
 cdef inline double updated(Method method, double a_to_c, double b_to_c, double a_to_b,

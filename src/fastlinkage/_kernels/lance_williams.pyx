@@ -10,7 +10,7 @@ cdef enum:
 cdef Keys keys_for(Method method, double magnitude) noexcept nogil:
     cdef int exponent
     frexp(magnitude, &exponent)
-    if method == SINGLE or method == COMPLETE:
+    if method == SINGLE or method == COMPLETE or method == MINIMAX:
         return Keys(False, 1)
     if method == AVERAGE or method == WEIGHTED:
         return Keys(False, ldexp(1, min(2 * TOP_EXPONENT - exponent, 0)))
