@@ -58,7 +58,7 @@ def test_every_method_in_a_pipeline(linkage, tmp_path):
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (AgglomerativeClustering(connectivity=np.eye(80)), "connectivity is not supported"),
+        (AgglomerativeClustering(connectivity=np.eye(8)), "connectivity has 8 rows"),
         (AgglomerativeClustering(distance_threshold=1), "the other to None"),
         (AgglomerativeClustering(81), "n_clusters must be from 1 to 80"),
         (AgglomerativeClustering(linkage="mean"), "linkage must be one of"),

@@ -1,6 +1,7 @@
 """The tree of merges."""
 
 import copy
+import math
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -8,10 +9,10 @@ from numpy.typing import DTypeLike, NDArray
 
 from fastlinkage import _arguments
 from fastlinkage._cophenetic import cophenetic_distances
-from fastlinkage._inputs import describe
+from fastlinkage._graph_inputs import describe_with_gaps
 from fastlinkage._job import Job
 from fastlinkage._kernels import linkage_matrix
-from fastlinkage._leaf_order import optimally_ordered
+from fastlinkage._leaf_order import optimally_ordered, ordering_space
 from fastlinkage._linkage_checks import checked_linkage_matrix
 from fastlinkage._newick import to_newick
 from fastlinkage._tree_plot import plot_tree
@@ -93,7 +94,8 @@ class Dendrogram:
         height : float, optional
             Keep the subtrees in which no merge is above this height.
         strict : bool, default False
-            Also undo the merges at exactly `height`.
+            Also undo the merges at exactly `height`. With ``height=inf``, this parts just what
+            could not be joined.
 
         Returns
         -------
@@ -128,6 +130,7 @@ class Dendrogram:
         X: Data,
         metric: MetricLike = None,
         *,
+        missing: float | str = math.inf,
         n_jobs: int | None = None,
         progress: bool | None = None,
         max_memory: float | None = None,
@@ -135,11 +138,12 @@ class Dendrogram:
     ) -> Self:
         """The same tree, flipped so that neighbouring leaves' distances have the least sum.
 
-        It takes cubic time at worst, and 16 n² bytes.
+        It takes cubic time at worst, and 16 n² bytes. Given a graph and no finite `missing`, it
+        first makes the fewest neighbours of absent pairs.
 
         Parameters
         ----------
-        X, metric, n_jobs, progress, max_memory, **metric_parameters
+        X, metric, missing, n_jobs, progress, max_memory, **metric_parameters
             As for `linkage`.
 
         Examples
@@ -150,11 +154,11 @@ class Dendrogram:
         array([3, 2, 1, 0])
         """
         with Job(n_jobs, progress, max_memory) as job:
-            dataset = describe(X, metric, metric_parameters, job)
-            if dataset.size != self.n_leaves:
-                raise ValueError(f"X has {dataset.size} rows, but the tree {self.n_leaves} leaves")
+            given = describe_with_gaps(X, metric, metric_parameters, job, missing)
+            if given.size != self.n_leaves:
+                raise ValueError(f"X has {given.size} rows, but the tree {self.n_leaves} leaves")
             tree = copy.copy(self)
-            tree._Z = optimally_ordered(self._Z, dataset.space, job)
+            tree._Z = optimally_ordered(self._Z, ordering_space(given, job), job)
         return tree
 
     def cophenetic(
@@ -184,7 +188,8 @@ class Dendrogram:
         """The tree in Newick format, with the leaves' names, or else their numbers.
 
         A branch's length is its parent's height less its own, so the path between two leaves is
-        twice the height at which they join. An inversion gives a negative length.
+        twice the height at which they join. An inversion gives a negative length. An infinite
+        length is written 1e999, which readers of decimal numbers take for infinity.
 
         Examples
         --------
@@ -204,7 +209,7 @@ class Dendrogram:
         max_leaves: int = 60,
         ax: "Axes | None" = None,
     ) -> "Axes":
-        """Draw the tree, or the top of a large one.
+        """Draw the tree, or the top of a large one. Merges at infinite height are dashed.
 
         Parameters
         ----------
@@ -225,4 +230,6 @@ class Dendrogram:
             made, undone = self._Z[: 1 - k, 2].max(), self._Z[1 - k :, 2].min()
             # No line parts the merges of a tie or an inversion.
             height = made / 2 + undone / 2 if made < undone else None
+        elif height == math.inf and not strict:
+            height = None
         return plot_tree(self._Z, self.names, labels, height, max_leaves, ax)

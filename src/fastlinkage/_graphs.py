@@ -2,61 +2,22 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fastlinkage import _arguments
+from fastlinkage._edge_list import EdgeList
 from fastlinkage._edges import threshold_edges
-from fastlinkage._extras import optional_import
-from fastlinkage._inputs import describe
+from fastlinkage._graph_hierarchy import graph_spanning_edges
+from fastlinkage._graph_inputs import Graph, describe_with_gaps
 from fastlinkage._job import Job
 from fastlinkage._kernels.graph import CliqueSearch, component_labels
 from fastlinkage._partition import spanning_edges
-from fastlinkage._types import Data, Floats, Indices, MetricLike, Names
+from fastlinkage._types import Data, Indices, MetricLike
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class _Graph:
-    n_rows: int
-    edges: Indices
-    weights: Floats
-    names: Names | None = None
-
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__}: {self.n_rows:,} rows, {len(self.edges):,} edges>"
-
-    def to_scipy(self) -> Any:
-        """The weights as a symmetric ``scipy.sparse.csr_array``.
-
-        An edge of length zero is a stored zero, which ``scipy.sparse.csgraph`` reads as an edge.
-
-        Examples
-        --------
-        >>> import fastlinkage as fl
-        >>> fl.threshold_graph([[0], [2], [7]], 3).to_scipy().toarray()
-        array([[0., 2., 0.],
-               [2., 0., 0.],
-               [0., 0., 0.]])
-        """
-        sparse = optional_import("scipy.sparse", "scipy", "to_scipy")
-        # Much of SciPy and scikit-learn takes only 32-bit indices.
-        ends = self.edges.T.astype(np.int32 if self.n_rows < 2**31 else np.int64)
-        cells = np.tile(self.weights, 2), (ends.ravel(), ends[::-1].ravel())
-        return sparse.csr_array(cells, shape=(self.n_rows, self.n_rows))
-
-    def _checked_edges(self) -> Indices:
-        """A copy for the kernels, which trust it. The user may have written to the original."""
-        edges = np.array(self.edges, np.int64, order="C")
-        low, high = edges.T
-        is_inside = (low >= 0) & (low < high) & (high < self.n_rows)
-        if not is_inside.all() or (np.diff(low * self.n_rows + high) <= 0).any():
-            raise ValueError("edges must be distinct pairs of rows i < j, in ascending order")
-        return edges
-
-
-class SpanningTree(_Graph):
+class SpanningTree(EdgeList):
     """The result of `minimum_spanning_tree`.
 
     Attributes
@@ -64,7 +25,8 @@ class SpanningTree(_Graph):
     edges : ndarray of shape (n - 1, 2)
         Pairs of rows i < j, lightest first.
     weights : ndarray of shape (n - 1,)
-        Their distances, which are the heights of single linkage.
+        Their distances, which are the heights of single linkage. Where a graph is in several
+        pieces, the last edges are absent pairs that link them, as long as `missing`.
     n_rows : int
         The number of rows.
     names : ndarray of shape (n,), or None
@@ -72,7 +34,7 @@ class SpanningTree(_Graph):
     """
 
 
-class ThresholdGraph(_Graph):
+class ThresholdGraph(EdgeList):
     """The result of `threshold_graph`.
 
     Attributes
@@ -121,6 +83,15 @@ class ThresholdGraph(_Graph):
         """
         return maximal_cliques(self.n_rows, self._checked_edges())
 
+    def _checked_edges(self) -> Indices:
+        """A copy for the kernels, which trust it. The user may have written to the original."""
+        edges = np.array(self.edges, np.int64, order="C")
+        low, high = edges.T
+        is_inside = (low >= 0) & (low < high) & (high < self.n_rows)
+        if not is_inside.all() or (np.diff(low * self.n_rows + high) <= 0).any():
+            raise ValueError("edges must be distinct pairs of rows i < j, in ascending order")
+        return edges
+
 
 def maximal_cliques(size: int, edges: Indices) -> Iterator[list[int]]:
     # As a generator, this refuses a second thread, and is not resumed after an interrupt.
@@ -132,6 +103,7 @@ def minimum_spanning_tree(
     X: Data,
     metric: MetricLike = None,
     *,
+    missing: float | str = math.inf,
     algorithm: str = "auto",
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -144,7 +116,7 @@ def minimum_spanning_tree(
 
     Parameters
     ----------
-    X, metric, algorithm, n_jobs, progress, max_memory, **metric_parameters
+    X, metric, missing, algorithm, n_jobs, progress, max_memory, **metric_parameters
         As for `linkage` with ``method="single"``; but the "heap" route finds no edges.
 
     Examples
@@ -157,8 +129,12 @@ def minimum_spanning_tree(
     if algorithm == "heap":
         raise ValueError('algorithm="heap" joins clusters, not rows: use "auto" or "prim"')
     with Job(n_jobs, progress, max_memory) as job:
-        dataset = describe(X, metric, metric_parameters, job)
-        return SpanningTree(dataset.size, *spanning_edges(dataset, algorithm, job), dataset.names)
+        given = describe_with_gaps(X, metric, metric_parameters, job, missing)
+        if isinstance(given, Graph):
+            edges, weights = graph_spanning_edges(given, algorithm, job)
+        else:
+            edges, weights = spanning_edges(given, algorithm, job)
+    return SpanningTree(given.size, edges, weights, given.names)
 
 
 def threshold_graph(
@@ -177,7 +153,7 @@ def threshold_graph(
     Parameters
     ----------
     X : array_like
-        As for `linkage`.
+        As for `linkage`. A pair that is absent from a graph, or infinitely far, is never joined.
     t : float
         The greatest length of an edge.
     strict : bool, default False
@@ -194,9 +170,12 @@ def threshold_graph(
     """
     t = _arguments.non_negative("t", t)
     with Job(n_jobs, progress, max_memory) as job:
-        dataset = describe(X, metric, metric_parameters, job)
-        if strict and t == 0:
+        given = describe_with_gaps(X, metric, metric_parameters, job)
+        if isinstance(given, Graph):
+            is_kept = given.lengths < t if strict else given.lengths <= t
+            edges, weights = given.edges[is_kept], given.lengths[is_kept]
+        elif strict and t == 0:
             edges, weights = np.empty((0, 2), np.int64), np.empty(0)
         else:
-            edges, weights = threshold_edges(dataset, math.nextafter(t, 0) if strict else t, job)
-    return ThresholdGraph(dataset.size, edges, weights, dataset.names)
+            edges, weights = threshold_edges(given, math.nextafter(t, 0) if strict else t, job)
+    return ThresholdGraph(given.size, edges, weights, given.names)

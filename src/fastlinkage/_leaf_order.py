@@ -1,18 +1,36 @@
 """Flipping the branches of a tree so that neighbouring leaves are as close as can be."""
 
+import math
 from functools import partial
 
 import numpy as np
 
+from fastlinkage._graph_inputs import Graph
+from fastlinkage._inputs import Dataset
 from fastlinkage._job import Job, even_ranges
 from fastlinkage._kernels.leaf_order import LeafOrder
 from fastlinkage._kernels.linkage_matrix import first_positions
+from fastlinkage._kernels.matrix import MatrixSpace
 from fastlinkage._kernels.space import Space
 from fastlinkage._types import Floats
 
 
 def require_room_for_ordering(n: int, job: Job) -> None:
     job.memory.require(16 * n * n, "The optimal leaf order", n, 2)
+
+
+def ordering_space(given: Dataset | Graph, job: Job) -> Space:
+    """All the distances. A pair that a graph leaves unknown costs more than any path of edges."""
+    if isinstance(given, Dataset):
+        return given.space
+    n, lengths, absent = given.size, given.lengths, given.missing
+    job.memory.require(20 * n * n + 48 * len(lengths), "The optimal leaf order", n, 2)
+    if math.isinf(absent):
+        lengths, absent = np.ldexp(lengths, -math.frexp(given.longest)[1]), float(n)
+    values = np.full(n * (n - 1) // 2, absent)
+    low, high = given.edges.T
+    values[low * (2 * n - low - 3) // 2 + high - 1] = lengths
+    return MatrixSpace(values, n, absent)
 
 
 def optimally_ordered(Z: Floats, space: Space, job: Job) -> Floats:

@@ -5,13 +5,17 @@ from typing import Any
 
 from fastlinkage import _arguments
 from fastlinkage._clustering import Clustering, Source
+from fastlinkage._connectivity import adjacent_pairs
 from fastlinkage._dendrogram import Dendrogram
 from fastlinkage._flat import labels_at_height
-from fastlinkage._hierarchy import build_hierarchy
-from fastlinkage._inputs import describe
+from fastlinkage._graph_centers import GraphSource
+from fastlinkage._graph_hierarchy import constrained_hierarchy, graph_hierarchy
+from fastlinkage._graph_inputs import Graph, describe_with_gaps
+from fastlinkage._hierarchy import Hierarchy, build_hierarchy
+from fastlinkage._inputs import Dataset
 from fastlinkage._job import Job
-from fastlinkage._leaf_order import optimally_ordered, require_room_for_ordering
-from fastlinkage._methods import resolve_method
+from fastlinkage._leaf_order import optimally_ordered, ordering_space, require_room_for_ordering
+from fastlinkage._methods import Method, resolve_method
 from fastlinkage._types import Data, Floats, MetricLike
 from fastlinkage._weights import checked_weights
 
@@ -23,6 +27,8 @@ def linkage(
     optimal_ordering: bool = False,
     *,
     weights: Data = None,
+    missing: float | str = math.inf,
+    connectivity: Data = None,
     algorithm: str = "auto",
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -35,7 +41,10 @@ def linkage(
     ----------
     X : array_like
         Rows of features; a 1-D condensed distance vector; or, with ``metric="precomputed"``,
-        a square distance matrix. It is never changed.
+        a square distance matrix. It is never changed. A graph gives the distances of only some
+        pairs: a SciPy sparse matrix with ``metric="precomputed"``, in which a stored zero is an
+        edge and one triangle is enough; a `ThresholdGraph`; or distances with +inf for an absent
+        pair. Graphs take single, complete, average and weighted linkage.
     method : str, default "single"
         "single", "complete", "average", "weighted", "minimax" (or "discrete_radius"), "ward",
         "centroid" or "median". The last three need Euclidean distances.
@@ -47,6 +56,13 @@ def linkage(
     weights : array_like of shape (n,), optional
         How many rows each row stands for, from 1e-12 to 1e12. The tree is that of the repeated
         rows, so only average, Ward and centroid linkage change. `Z` still counts leaves.
+    missing : float or "ignore", default inf
+        The distance of a pair that is absent from a graph: no smaller than any edge. With
+        "ignore", only the edges that are present count. What cannot be joined is joined last,
+        at infinite height.
+    connectivity : sparse matrix or array_like of shape (n, n), or ThresholdGraph, optional
+        Two clusters may merge only if a cell other than zero, or an edge, joins a row of each.
+        Distances between clusters are then scikit-learn's, and Ward's heights may fall.
     algorithm : str, default "auto"
         The route to take, such as "heap". Every route is exact.
     n_jobs : int, optional
@@ -87,6 +103,8 @@ def linkage(
         metric,
         optimal_ordering,
         weights=weights,
+        missing=missing,
+        connectivity=connectivity,
         algorithm=algorithm,
         n_jobs=n_jobs,
         progress=progress,
@@ -102,6 +120,8 @@ def agglomerate(
     optimal_ordering: bool = False,
     *,
     weights: Data = None,
+    missing: float | str = math.inf,
+    connectivity: Data = None,
     algorithm: str = "auto",
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -120,14 +140,14 @@ def agglomerate(
     """
     resolved = resolve_method(method)
     with Job(n_jobs, progress, max_memory) as job:
-        dataset = describe(X, metric, metric_parameters, job)
+        given = describe_with_gaps(X, metric, metric_parameters, job, missing)
         if optimal_ordering:
-            require_room_for_ordering(dataset.size, job)
-        sizes = checked_weights(weights, dataset.size)
-        Z, route, prototypes = build_hierarchy(dataset, resolved, algorithm, job, sizes)
+            require_room_for_ordering(given.size, job)
+        sizes = checked_weights(weights, given.size)
+        Z, route, prototypes = _build(given, connectivity, resolved, algorithm, job, sizes)
         if optimal_ordering:
-            Z = optimally_ordered(Z, dataset.space, job)
-    return Dendrogram._built(Z, route, prototypes, dataset.names)
+            Z = optimally_ordered(Z, ordering_space(given, job), job)
+    return Dendrogram._built(Z, route, prototypes, given.names)
 
 
 def cluster(
@@ -139,6 +159,8 @@ def cluster(
     method: str = "complete",
     metric: MetricLike = None,
     weights: Data = None,
+    missing: float | str = math.inf,
+    connectivity: Data = None,
     algorithm: str = "auto",
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -159,7 +181,9 @@ def cluster(
         Leave out the merges at exactly `threshold`.
     method : str, default "complete"
         As for `linkage`.
-    metric, weights, algorithm, n_jobs, progress, max_memory, **metric_parameters
+    metric, weights, missing, connectivity
+        As for `linkage`.
+    algorithm, n_jobs, progress, max_memory, **metric_parameters
         As for `linkage`.
 
     Examples
@@ -173,13 +197,40 @@ def cluster(
         threshold = _arguments.non_negative("threshold", threshold)
     resolved = resolve_method(method)
     with Job(n_jobs, progress, max_memory) as job:
-        dataset = describe(X, metric, metric_parameters, job)
-        sizes = checked_weights(weights, dataset.size)
+        given = describe_with_gaps(X, metric, metric_parameters, job, missing)
+        sizes = checked_weights(weights, given.size)
         if threshold is None:
-            k = _arguments.integer("k", k, 1, dataset.size)
-            hierarchy = build_hierarchy(dataset, resolved, algorithm, job, sizes)
+            k = _arguments.integer("k", k, 1, given.size)
+            hierarchy = _build(given, connectivity, resolved, algorithm, job, sizes)
             labels = Dendrogram._built(*hierarchy).cut(k)
+        elif isinstance(given, Graph) or connectivity is not None:
+            hierarchy = _build(given, connectivity, resolved, algorithm, job, sizes, threshold)
+            labels = Dendrogram._built(*hierarchy).cut(height=threshold, strict=strict)
         else:
             limit = math.nextafter(threshold, -math.inf) if strict else threshold
-            labels = labels_at_height(dataset, resolved, limit, algorithm, job, sizes)
-        return Clustering(labels, dataset.names, Source(dataset, job))
+            labels = labels_at_height(given, resolved, limit, algorithm, job, sizes)
+        source = GraphSource(given) if isinstance(given, Graph) else Source(given, job)
+        return Clustering(labels, given.names, source)
+
+
+def _build(
+    given: Dataset | Graph,
+    connectivity: Data,
+    method: Method,
+    algorithm: str,
+    job: Job,
+    weights: Floats,
+    limit: float = math.inf,
+) -> Hierarchy:
+    """The tree, which need be right only up to the height `limit`."""
+    if isinstance(given, Graph):
+        if connectivity is not None:
+            raise ValueError(
+                "connectivity needs features or a finite distance for every pair, but X is "
+                "already a graph: leave the pairs that may not join out of X"
+            )
+        return graph_hierarchy(given, method, algorithm, job, weights, limit)
+    if connectivity is None:
+        return build_hierarchy(given, method, algorithm, job, weights)
+    pairs = adjacent_pairs(connectivity, given.size, job)
+    return constrained_hierarchy(given, pairs, method, algorithm, job, weights, limit)

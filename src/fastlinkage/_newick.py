@@ -17,6 +17,9 @@ def to_newick(Z: Floats, names: Names | None) -> str:
     heights = np.append(np.zeros(n), Z[:, 2])
     parent_heights = heights.copy()
     parent_heights[Z[:, :2].astype(np.int64)] = Z[:, 2:3]
+    # Two infinite heights are equal, though their difference is NaN.
+    lengths = np.zeros_like(heights)
+    np.subtract(parent_heights, heights, out=lengths, where=parent_heights != heights)
     # Everything is put in the order of writing first, so that the strings are made in order.
     nodes = post_order(Z)[:-1]
     leaves = nodes[nodes < n] if n > 1 else np.zeros(1, np.int64)
@@ -24,13 +27,17 @@ def to_newick(Z: Floats, names: Names | None) -> str:
     if n == 1:
         return f"{next(labels)};"
     depths = iter(np.bincount(first_positions(Z)[n:], minlength=n).tolist())
+    texts = map(_decimal if np.isinf(lengths).any() else repr, lengths[nodes].tolist())
     pieces = [
-        f",{'(' * next(depths)}{next(labels)}:{length!r}" if is_leaf else f"):{length!r}"
-        for is_leaf, length in zip(
-            (nodes < n).tolist(), (parent_heights - heights)[nodes].tolist(), strict=True
-        )
+        f",{'(' * next(depths)}{next(labels)}:{length}" if is_leaf else f"):{length}"
+        for is_leaf, length in zip((nodes < n).tolist(), texts, strict=True)
     ]
     return "".join(pieces)[1:] + ");"
+
+
+def _decimal(length: float) -> str:
+    # Newick has no word for infinity, but this number overflows to it.
+    return repr(length).replace("inf", "1e999")
 
 
 def _quoted(name: object) -> str:

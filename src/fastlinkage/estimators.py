@@ -1,15 +1,20 @@
 """Estimators with scikit-learn's interface."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
 
 from fastlinkage import _arguments
 from fastlinkage._arrays import Table
+from fastlinkage._connectivity import adjacent_pairs, bridges
+from fastlinkage._edge_list import EdgeList
 from fastlinkage._extras import optional_import
-from fastlinkage._inputs import describe_features
+from fastlinkage._graph_inputs import is_graph
+from fastlinkage._inputs import describe, describe_features
 from fastlinkage._job import Job, even_ranges
 from fastlinkage._kcenter import gonzalez
+from fastlinkage._kernels.graph import component_labels
 from fastlinkage._linkage import agglomerate
 from fastlinkage._methods import METHODS
 from fastlinkage._types import Data, Floats, Indices, MetricLike, Reals
@@ -37,11 +42,13 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
     n_clusters : int or None, default 2
         The number of clusters. It must be None if `distance_threshold` is given.
     metric : str or callable, default "euclidean"
-        As for `fastlinkage.linkage`. With "precomputed", X is a square matrix of distances.
+        As for `fastlinkage.linkage`. With "precomputed", X is a square matrix of distances, which
+        may be sparse or hold +inf. An absent pair is infinitely far.
     memory : str or joblib.Memory, optional
         Where to cache the tree, so that fitting again with another cut is quick.
-    connectivity : None
-        Constraints on which rows may join are not supported.
+    connectivity : sparse matrix, array_like or callable, optional
+        Which rows may join, or a function of X that says so. As in scikit-learn, a graph in
+        several pieces is completed, with a warning, by the closest pair between every two.
     compute_full_tree : "auto" or bool, default "auto"
         The whole tree is always built. As in scikit-learn, False rules out a threshold.
     linkage : str, default "ward"
@@ -58,7 +65,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
     labels_ : ndarray of shape (n_samples,)
         Each row's cluster, numbered from 0 in order of first appearance.
     n_clusters_, n_leaves_, n_connected_components_ : int
-        The numbers of clusters and of rows, and 1.
+        The numbers of clusters, of rows, and of pieces of `connectivity`.
     children_ : ndarray of shape (n_samples - 1, 2)
         The nodes that each merge joins. Merge ``i`` makes node ``n_samples + i``.
     distances_ : ndarray of shape (n_samples - 1,)
@@ -98,32 +105,61 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.pairwise = tags.input_tags.sparse = self.metric == "precomputed"
         return tags
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Build the tree of the rows of `X`, and cut it. `y` is ignored."""
-        X = validate_data(self, X, dtype=_DTYPES, ensure_min_samples=2)
-        self._check_parameters(len(X))
+        if is_graph(X, self.metric):
+            # Converting a sparse matrix would add up its repeated cells.
+            validate_data(self, X, skip_check_array=True)
+        else:
+            must_be_finite = self.metric != "precomputed"
+            X = validate_data(
+                self, X, dtype=_DTYPES, ensure_min_samples=2, ensure_all_finite=must_be_finite
+            )
+        n = X.n_rows if isinstance(X, EdgeList) else X.shape[0]
+        self._check_parameters(n)
+        connectivity, self.n_connected_components_ = self._completed_connectivity(X, n)
         build = check_memory(self.memory).cache(agglomerate, ignore=["n_jobs"])
-        tree = self.dendrogram_ = build(X, self.linkage, self.metric, n_jobs=self.n_jobs)
+        tree = self.dendrogram_ = build(
+            X, self.linkage, self.metric, connectivity=connectivity, n_jobs=self.n_jobs
+        )
         Z = tree.Z
-        self.labels_ = tree.cut(self.n_clusters, height=self.distance_threshold, strict=True)
+        if self.distance_threshold is not None and connectivity is not None:
+            # Where heights fall, scikit-learn undoes as many of the last merges as are too high.
+            self.labels_ = tree.cut(1 + np.count_nonzero(Z[:, 2] >= self.distance_threshold))
+        else:
+            self.labels_ = tree.cut(self.n_clusters, height=self.distance_threshold, strict=True)
         self.n_clusters_ = int(self.labels_.max()) + 1
-        self.n_leaves_ = len(X)
-        self.n_connected_components_ = 1
+        self.n_leaves_ = n
         self.children_ = Z[:, :2].astype(np.intp)
         self.__dict__.pop("distances_", None)
         if self.compute_distances or self.distance_threshold is not None:
             self.distances_ = Z[:, 2].copy()
         return self
 
+    def _completed_connectivity(self, X: Data, n: int) -> tuple[EdgeList | None, int]:
+        """The constraint as one connected graph, and the number of pieces that it came in."""
+        if self.connectivity is None:
+            return None, 1
+        given = self.connectivity(X) if callable(self.connectivity) else self.connectivity
+        with Job(self.n_jobs, None) as job:
+            pairs = adjacent_pairs(given, n, job)
+            labels = component_labels(n, pairs)
+            count = int(labels.max()) + 1
+            # `agglomerate` refuses to constrain a graph, and says why.
+            if count > 1 and not is_graph(X, self.metric):
+                warnings.warn(
+                    f"the number of connected components of the connectivity matrix is {count} > 1."
+                    " Completing it; fastlinkage.agglomerate would keep them apart.",
+                    stacklevel=3,
+                )
+                dataset = describe(X, self.metric, {}, job)
+                pairs = np.concatenate([pairs, bridges(dataset, labels, job)])
+        return EdgeList(n, pairs, np.zeros(len(pairs))), count
+
     def _check_parameters(self, n_samples: int) -> None:
-        if self.connectivity is not None:
-            raise ValueError(
-                "connectivity is not supported: leave it as None, or use "
-                "sklearn.cluster.AgglomerativeClustering for a constrained tree"
-            )
         _arguments.one_of("linkage", self.linkage, METHODS)
         if self.compute_full_tree not in ("auto", True, False):
             raise ValueError(

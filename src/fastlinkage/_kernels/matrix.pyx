@@ -1,7 +1,7 @@
 """Distances read in place from a condensed vector or a square matrix."""
 
 from cython cimport floating
-from libc.math cimport fabs
+from libc.math cimport INFINITY, NAN, fabs
 
 from fastlinkage._kernels.pulse cimport spend
 from fastlinkage._kernels.simd cimport simd
@@ -101,6 +101,22 @@ def extremes(const floating[::1] values):
     return low, high
 
 
+def finite_extremes(const floating[::1] values):
+    """Like `extremes`, but it passes over +inf."""
+    cdef double value, low = INFINITY, high = -INFINITY
+    cdef bint is_valid = True
+    cdef Index k
+    with nogil:
+        for k in range(values.shape[0]):
+            value = values[k]
+            is_valid &= value > -INFINITY
+            low = min(low, value)
+            high = max(high, value if value < INFINITY else high)
+    if not is_valid:
+        low = high = NAN
+    return low, high
+
+
 def worst_asymmetry(const floating[:, :] matrix, double relative, Index first, Index last):
     """Compare rows first to last of the upper triangle with the lower one.
 
@@ -117,7 +133,7 @@ def worst_asymmetry(const floating[:, :] matrix, double relative, Index first, I
                     upper, lower = matrix[i, j], matrix[j, i]
                     if upper != lower:
                         exact = False
-                        excess = fabs(upper - lower) - relative * max(upper, lower)
+                        excess = fabs(upper - lower) - relative * min(upper, lower)
                         if excess > worst:
                             worst, worst_row, worst_column = excess, i, j
             left += SQUARE_TILE

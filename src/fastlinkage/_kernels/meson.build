@@ -1,4 +1,5 @@
 kernels = [
+  'adjacent_means',
   'ball',
   'candidates',
   'checksum',
@@ -9,10 +10,12 @@ kernels = [
   'detours',
   'duplicates',
   'eccentricity',
+  'edge_lists',
   'far_tree',
   'farthest_point',
   'fractional_cover',
   'graph',
+  'graph_clusters',
   'groups',
   'lance_williams',
   'leaf_order',

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.cluster import hierarchy
 
 from fastlinkage import _arguments
+from fastlinkage._tree_plot import finite_top
 from fastlinkage._types import Data, Floats
 from fastlinkage.hierarchy._checked import checked
 from fastlinkage.hierarchy._drawing import LEAF_WIDTH, draw_contractions, draw_labels, draw_links
@@ -61,7 +62,8 @@ def dendrogram(
 ) -> dict[str, Any]:
     """Draw a tree of any depth, as ``scipy.cluster.hierarchy.dendrogram`` does.
 
-    The parameters are SciPy's. `fastlinkage.Dendrogram.plot` suits large trees better.
+    The parameters are SciPy's. `fastlinkage.Dendrogram.plot` suits large trees better. Merges at
+    infinite height are drawn above all the others, at a tick of their own.
 
     Returns
     -------
@@ -72,7 +74,7 @@ def dendrogram(
     if labels is not None and len(labels) != len(np.asarray(Z)) + 1:
         raise ValueError("Dimensions of Z and labels must be consistent.")
     matrix = checked(Z)
-    n, top = len(matrix) + 1, float(matrix[:, 2].max())
+    n, top = len(matrix) + 1, finite_top(matrix[:, 2])
     if color_threshold is None or color_threshold == "default":
         color_threshold = 0.7 * top
     layout = _lay_out(

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from fastlinkage._extras import optional_import
+from fastlinkage._tree_plot import INFINITY_AT, mark_infinity
 from fastlinkage._types import Floats
 
 LEAF_WIDTH = 10.0
@@ -33,6 +34,10 @@ def draw_links(
     """Draw one collection for each colour, and return the axes."""
     if ax is None:
         ax = _matplotlib("pyplot").gca()
+    if np.isinf(corners).any():
+        mark_infinity(ax.yaxis if _is_upright(orientation) else ax.xaxis, top)
+        top *= INFINITY_AT
+        corners = np.nan_to_num(corners, posinf=top)
     across, along = (0.0, LEAF_WIDTH * n_leaves), (0.0, 1.05 * top or 1)
     if orientation in ("bottom", "left"):
         along = along[::-1]
@@ -69,5 +74,6 @@ def draw_contractions(
 ) -> None:
     step = 1 if _is_upright(orientation) else -1
     ellipse, extent = _matplotlib("patches").Ellipse, (1.0, 0.0105 * top)[::step]
-    for mark in marks:
+    for position, height in marks:
+        mark = position, min(height, INFINITY_AT * top)
         ax.add_artist(ellipse(mark[::step], *extent, facecolor="k", alpha=0.5))

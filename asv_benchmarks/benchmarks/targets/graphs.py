@@ -1,0 +1,98 @@
+"""Sparse graphs as input, and connectivity constraints."""
+
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial import KDTree
+from sklearn.cluster import ward_tree
+from sklearn.feature_extraction.image import grid_to_graph
+
+import fastlinkage as fl
+
+from ..rows import Contest, row, same_values
+
+# Every length is below 1.
+MISSING = {"inf": np.inf, "number": 1.0, "ignore": "ignore"}
+CASES = [("single", "inf")]
+CASES += [(method, name) for method in ("complete", "average", "weighted") for name in MISSING]
+
+
+def symmetric(n: int, pairs: np.ndarray, lengths: np.ndarray) -> sparse.csr_array:
+    ends = pairs.T.astype(np.int32)
+    return sparse.csr_array((np.tile(lengths, 2), (ends.ravel(), ends[::-1].ravel())), (n, n))
+
+
+def neighbours(n: int) -> sparse.csr_array:
+    """About 10 n close pairs of uniform points on a torus, whose rows are in no order."""
+    points = np.random.default_rng(0).random((n, 2))
+    radius = np.sqrt(20 / (np.pi * n))
+    pairs = KDTree(points, boxsize=1).query_pairs(radius, output_type="ndarray")
+    gaps = np.abs(points[pairs[:, 0]] - points[pairs[:, 1]])
+    return symmetric(n, pairs, np.hypot(*np.minimum(gaps, 1 - gaps).T) / (1.01 * radius))
+
+
+def random_pairs(n: int) -> sparse.csr_array:
+    """About 10 n pairs drawn at random. Merging them leaves nearly every edge alive."""
+    rng = np.random.default_rng(0)
+    codes = np.sort(np.sort(rng.integers(n, size=(10 * n, 2)), axis=1) @ [n, 1])
+    pairs = np.column_stack(np.divmod(codes[np.diff(codes, prepend=-1) > 0], n))
+    pairs = pairs[pairs[:, 0] < pairs[:, 1]]
+    return symmetric(n, pairs, rng.random(len(pairs)))
+
+
+GRAPHS = {"near": neighbours, "random": random_pairs}
+
+
+def starts_at_the_shortest_edge(Z: np.ndarray, graph: sparse.csr_array) -> bool:
+    """No peer can do these sizes, so this checks only that `Z` is a rising tree of the graph."""
+    heights = fl.Dendrogram(Z).Z[:, 2]
+    return heights[0] == graph.data.min() and (heights[1:] >= heights[:-1]).all()
+
+
+@row("graph-{}-{}-{}", *((shape, *case) for shape in GRAPHS for case in CASES))
+def ten_million_edges(shape: str, method: str, missing: str) -> Contest:
+    large, small = GRAPHS[shape](1_000_000), GRAPHS[shape](100_000)
+    call = partial(fl.linkage, method=method, metric="precomputed", missing=MISSING[missing])
+    return Contest(
+        partial(call, large),
+        "a tenth",
+        partial(call, small),
+        lambda *trees: all(map(starts_at_the_shortest_edge, trees, (large, small))),
+        within=15,
+        most_bytes=100 * large.nnz / 2,
+    )
+
+
+@row("graph-star-{}-{}", *CASES)
+def star(method: str, missing: str) -> Contest:
+    """A star of a million nodes, against a path with the same lengths."""
+    n = 1_000_000
+    lengths, later = np.random.default_rng(0).random(n - 1), np.arange(1, n)
+    graphs = [symmetric(n, np.c_[earlier, later], lengths) for earlier in (0 * later, later - 1)]
+    call = partial(fl.linkage, method=method, metric="precomputed", missing=MISSING[missing])
+    return Contest(
+        partial(call, graphs[0]),
+        "a path",
+        partial(call, graphs[1]),
+        lambda *trees: all(map(starts_at_the_shortest_edge, trees, graphs)),
+        within=3,
+    )
+
+
+@row("graph-ward-pixels")
+def pixels() -> Contest:
+    """Ward linkage of a 500 x 500 colour image: smooth waves, with noise."""
+    y, x = np.indices((500, 500)).reshape(2, -1) / 40
+    waves = np.column_stack([np.sin(x) * np.cos(y), np.sin(x + y), np.cos(x / 3)])
+    X = waves + np.random.default_rng(0).normal(0, 0.1, waves.shape)
+    grid = grid_to_graph(500, 500)
+    return Contest(
+        partial(fl.linkage, X, "ward", connectivity=grid),
+        "scikit-learn",
+        partial(ward_tree, X, connectivity=grid, return_distance=True),
+        lambda Z, tree: (
+            np.array_equal(Z[:, :2], np.sort(tree[0])) and same_values(Z[:, 2], tree[4])
+        ),
+        faster=10,
+    )

@@ -1,0 +1,176 @@
+"""From a graph, or from rows that may merge only along one, to a linkage matrix."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from fastlinkage._connectivity import measured_graph
+from fastlinkage._engines import run_heap
+from fastlinkage._graph_inputs import BYTES_PER_EDGE, Graph
+from fastlinkage._hierarchy import Hierarchy
+from fastlinkage._inputs import Dataset
+from fastlinkage._job import Job
+from fastlinkage._kernels.adjacent_means import AdjacentMeans
+from fastlinkage._kernels.edge_lists import spanning_forest
+from fastlinkage._kernels.graph import component_labels
+from fastlinkage._kernels.graph_clusters import GraphClusters, Rule
+from fastlinkage._merges import Merges, to_linkage_matrix
+from fastlinkage._methods import Method
+from fastlinkage._types import Floats, Indices
+
+ROUTE = "graph"
+# A shorter list of edges is quicker to scan than to index.
+HUB_DEGREE = 256
+_EDGE_METHODS = ("single", "complete", "average", "weighted")
+
+# Bytes beyond the list of edges itself.
+_FOREST_BYTES_PER_EDGE = 8
+_MERGING_BYTES_PER_EDGE = 42
+_HUB_BYTES_PER_EDGE = 36
+_BYTES_PER_ROW = 240
+
+
+def graph_hierarchy(
+    graph: Graph,
+    method: Method,
+    algorithm: str,
+    job: Job,
+    weights: Floats,
+    limit: float = math.inf,
+) -> Hierarchy:
+    """The tree of a graph. It is right only up to the height `limit`."""
+    _check_route(algorithm)
+    if method.name not in _EDGE_METHODS:
+        raise ValueError(
+            f'method="{method.name}" needs the distance of every pair, but X lacks some: choose '
+            f"from {', '.join(_EDGE_METHODS)}, or pass features with connectivity="
+        )
+    if method.name == "single":
+        merges = _forest(graph, job)
+    else:
+        _require_room_to_merge(graph.size, graph.edges, 0, job)
+        magnitude = graph.longest if math.isinf(graph.missing) else graph.missing
+        clusters = GraphClusters(
+            graph.edges,
+            graph.lengths,
+            method.formula,
+            weights,
+            magnitude,
+            _rule(graph, method),
+            graph.missing,
+            HUB_DEGREE,
+        )
+        merges = _merge(clusters, limit, job)
+    return _whole_tree(graph.size, merges, method, graph.missing)
+
+
+def constrained_hierarchy(
+    dataset: Dataset,
+    pairs: Indices,
+    method: Method,
+    algorithm: str,
+    job: Job,
+    weights: Floats,
+    limit: float = math.inf,
+) -> Hierarchy:
+    """The tree in which two clusters merge only if one of `pairs` joins them."""
+    _check_route(algorithm)
+    method.check(dataset)
+    n, rows = dataset.size, dataset.rows
+    if method.name == "single":
+        return graph_hierarchy(measured_graph(dataset, pairs, job), method, ROUTE, job, weights)
+    if method.name in _EDGE_METHODS:
+        _require_room_to_merge(n, pairs, 0, job)
+        graph = measured_graph(dataset, pairs, job)
+        clusters = GraphClusters(
+            pairs,
+            graph.lengths,
+            method.formula,
+            weights,
+            graph.longest,
+            Rule.SKIP,
+            math.inf,
+            HUB_DEGREE,
+        )
+    elif method.needs_euclidean and rows is not None:
+        _require_room_to_merge(n, pairs, 16 * rows.size, job)
+        clusters = AdjacentMeans(pairs, rows, method.formula, weights)
+        # A merge makes new neighbours, which may be nearer than its parts were to each other.
+        method = replace(method, is_reducible=False)
+    elif method.needs_euclidean:
+        raise ValueError(f'with connectivity, method="{method.name}" needs dense rows of features')
+    else:
+        raise ValueError(f'method="{method.name}" cannot be used with connectivity')
+    return _whole_tree(n, _merge(clusters, limit, job), method, math.inf)
+
+
+def graph_spanning_edges(graph: Graph, algorithm: str, job: Job) -> Merges:
+    """A minimum spanning tree: its edges i < j, lightest first. Absent pairs complete it."""
+    _check_route(algorithm)
+    forest = _forest(graph, job)
+    links = np.sort(_links(graph.size, forest.pairs), axis=1)
+    return Merges(
+        np.concatenate([forest.pairs, links]),
+        np.append(forest.heights, np.full(len(links), graph.missing)),
+    )
+
+
+def _check_route(algorithm: str) -> None:
+    if algorithm not in ("auto", ROUTE):
+        raise ValueError(f'algorithm must be "auto" or "{ROUTE}" for a graph, not {algorithm!r}')
+
+
+def _rule(graph: Graph, method: Method) -> Rule:
+    if graph.ignores_missing:
+        return Rule.POOL if method.name == "average" else Rule.SKIP
+    return Rule.DILUTE if method.name == "average" and graph.missing < math.inf else Rule.FILL
+
+
+def _forest(graph: Graph, job: Job) -> Merges:
+    n_bytes = (BYTES_PER_EDGE + _FOREST_BYTES_PER_EDGE) * len(graph.edges)
+    job.memory.require(n_bytes + _BYTES_PER_ROW * graph.size, "The spanning tree", graph.size, 1)
+    chosen = np.sort(spanning_forest(graph.size, graph.edges, graph.lengths))
+    chosen = chosen[graph.lengths[chosen].argsort(kind="stable")]
+    return Merges(graph.edges.take(chosen, axis=0), graph.lengths[chosen])
+
+
+def _require_room_to_merge(size: int, pairs: Indices, extra: int, job: Job) -> None:
+    n_bytes = (
+        (BYTES_PER_EDGE + _MERGING_BYTES_PER_EDGE) * len(pairs) + _BYTES_PER_ROW * size + extra
+    )
+    job.memory.require(n_bytes, f"Merging along {len(pairs):,} edges", size, 1)
+    if not job.memory.allows(n_bytes + 2 * _HUB_BYTES_PER_EDGE * len(pairs)):
+        degrees = np.bincount(pairs.ravel(), minlength=size)
+        n_bytes += _HUB_BYTES_PER_EDGE * int(degrees[degrees >= HUB_DEGREE].sum())
+        job.memory.require(n_bytes, f"Merging along {len(pairs):,} edges", size, 1)
+
+
+def _merge(clusters: GraphClusters, limit: float, job: Job) -> Merges:
+    clusters.stop_above(limit)
+    run_heap(clusters, job)
+    return Merges(*clusters.merges())
+
+
+def _links(size: int, pairs: Indices) -> Indices:
+    """Pairs that chain the components together, each named by its lowest row.
+
+    The smallest come first, so that a cut into too few clusters keeps the largest apart.
+    """
+    if len(pairs) == size - 1:
+        return pairs[:0]
+    labels = component_labels(size, pairs)
+    # Labels are numbered in order of first appearance.
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(labels), prepend=-1))
+    firsts = firsts[np.bincount(labels).argsort(kind="stable")]
+    return np.column_stack([np.full(len(firsts) - 1, firsts[0]), firsts[1:]])
+
+
+def _whole_tree(size: int, merges: Merges, method: Method, missing: float) -> Hierarchy:
+    """Join what the merges left apart, last, at the height `missing`."""
+    links = _links(size, merges.pairs)
+    # To `to_linkage_matrix` an infinite height is an overflow, so the highest merge stands in.
+    heights = np.append(merges.heights, np.full(len(links), merges.heights.max(initial=0)))
+    Z = to_linkage_matrix(Merges(np.concatenate([merges.pairs, links]), heights), method)
+    Z[len(merges.pairs) :, 2] = missing
+    return Hierarchy(Z, ROUTE)

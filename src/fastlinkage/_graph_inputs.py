@@ -1,0 +1,123 @@
+"""Distances that are given for only some pairs, turned into one checked description."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from fastlinkage import _arguments
+from fastlinkage._arrays import as_table
+from fastlinkage._cells import MOST_CELLS, Cells, is_sparse, measured_edges, stored_cells
+from fastlinkage._edge_list import EdgeList
+from fastlinkage._inputs import Dataset, describe
+from fastlinkage._job import Job
+from fastlinkage._kernels.edge_lists import count_finite_pairs, finite_pairs
+from fastlinkage._matrices import InfiniteDistanceError, condensed_space, square_space
+from fastlinkage._metrics import check_keywords
+from fastlinkage._types import Data, Floats, Indices, MetricLike, Names
+
+BYTES_PER_EDGE = 24
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Distinct pairs i < j in ascending order, with finite lengths no greater than `missing`."""
+
+    size: int
+    edges: Indices
+    lengths: Floats
+    names: Names | None = None
+    missing: float = math.inf  # the height at which whatever no edge can join is joined
+    ignores_missing: bool = False
+
+    @property
+    def longest(self) -> float:
+        return float(self.lengths.max(initial=0))
+
+
+def is_graph(X: Data, metric: MetricLike) -> bool:
+    return isinstance(X, EdgeList) or (is_sparse(X) and _is_precomputed(metric))
+
+
+def describe_with_gaps(
+    X: Data,
+    metric: MetricLike,
+    parameters: Mapping[str, Any],
+    job: Job,
+    missing: float | str = math.inf,
+) -> Dataset | Graph:
+    """Like `describe`, but a sparse graph, or a matrix that holds +inf, gives a `Graph`."""
+    height = _checked_missing(missing)
+    if is_graph(X, metric):
+        if metric is not None and not _is_precomputed(metric):
+            raise ValueError(f'X is a graph, so metric must be "precomputed", not {metric!r}')
+        check_keywords(parameters, (), "a graph")
+        size, edges, lengths, names = _read_sparse(X, job)
+    else:
+        try:
+            dataset = describe(X, metric, parameters, job)
+        except InfiniteDistanceError:
+            dataset = None
+        if dataset is not None:
+            if dataset.metric is not None and missing != math.inf:
+                raise ValueError(
+                    'missing applies to given distances: say metric="precomputed" if X is a graph'
+                )
+            return dataset
+        size, edges, lengths, names = _read_dense(X, job)
+    graph = Graph(size, edges, lengths, names, height, missing == "ignore")
+    if graph.longest > height:
+        low, high = edges[lengths.argmax()]
+        raise ValueError(
+            f"missing must be no smaller than any edge, but it is {height}, and rows {low} and "
+            f"{high} are {graph.longest} apart"
+        )
+    return graph
+
+
+def _is_precomputed(metric: MetricLike) -> bool:
+    return isinstance(metric, str) and metric == "precomputed"
+
+
+def _checked_missing(missing: object) -> float:
+    if isinstance(missing, Real):
+        return _arguments.non_negative("missing", missing)
+    if not isinstance(missing, str) or missing != "ignore":
+        raise ValueError(f'missing must be a distance, inf or "ignore", not {missing!r}')
+    return math.inf
+
+
+def _read_sparse(X: Any, job: Job) -> tuple[int, Indices, Floats, Names | None]:
+    cells = stored_cells(X, "X", job)
+    if isinstance(X, EdgeList):
+        return cells.size, *measured_edges(cells), X.names
+    if _may_be_padded(X, cells):
+        raise ValueError(
+            f"X stores zeros in {X.format.upper()} format, where they may be padding or edges of "
+            "length zero: build it in CSR or COO format"
+        )
+    return cells.size, *measured_edges(cells), None
+
+
+def _may_be_padded(X: Any, cells: Cells) -> bool:
+    if X.format not in ("bsr", "dia"):
+        return False
+    n_nonzero = np.count_nonzero(cells.values[cells.rows != cells.columns])
+    if X.format == "bsr":
+        return bool(n_nonzero < np.count_nonzero(cells.rows != cells.columns))
+    # Converting from this format drops the zeros, but `nnz` counts them.
+    return bool(n_nonzero < X.nnz - (0 in X.offsets) * min(cells.size, X.data.shape[1]))
+
+
+def _read_dense(X: Data, job: Job) -> tuple[int, Indices, Floats, Names | None]:
+    table = as_table(X)
+    read = condensed_space if table.values.ndim == 1 else square_space
+    space = read(table, job, allow_infinite=True)
+    count = count_finite_pairs(space)
+    job.memory.require(BYTES_PER_EDGE * count, "Listing the finite distances", space.size, 2)
+    if count > MOST_CELLS:
+        raise ValueError(f"X holds inf, so it may have at most {MOST_CELLS:,} finite distances")
+    return space.size, *finite_pairs(space, count), table.names

@@ -1,0 +1,274 @@
+"""Clusters that may merge only along the edges of a graph, for the heap engine."""
+
+from libc.float cimport DBL_EPSILON
+from libc.stdint cimport INT32_MAX
+from libc.stdlib cimport free
+from libc.string cimport memcpy
+
+from fastlinkage._kernels.clusters cimport Neighbor
+from fastlinkage._kernels.heap cimport Entry, pop, sift_down
+from fastlinkage._kernels.hub cimport NO_EDGE, add_edge, new_hub, slot_of
+from fastlinkage._kernels.lance_williams cimport AVERAGE, Method, to_key, updated
+from fastlinkage._kernels.pulse cimport spend
+from fastlinkage._kernels.space cimport allocate
+
+import numpy as np
+
+
+cdef extern from * nogil:
+    void prefetch "__builtin_prefetch"(const void* address)
+
+cdef enum:
+    SCANS_BEFORE_HUB = 6  # building an index costs about as much
+    LOPSIDED = 4  # a merge is lopsided if one part has this many times the other's edges
+    CACHE_LINE = 64
+
+
+cdef class GraphClusters(Clusters):
+    """One edge between any two adjacent clusters, on the lists of both.
+
+    A merge moves the shorter list onto the longer, so an edge moves O(log n) times. Lists are
+    scanned, which is quickest while merges are even. But the centre of a star would be scanned
+    for each of its leaves, so a list of at least `hub_degree` edges that keeps being scanned
+    gets an index, and then a merge costs only as much as its smaller part.
+    """
+
+    def __init__(self, const Index[:, ::1] pairs, const double[::1] distances, Method method,
+                 sizes, double magnitude, Rule rule, double missing, Index hub_degree):
+        super().__init__(method, sizes, magnitude)
+        cdef Index n = self.n_items, m = pairs.shape[0], k, side, start = 0
+        cdef Vertex* vertex
+        self.rule, self.hub_degree = rule, hub_degree
+        self.missing = to_key(self.keys, missing)
+        # Among equal keys the smallest clusters go first, which keeps merges even and lists short.
+        self.ties = &self.sizes[0]
+        self.vertex_of = np.arange(n, dtype=np.int32)
+        self.first_lists = np.empty(2 * m + 1, np.int32)
+        # NumPy asks for huge pages, which these two need: they are read in no order.
+        self.storage = np.zeros(n * sizeof(Vertex) + m * sizeof(Edge) + CACHE_LINE, np.uint8)
+        self.vertices = <Vertex*>((<size_t>&self.storage[0] | (CACHE_LINE - 1)) + 1)
+        self.edges = <Edge*>(self.vertices + n)
+        cdef Id[::1] degrees = np.zeros(n, np.int32)
+        cdef Index[::1] ends = np.empty(n, np.int64)
+        with nogil:
+            for k in range(m):
+                degrees[pairs[k, 0]] += 1
+                degrees[pairs[k, 1]] += 1
+                self.edges[k] = Edge(to_key(self.keys, distances[k]),
+                                     self.sizes[pairs[k, 0]] * self.sizes[pairs[k, 1]],
+                                     pairs[k, 0] ^ pairs[k, 1])
+                spend(16)
+            for k in range(n):
+                vertex = &self.vertices[k]
+                vertex.edges, vertex.count = &self.first_lists[start], degrees[k]
+                vertex.size, vertex.name, vertex.mark = self.sizes[k], k, NO_EDGE
+                ends[k] = start
+                start += degrees[k]
+            for k in range(m):
+                for side in range(2):
+                    self.first_lists[ends[pairs[k, side]]] = k
+                    ends[pairs[k, side]] += 1
+                spend(16)
+        self.search_cost = 20 + 40.0 * m / n
+
+    def __dealloc__(self):
+        cdef Index k
+        if self.vertices != NULL:
+            for k in range(self.n_items):
+                release(&self.vertices[k])
+
+    cdef double key_of(self, const Edge* edge, double mass) noexcept nogil:
+        """An edge's key, now that the sizes of its ends multiply to `mass`."""
+        if self.rule != DILUTE:
+            return edge.key
+        return min(edge.key + (self.missing - edge.key) * ((mass - edge.mass) / mass),
+                   self.missing)
+
+    cdef double rank_of(self, Id edge, Id neighbor) noexcept nogil:
+        """What orders one cluster's edges as their keys do, whatever that cluster's size."""
+        cdef const Edge* own = &self.edges[edge]
+        if self.rule != DILUTE:
+            return own.key
+        return (own.key - self.missing) * (own.mass / self.vertices[neighbor].size)
+
+    cdef int prune(self, Id own) except -1 nogil:
+        """Drop the dead edges of a list. With no branch, its cache misses overlap."""
+        cdef Vertex* vertex = &self.vertices[own]
+        cdef Id k, edge, ends, count = 0
+        for k in range(vertex.count):
+            edge = vertex.edges[k]
+            ends = self.edges[edge].ends
+            prefetch(&self.vertices[ends ^ own])
+            vertex.edges[count] = edge
+            count += ends != 0
+        k, vertex.count = vertex.count, count
+        return spend(32 * <Index>k)
+
+    cdef int find(self, Index cluster, Neighbor* nearest, void* scratch) except -1 nogil:
+        cdef Id k, edge, own = self.vertex_of[cluster]
+        cdef Vertex* vertex = &self.vertices[own]
+        cdef const Vertex* other
+        cdef double key, least_size = 0
+        if (vertex.hub == NULL and vertex.count >= self.hub_degree
+                and vertex.n_scans >= SCANS_BEFORE_HUB):
+            self.build_hub(own)
+        if vertex.hub != NULL:
+            edge = self.top_edge(own)
+            if edge == NO_EDGE:
+                return 0
+            other = &self.vertices[self.edges[edge].ends ^ own]
+            key = self.key_of(&self.edges[edge], vertex.size * other.size)
+            # Diluted ranks round like `missing`, so they cannot order keys far below it. Those
+            # need nearly every pair to be an edge, which pays for the scan.
+            if self.rule != DILUTE or 1024 * key >= self.missing:
+                nearest[0] = Neighbor(key, other.name)
+                return 0
+        self.prune(own)
+        vertex.n_scans = min(vertex.n_scans + 1, SCANS_BEFORE_HUB)
+        for k in range(vertex.count):
+            edge = vertex.edges[k]
+            other = &self.vertices[self.edges[edge].ends ^ own]
+            key = self.key_of(&self.edges[edge], vertex.size * other.size)
+            # Leaving a pair to its younger cluster keeps a star's leaves from searching again
+            # whenever its centre grows.
+            if other.formed_at <= vertex.formed_at and (
+                    key < nearest.key or (key == nearest.key and other.size < least_size)):
+                nearest[0], least_size = Neighbor(key, other.name), other.size
+        return 0
+
+    cdef int build_hub(self, Id own) except -1 nogil:
+        cdef Vertex* vertex = &self.vertices[own]
+        cdef Id k
+        self.prune(own)
+        vertex.hub = new_hub(<Index>vertex.count + vertex.count // 4 + 8)
+        for k in range(vertex.count):
+            self.announce(own, vertex.edges[k])
+            spend(64)
+        return 0
+
+    cdef Id top_edge(self, Id own) except -2 nogil:
+        """A hub's edge of least rank. An edge is announced if its rank falls, not if it rises."""
+        cdef Hub* hub = self.vertices[own].hub
+        cdef Id edge
+        cdef double rank
+        while hub.n_ranked:
+            spend(64)
+            edge = hub.heap[0].item
+            if self.edges[edge].ends == 0:
+                hub.n_ranked = pop(hub.heap, hub.n_ranked, NULL)
+                continue
+            rank = self.rank_of(edge, self.edges[edge].ends ^ own)
+            if rank <= hub.heap[0].key:
+                return edge
+            sift_down(hub.heap, hub.n_ranked, 0, Entry(rank, edge), NULL)
+        return NO_EDGE
+
+    cdef void announce(self, Id own, Id edge) noexcept nogil:
+        """Tell a vertex's index, if it has one, of a new or changed edge."""
+        cdef Vertex* vertex = &self.vertices[own]
+        cdef Id neighbor = self.edges[edge].ends ^ own
+        if vertex.hub != NULL and vertex.hub.room == 0:
+            drop_hub(vertex)
+        if vertex.hub != NULL:
+            add_edge(vertex.hub, neighbor, edge, self.rank_of(edge, neighbor))
+
+    cdef int absorb(self, Index kept, Index gone, double key) except -1 nogil:
+        cdef Id large = self.vertex_of[kept], small = self.vertex_of[gone]
+        if self.vertices[large].count < self.vertices[small].count:
+            large, small = small, large
+        cdef Vertex* whole = &self.vertices[large]
+        cdef Vertex* part = &self.vertices[small]
+        cdef double a = whole.size, b = part.size
+        cdef Id k, edge, twin, other, n_marked = 0
+
+        if whole.count < LOPSIDED * <Index>part.count:
+            whole.n_scans = 0
+            drop_hub(whole)
+        elif whole.hub != NULL and (self.rule == FILL or whole.hub.room < part.count):
+            drop_hub(whole)
+        self.prune(small)
+        if whole.hub == NULL:
+            self.prune(large)
+            n_marked = whole.count
+            for k in range(n_marked):
+                self.vertices[self.edges[whole.edges[k]].ends ^ large].mark = whole.edges[k]
+        reserve(whole, part.count)
+        whole.size, whole.name, whole.formed_at = a + b, kept, self.n_merges + 1
+        self.vertex_of[kept] = large
+
+        for k in range(part.count):
+            edge = part.edges[k]
+            other = self.edges[edge].ends ^ small
+            if other == large:
+                self.edges[edge].ends = 0
+                continue
+            twin = self.vertices[other].mark if whole.hub == NULL else (
+                slot_of(whole.hub, other).edge)
+            if twin != NO_EDGE:
+                self.combine(&self.edges[twin], &self.edges[edge], a, b, self.vertices[other].size)
+                self.edges[edge].ends = 0
+                self.vertices[other].mark = NO_EDGE
+                edge = twin
+            else:
+                self.edges[edge].ends = large ^ other
+                self.fill(&self.edges[edge])
+                if self.edges[edge].ends == 0:
+                    continue
+                whole.edges[whole.count] = edge
+                whole.count += 1
+            self.announce(large, edge)
+            self.announce(other, edge)
+
+        for k in range(n_marked):
+            other = self.edges[whole.edges[k]].ends ^ large
+            if self.vertices[other].mark != NO_EDGE:
+                self.vertices[other].mark = NO_EDGE
+                self.fill(&self.edges[whole.edges[k]])
+        release(part)
+        return 0
+
+    cdef void combine(self, Edge* into, const Edge* edge, double a, double b,
+                      double c) noexcept nogil:
+        """Unite the edges from two parts, of sizes a and b, to a cluster of size c."""
+        if self.rule == POOL:
+            into.key = updated(AVERAGE, into.key, edge.key, 0, into.mass, edge.mass, 0)
+            into.mass += edge.mass
+        else:
+            into.key = updated(self.method, self.key_of(into, a * c), self.key_of(edge, b * c),
+                               0, a, b, c)
+            into.mass = (a + b) * c
+
+    cdef void fill(self, Edge* edge) noexcept nogil:
+        """Update an edge that only one part had. It dies when it is as long as an absent one.
+
+        That takes one merge, or about 50 for weighted linkage, so these scans need no index.
+        """
+        if self.rule == FILL:
+            edge.key = updated(self.method, edge.key, self.missing, 0, 1, 1, 1)
+            if edge.key >= self.missing * (1 - 2 * DBL_EPSILON):
+                edge.ends = 0
+
+
+cdef int reserve(Vertex* vertex, Index extra) except -1 nogil:
+    cdef Index needed = vertex.count + extra
+    if needed <= vertex.capacity:
+        return 0
+    cdef Index capacity = min(needed + needed // 4, INT32_MAX)
+    cdef Id* edges = <Id*>allocate(capacity * sizeof(Id))
+    memcpy(edges, vertex.edges, vertex.count * sizeof(Id))
+    if vertex.capacity:
+        free(vertex.edges)
+    vertex.edges, vertex.capacity = edges, capacity
+    return 0
+
+
+cdef inline void drop_hub(Vertex* vertex) noexcept nogil:
+    free(vertex.hub)
+    vertex.hub = NULL
+
+
+cdef inline void release(Vertex* vertex) noexcept nogil:
+    drop_hub(vertex)
+    if vertex.capacity:
+        free(vertex.edges)
+    vertex.count = vertex.capacity = 0
