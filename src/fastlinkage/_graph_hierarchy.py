@@ -25,7 +25,7 @@ HUB_DEGREE = 256
 _EDGE_METHODS = ("single", "complete", "average", "weighted")
 
 # Bytes beyond the list of edges itself.
-_FOREST_BYTES_PER_EDGE = 8
+_FOREST_BYTES_PER_EDGE = 4
 _MERGING_BYTES_PER_EDGE = 42
 _HUB_BYTES_PER_EDGE = 36
 _BYTES_PER_ROW = 240

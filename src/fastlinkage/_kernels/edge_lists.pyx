@@ -5,10 +5,11 @@ from libc.stdint cimport int32_t
 from libc.stdlib cimport qsort
 
 from fastlinkage._kernels.matrix cimport MatrixSpace
+from fastlinkage._kernels.prefetch cimport AHEAD, prefetch
 from fastlinkage._kernels.pulse cimport spend
 from fastlinkage._kernels.simd cimport Index
 from fastlinkage._kernels.space cimport TILE_COLUMNS, TILE_ROWS, Space
-from fastlinkage._kernels.union_find cimport find_root, unite_sets
+from fastlinkage._kernels.union_find cimport unite_sets
 
 import numpy as np
 
@@ -41,6 +42,31 @@ cdef int by_high(const void* a, const void* b) noexcept nogil:
     return (<const Cell*>a).high - (<const Cell*>b).high
 
 
+cdef int group_by_low(const int32_t[::1] rows, const int32_t[::1] columns,
+                      const double[::1] values, int32_t[::1] ends, Cell* cells) except -1 nogil:
+    """Sort the cells off the diagonal by counting. `ends` starts as zeros."""
+    cdef Index k, low, later, last = rows.shape[0] - 1
+    for k in range(last + 1):
+        later = min(k + AHEAD, last)
+        prefetch(&ends[min(rows[later], columns[later]) + 1])
+        ends[min(rows[k], columns[k]) + 1] += rows[k] != columns[k]
+        spend(8)
+    for low in range(1, ends.shape[0]):
+        ends[low] += ends[low - 1]
+    for k in range(last + 1):
+        later = min(k + 2 * AHEAD, last)
+        prefetch(&ends[min(rows[later], columns[later])])
+        later = min(k + AHEAD, last)
+        prefetch(&cells[ends[min(rows[later], columns[later])]])
+        if rows[k] != columns[k]:
+            low = min(rows[k], columns[k])
+            cells[ends[low]] = Cell(values[k], max(rows[k], columns[k]),
+                                    UPPER if rows[k] == low else LOWER)
+            ends[low] += 1
+        spend(16)
+    return 0
+
+
 def undirected_edges(Index size, const int32_t[::1] rows, const int32_t[::1] columns,
                      const double[::1] values, bint may_repeat, double relative, double absolute):
     """The distinct pairs i < j that have a finite cell, in ascending order, and their values.
@@ -48,7 +74,7 @@ def undirected_edges(Index size, const int32_t[::1] rows, const int32_t[::1] col
     The upper triangle's value counts. Raises MirrorsDiffer if the lower one is beyond the
     tolerances, and RepeatedCell unless `may_repeat`.
     """
-    cdef Index[::1] ends = np.zeros(size + 1, np.int64), seen_at = np.full(size, -1, np.int64)
+    cdef int32_t[::1] ends = np.zeros(size + 1, np.int32), seen_at = np.full(size, -1, np.int32)
     cdef unsigned char[::1] storage = np.empty((rows.shape[0] + 1) * sizeof(Cell), np.uint8)
     cdef Cell* cells = <Cell*>&storage[0]
     cdef Cell* first
@@ -56,22 +82,11 @@ def undirected_edges(Index size, const int32_t[::1] rows, const int32_t[::1] col
     cdef Index k, low, row, column, start = 0, own, count = 0, n_finite = 0
     cdef bint is_sorted
     with nogil:
-        for k in range(rows.shape[0]):
-            ends[min(rows[k], columns[k]) + 1] += rows[k] != columns[k]
-            spend(8)
-        for low in range(size):
-            ends[low + 1] += ends[low]
-        for k in range(rows.shape[0]):
-            if rows[k] != columns[k]:
-                low = min(rows[k], columns[k])
-                cells[ends[low]] = Cell(values[k], max(rows[k], columns[k]),
-                                        UPPER if rows[k] == low else LOWER)
-                ends[low] += 1
-            spend(16)
-
+        group_by_low(rows, columns, values, ends, cells)
         for low in range(size):
             own, is_sorted = count, True
             for k in range(start, ends[low]):
+                prefetch(&seen_at[cells[min(k + AHEAD, ends[size] - 1)].high])
                 cell = cells[k]
                 if seen_at[cell.high] < own:
                     is_sorted &= count == own or cells[count - 1].high < cell.high
@@ -194,7 +209,7 @@ def spanning_forest(Index size, const Index[:, ::1] edges, const double[::1] len
     Borůvka's rounds read the edges in order and drop those inside a tree, with no sort.
     """
     cdef Index[::1] parents = np.arange(size, dtype=np.int64)
-    cdef Index[::1] crossing = np.arange(edges.shape[0], dtype=np.int64)
+    cdef int32_t[::1] crossing = np.arange(edges.shape[0], dtype=np.int32)
     cdef int32_t[::1] trees = np.arange(size, dtype=np.int32)
     cdef unsigned char[::1] storage = np.empty(size * sizeof(Link), np.uint8)
     cdef Link* lightest = <Link*>&storage[0]
@@ -207,6 +222,13 @@ def spanning_forest(Index size, const Index[:, ::1] edges, const double[::1] len
                 lightest[k] = Link(INFINITY, -1)
             count = 0
             for k in range(n_crossing):
+                edge = crossing[min(k + 3 * AHEAD, n_crossing - 1)]
+                prefetch(&edges[edge, 0])
+                prefetch(&lengths[edge])
+                prefetch(&trees[edges[crossing[min(k + 2 * AHEAD, n_crossing - 1)], 1]])
+                edge = crossing[min(k + AHEAD, n_crossing - 1)]
+                prefetch(&lightest[trees[edges[edge, 0]]])
+                prefetch(&lightest[trees[edges[edge, 1]]])
                 edge = crossing[k]
                 a, b = trees[edges[edge, 0]], trees[edges[edge, 1]]
                 if a != b:
@@ -219,11 +241,18 @@ def spanning_forest(Index size, const Index[:, ::1] edges, const double[::1] len
                 spend(8)
             n_crossing = count
             for k in range(size):
+                prefetch(&edges[max(lightest[min(k + 2 * AHEAD, size - 1)].edge, 0), 0])
+                edge = max(lightest[min(k + AHEAD, size - 1)].edge, 0)
+                prefetch(&parents[edges[edge, 0]])
+                prefetch(&parents[edges[edge, 1]])
                 edge = lightest[k].edge
                 if edge >= 0 and unite_sets(&parents[0], edges[edge, 0], edges[edge, 1]):
                     chosen[n_chosen] = edge
                     n_chosen += 1
                 spend(16)
             for k in range(size):
-                trees[k] = find_root(&parents[0], k)
+                # A parent is lower than its child, so its tree is already known.
+                trees[k] = k if parents[k] == k else trees[parents[k]]
+            for k in range(size):
+                parents[k] = trees[k]
     return result[:n_chosen]

@@ -9,14 +9,11 @@ from fastlinkage._kernels.clusters cimport Neighbor
 from fastlinkage._kernels.heap cimport Entry, pop, sift_down
 from fastlinkage._kernels.hub cimport NO_EDGE, add_edge, new_hub, slot_of
 from fastlinkage._kernels.lance_williams cimport AVERAGE, Method, to_key, updated
+from fastlinkage._kernels.prefetch cimport AHEAD, prefetch
 from fastlinkage._kernels.pulse cimport spend
 from fastlinkage._kernels.space cimport allocate
 
 import numpy as np
-
-
-cdef extern from * nogil:
-    void prefetch "__builtin_prefetch"(const void* address)
 
 cdef enum:
     SCANS_BEFORE_HUB = 6  # building an index costs about as much
@@ -52,6 +49,8 @@ cdef class GraphClusters(Clusters):
         cdef Index[::1] ends = np.empty(n, np.int64)
         with nogil:
             for k in range(m):
+                prefetch(&degrees[pairs[min(k + AHEAD, m - 1), 1]])
+                prefetch(&self.sizes[pairs[min(k + AHEAD, m - 1), 1]])
                 degrees[pairs[k, 0]] += 1
                 degrees[pairs[k, 1]] += 1
                 self.edges[k] = Edge(to_key(self.keys, distances[k]),
@@ -65,6 +64,8 @@ cdef class GraphClusters(Clusters):
                 ends[k] = start
                 start += degrees[k]
             for k in range(m):
+                prefetch(&ends[pairs[min(k + 2 * AHEAD, m - 1), 1]])
+                prefetch(&self.first_lists[ends[pairs[min(k + AHEAD, m - 1), 1]]])
                 for side in range(2):
                     self.first_lists[ends[pairs[k, side]]] = k
                     ends[pairs[k, side]] += 1
@@ -92,10 +93,14 @@ cdef class GraphClusters(Clusters):
         return (own.key - self.missing) * (own.mass / self.vertices[neighbor].size)
 
     cdef int prune(self, Id own) except -1 nogil:
-        """Drop the dead edges of a list. With no branch, its cache misses overlap."""
+        """Drop the dead edges of a list, and bring the others and their ends into the cache."""
         cdef Vertex* vertex = &self.vertices[own]
         cdef Id k, edge, ends, count = 0
+        for k in range(min(AHEAD, vertex.count)):
+            prefetch(&self.edges[vertex.edges[k]])
         for k in range(vertex.count):
+            if k < vertex.count - AHEAD:
+                prefetch(&self.edges[vertex.edges[k + AHEAD]])
             edge = vertex.edges[k]
             ends = self.edges[edge].ends
             prefetch(&self.vertices[ends ^ own])
@@ -186,6 +191,7 @@ cdef class GraphClusters(Clusters):
             drop_hub(whole)
         elif whole.hub != NULL and (self.rule == FILL or whole.hub.room < part.count):
             drop_hub(whole)
+        prefetch(whole.edges)
         self.prune(small)
         if whole.hub == NULL:
             self.prune(large)

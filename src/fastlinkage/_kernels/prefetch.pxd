@@ -1,0 +1,7 @@
+# A large graph is read in no order, so its loops ask for memory some steps before they need it.
+
+cdef extern from * nogil:
+    void prefetch "__builtin_prefetch"(const void* address)
+
+cdef enum:
+    AHEAD = 24  # steps that cover the wait for one line of main memory
