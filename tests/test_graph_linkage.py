@@ -50,7 +50,7 @@ def test_the_replay_tells_the_meanings_of_missing_apart():
             replay_graph(Z, GRAPH, "average", other)
 
 
-@pytest.mark.parametrize("missing", MISSING)
+@pytest.mark.parametrize("missing", [*MISSING, 1e5])
 @pytest.mark.parametrize("method", METHODS[1:])
 @pytest.mark.parametrize("shape", ["sparse", "star", "three hubs", "cliques"])
 def test_indexing_long_lists_changes_no_height(shape, method, missing, monkeypatch):

@@ -15,6 +15,7 @@ from fastlinkage._kernels.adjacent_means import AdjacentMeans
 from fastlinkage._kernels.edge_lists import spanning_forest
 from fastlinkage._kernels.graph import component_labels
 from fastlinkage._kernels.graph_clusters import GraphClusters, Rule
+from fastlinkage._kernels.merge_rounds import merge_chains, survivors
 from fastlinkage._merges import Merges, to_linkage_matrix
 from fastlinkage._methods import Method
 from fastlinkage._types import Floats, Indices
@@ -32,77 +33,33 @@ _BYTES_PER_ROW = 240
 
 
 def graph_hierarchy(
-    graph: Graph,
-    method: Method,
-    algorithm: str,
-    job: Job,
-    weights: Floats,
-    limit: float = math.inf,
+    graph: Graph, method: Method, algorithm: str, job: Job, weights: Floats
 ) -> Hierarchy:
-    """The tree of a graph. It is right only up to the height `limit`."""
     _check_route(algorithm)
     if method.name not in _EDGE_METHODS:
         raise ValueError(
             f'method="{method.name}" needs the distance of every pair, but X lacks some: choose '
             f"from {', '.join(_EDGE_METHODS)}, or pass features with connectivity="
         )
-    if method.name == "single":
-        merges = _forest(graph, job)
-    else:
-        _require_room_to_merge(graph.size, graph.edges, 0, job)
-        magnitude = graph.longest if math.isinf(graph.missing) else graph.missing
-        clusters = GraphClusters(
-            graph.edges,
-            graph.lengths,
-            method.formula,
-            weights,
-            magnitude,
-            _rule(graph, method),
-            graph.missing,
-            HUB_DEGREE,
-        )
-        merges = _merge(clusters, limit, job)
-    return _whole_tree(graph.size, merges, method, graph.missing)
+    return _along_edges(graph, method, _rule(graph, method), job, weights)
 
 
 def constrained_hierarchy(
-    dataset: Dataset,
-    pairs: Indices,
-    method: Method,
-    algorithm: str,
-    job: Job,
-    weights: Floats,
-    limit: float = math.inf,
+    dataset: Dataset, pairs: Indices, method: Method, algorithm: str, job: Job, weights: Floats
 ) -> Hierarchy:
     """The tree in which two clusters merge only if one of `pairs` joins them."""
     _check_route(algorithm)
     method.check(dataset)
-    n, rows = dataset.size, dataset.rows
-    if method.name == "single":
-        return graph_hierarchy(measured_graph(dataset, pairs, job), method, ROUTE, job, weights)
     if method.name in _EDGE_METHODS:
-        _require_room_to_merge(n, pairs, 0, job)
-        graph = measured_graph(dataset, pairs, job)
-        clusters = GraphClusters(
-            pairs,
-            graph.lengths,
-            method.formula,
-            weights,
-            graph.longest,
-            Rule.SKIP,
-            math.inf,
-            HUB_DEGREE,
-        )
-    elif method.needs_euclidean and rows is not None:
-        _require_room_to_merge(n, pairs, 16 * rows.size, job)
-        clusters = AdjacentMeans(pairs, rows, method.formula, weights)
-        # A merge makes new neighbours, which may be nearer than its parts were to each other.
-        method = replace(method, is_reducible=False)
-    elif method.needs_euclidean:
-        raise ValueError(f'with connectivity, method="{method.name}" needs dense rows of features')
-    else:
+        return _along_edges(measured_graph(dataset, pairs, job), method, Rule.SKIP, job, weights)
+    if not method.needs_euclidean:
         raise ValueError(f'method="{method.name}" cannot be used with connectivity')
-    return _whole_tree(n, _merge(clusters, limit, job), method, math.inf)
+    if dataset.rows is None:
+        raise ValueError(f'with connectivity, method="{method.name}" needs dense rows of features')
+    _require_room_to_merge(dataset.size, pairs, 16 * dataset.rows.size, job)
+    merges = _merge_by_heap(AdjacentMeans(pairs, dataset.rows, method.formula, weights), job)
+    # A merge makes new neighbours, which may be nearer than its parts were to each other.
+    return _whole_tree(dataset.size, merges, replace(method, is_reducible=False), math.inf)
 
 
 def graph_spanning_edges(graph: Graph, algorithm: str, job: Job) -> Merges:
@@ -127,6 +84,28 @@ def _rule(graph: Graph, method: Method) -> Rule:
     return Rule.DILUTE if method.name == "average" and graph.missing < math.inf else Rule.FILL
 
 
+def _along_edges(graph: Graph, method: Method, rule: Rule, job: Job, weights: Floats) -> Hierarchy:
+    if method.name == "single":
+        return _whole_tree(graph.size, _forest(graph, job), method, graph.missing)
+    _require_room_to_merge(graph.size, graph.edges, 0, job)
+    magnitude = graph.longest if math.isinf(graph.missing) else graph.missing
+    # A mean that skips absent edges depends on the order of merges, even of merges far apart.
+    needs_order = rule == Rule.SKIP and method.name != "complete"
+    clusters = GraphClusters(
+        graph.edges,
+        graph.lengths,
+        method.formula,
+        weights,
+        magnitude,
+        rule,
+        graph.missing,
+        HUB_DEGREE,
+    )
+    merges = (_merge_by_heap if needs_order else _merge_by_chains)(clusters, job)
+    del clusters  # its memory serves the linkage matrix
+    return _whole_tree(graph.size, merges, method, graph.missing)
+
+
 def _forest(graph: Graph, job: Job) -> Merges:
     n_bytes = (BYTES_PER_EDGE + _FOREST_BYTES_PER_EDGE) * len(graph.edges)
     job.memory.require(n_bytes + _BYTES_PER_ROW * graph.size, "The spanning tree", graph.size, 1)
@@ -146,9 +125,19 @@ def _require_room_to_merge(size: int, pairs: Indices, extra: int, job: Job) -> N
         job.memory.require(n_bytes, f"Merging along {len(pairs):,} edges", size, 1)
 
 
-def _merge(clusters: GraphClusters, limit: float, job: Job) -> Merges:
-    clusters.stop_above(limit)
+def _merge_by_heap(clusters: GraphClusters, job: Job) -> Merges:
     run_heap(clusters, job)
+    return Merges(*clusters.merges())
+
+
+def _merge_by_chains(clusters: GraphClusters, job: Job) -> Merges:
+    """A chain stays among neighbours, which are in the cache; the heap leaps about the graph."""
+    job.progress.begin("merging", clusters.n_items - 1, lambda: clusters.n_merges)
+    live, before = np.arange(clusters.n_items), -1
+    while clusters.n_merges > before:
+        before = clusters.n_merges
+        merge_chains(clusters, live, 1)
+        live = survivors(clusters, live)[0]
     return Merges(*clusters.merges())
 
 

@@ -201,14 +201,12 @@ def cluster(
         sizes = checked_weights(weights, given.size)
         if threshold is None:
             k = _arguments.integer("k", k, 1, given.size)
-            hierarchy = _build(given, connectivity, resolved, algorithm, job, sizes)
-            labels = Dendrogram._built(*hierarchy).cut(k)
-        elif isinstance(given, Graph) or connectivity is not None:
-            hierarchy = _build(given, connectivity, resolved, algorithm, job, sizes, threshold)
-            labels = Dendrogram._built(*hierarchy).cut(height=threshold, strict=strict)
-        else:
+        if threshold is not None and isinstance(given, Dataset) and connectivity is None:
             limit = math.nextafter(threshold, -math.inf) if strict else threshold
             labels = labels_at_height(given, resolved, limit, algorithm, job, sizes)
+        else:
+            hierarchy = _build(given, connectivity, resolved, algorithm, job, sizes)
+            labels = Dendrogram._built(*hierarchy).cut(k, height=threshold, strict=strict)
         source = GraphSource(given) if isinstance(given, Graph) else Source(given, job)
         return Clustering(labels, given.names, source)
 
@@ -220,17 +218,15 @@ def _build(
     algorithm: str,
     job: Job,
     weights: Floats,
-    limit: float = math.inf,
 ) -> Hierarchy:
-    """The tree, which need be right only up to the height `limit`."""
     if isinstance(given, Graph):
         if connectivity is not None:
             raise ValueError(
                 "connectivity needs features or a finite distance for every pair, but X is "
                 "already a graph: leave the pairs that may not join out of X"
             )
-        return graph_hierarchy(given, method, algorithm, job, weights, limit)
+        return graph_hierarchy(given, method, algorithm, job, weights)
     if connectivity is None:
         return build_hierarchy(given, method, algorithm, job, weights)
     pairs = adjacent_pairs(connectivity, given.size, job)
-    return constrained_hierarchy(given, pairs, method, algorithm, job, weights, limit)
+    return constrained_hierarchy(given, pairs, method, algorithm, job, weights)

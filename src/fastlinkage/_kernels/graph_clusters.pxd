@@ -24,7 +24,7 @@ cdef struct Vertex:
     Hub* hub
     double size
     Id count, capacity  # no capacity means that the list is still in `first_lists`
-    Id name, formed_at
+    Id name
     Id n_scans
     Id mark  # during a merge, the edge to it from the larger part
 
@@ -38,7 +38,6 @@ cdef class GraphClusters(Clusters):
     cdef Id[::1] vertex_of, first_lists
     cdef unsigned char[::1] storage
 
-    cdef double key_of(self, const Edge* edge, double mass) noexcept nogil
     cdef double rank_of(self, Id edge, Id neighbor) noexcept nogil
     cdef int prune(self, Id own) except -1 nogil
     cdef int build_hub(self, Id own) except -1 nogil

@@ -1,4 +1,4 @@
-"""Clusters that may merge only along the edges of a graph, for the heap engine."""
+"""Clusters that may merge only along the edges of a graph."""
 
 from libc.float cimport DBL_EPSILON
 from libc.stdint cimport INT32_MAX
@@ -19,6 +19,11 @@ cdef enum:
     SCANS_BEFORE_HUB = 6  # building an index costs about as much
     LOPSIDED = 4  # a merge is lopsided if one part has this many times the other's edges
     CACHE_LINE = 64
+
+
+cdef struct Choice:
+    Neighbor neighbor
+    double size
 
 
 cdef class GraphClusters(Clusters):
@@ -78,13 +83,6 @@ cdef class GraphClusters(Clusters):
             for k in range(self.n_items):
                 release(&self.vertices[k])
 
-    cdef double key_of(self, const Edge* edge, double mass) noexcept nogil:
-        """An edge's key, now that the sizes of its ends multiply to `mass`."""
-        if self.rule != DILUTE:
-            return edge.key
-        return min(edge.key + (self.missing - edge.key) * ((mass - edge.mass) / mass),
-                   self.missing)
-
     cdef double rank_of(self, Id edge, Id neighbor) noexcept nogil:
         """What orders one cluster's edges as their keys do, whatever that cluster's size."""
         cdef const Edge* own = &self.edges[edge]
@@ -112,33 +110,26 @@ cdef class GraphClusters(Clusters):
     cdef int find(self, Index cluster, Neighbor* nearest, void* scratch) except -1 nogil:
         cdef Id k, edge, own = self.vertex_of[cluster]
         cdef Vertex* vertex = &self.vertices[own]
-        cdef const Vertex* other
-        cdef double key, least_size = 0
+        cdef Choice best = Choice(nearest[0], 0)
+        cdef double rank
         if (vertex.hub == NULL and vertex.count >= self.hub_degree
                 and vertex.n_scans >= SCANS_BEFORE_HUB):
             self.build_hub(own)
-        if vertex.hub != NULL:
+        if vertex.hub == NULL:
+            self.prune(own)
+            vertex.n_scans = min(vertex.n_scans + 1, SCANS_BEFORE_HUB)
+            for k in range(vertex.count):
+                consider(self, own, vertex.edges[k], &best)
+        else:
             edge = self.top_edge(own)
             if edge == NO_EDGE:
                 return 0
-            other = &self.vertices[self.edges[edge].ends ^ own]
-            key = self.key_of(&self.edges[edge], vertex.size * other.size)
-            # Diluted ranks round like `missing`, so they cannot order keys far below it. Those
-            # need nearly every pair to be an edge, which pays for the scan.
-            if self.rule != DILUTE or 1024 * key >= self.missing:
-                nearest[0] = Neighbor(key, other.name)
-                return 0
-        self.prune(own)
-        vertex.n_scans = min(vertex.n_scans + 1, SCANS_BEFORE_HUB)
-        for k in range(vertex.count):
-            edge = vertex.edges[k]
-            other = &self.vertices[self.edges[edge].ends ^ own]
-            key = self.key_of(&self.edges[edge], vertex.size * other.size)
-            # Leaving a pair to its younger cluster keeps a star's leaves from searching again
-            # whenever its centre grows.
-            if other.formed_at <= vertex.formed_at and (
-                    key < nearest.key or (key == nearest.key and other.size < least_size)):
-                nearest[0], least_size = Neighbor(key, other.name), other.size
+            consider(self, own, edge, &best)
+            # Diluted ranks round like `missing`, so they may misorder keys that are far below it.
+            if self.rule == DILUTE and 1024 * best.neighbor.key < self.missing:
+                rank = vertex.hub.heap[0].key
+                consider_ranked(self, own, 0, rank * (1 - 8 * DBL_EPSILON), &best)
+        nearest[0] = best.neighbor
         return 0
 
     cdef int build_hub(self, Id own) except -1 nogil:
@@ -199,7 +190,7 @@ cdef class GraphClusters(Clusters):
             for k in range(n_marked):
                 self.vertices[self.edges[whole.edges[k]].ends ^ large].mark = whole.edges[k]
         reserve(whole, part.count)
-        whole.size, whole.name, whole.formed_at = a + b, kept, self.n_merges + 1
+        whole.size, whole.name = a + b, kept
         self.vertex_of[kept] = large
 
         for k in range(part.count):
@@ -240,8 +231,8 @@ cdef class GraphClusters(Clusters):
             into.key = updated(AVERAGE, into.key, edge.key, 0, into.mass, edge.mass, 0)
             into.mass += edge.mass
         else:
-            into.key = updated(self.method, self.key_of(into, a * c), self.key_of(edge, b * c),
-                               0, a, b, c)
+            into.key = updated(self.method, key_of(self, into, a * c),
+                               key_of(self, edge, b * c), 0, a, b, c)
             into.mass = (a + b) * c
 
     cdef void fill(self, Edge* edge) noexcept nogil:
@@ -253,6 +244,35 @@ cdef class GraphClusters(Clusters):
             edge.key = updated(self.method, edge.key, self.missing, 0, 1, 1, 1)
             if edge.key >= self.missing * (1 - 2 * DBL_EPSILON):
                 edge.ends = 0
+
+
+cdef inline double key_of(GraphClusters graph, const Edge* edge, double mass) noexcept nogil:
+    """An edge's key, now that the sizes of its ends multiply to `mass`."""
+    if graph.rule != DILUTE:
+        return edge.key
+    return min(edge.key + (graph.missing - edge.key) * ((mass - edge.mass) / mass), graph.missing)
+
+
+cdef inline void consider(GraphClusters graph, Id own, Id edge, Choice* best) noexcept nogil:
+    """Choose a live edge if it is the shortest yet. A tie goes to the smaller neighbour."""
+    cdef const Vertex* other = &graph.vertices[graph.edges[edge].ends ^ own]
+    cdef double key = key_of(graph, &graph.edges[edge], graph.vertices[own].size * other.size)
+    if key < best.neighbor.key or (key == best.neighbor.key and other.size < best.size):
+        best[0] = Choice(Neighbor(key, other.name), other.size)
+
+
+cdef int consider_ranked(GraphClusters graph, Id own, Index place, double limit,
+                         Choice* best) except -1 nogil:
+    """Consider the edges of rank up to `limit`, from this place of a hub's heap downwards."""
+    cdef const Hub* hub = graph.vertices[own].hub
+    cdef Index child
+    if place >= hub.n_ranked or hub.heap[place].key > limit:
+        return 0
+    if graph.edges[hub.heap[place].item].ends != 0:
+        consider(graph, own, hub.heap[place].item, best)
+    for child in range(4 * place + 1, 4 * place + 5):
+        consider_ranked(graph, own, child, limit, best)
+    return spend(64)
 
 
 cdef int reserve(Vertex* vertex, Index extra) except -1 nogil:
