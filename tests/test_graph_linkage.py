@@ -78,7 +78,30 @@ def test_inf_in_a_matrix_is_an_absent_pair(method, missing):
     graph = random_graph("nearly full", 50, False).astype(np.float32)
     D, expected = as_dense(graph, np.inf), linkage(as_sparse(graph), method, missing=missing)
     for form in (D, D.astype(float), np.asfortranarray(D), squareform(D), D.tolist()):
-        np.testing.assert_array_equal(linkage(form, method, missing=missing), expected)
+        Z = linkage(form, method, missing=missing, algorithm="graph")
+        np.testing.assert_array_equal(Z, expected)
+        replay_graph(linkage(form, method, missing=missing), graph.astype(float), method, missing)
+
+
+@pytest.mark.parametrize("method", METHODS[1:3])
+@pytest.mark.parametrize("scale", [0, 1e-200, 1, 1e300])
+def test_one_forbidden_pair_outweighs_any_weights(scale, method):
+    weights = [1e-12, 1e12, 1e-12, 1e12]
+    y = scale * np.array([1.0, 9, 9, 9, 9, 2])
+    y[1] = np.inf
+    assert linkage(y, method, weights=weights)[-1, 2] == np.inf
+
+
+@pytest.mark.parametrize("method", METHODS[:3])
+def test_a_matrix_with_few_gaps_takes_a_dense_route(method):
+    y = fl.pdist(sample("blobs", 1600, 3))
+    y[np.random.default_rng(0).integers(len(y), size=2000)] = np.inf
+    dense, graph = (fl.agglomerate(y, method, algorithm=route) for route in ("auto", "graph"))
+    assert dense.algorithm != "graph"
+    np.testing.assert_allclose(dense.Z, graph.Z, rtol=1e-9)
+    flat = fl.cluster(y, threshold=1e300, method=method)
+    np.testing.assert_array_equal(flat.labels, graph.cut(height=1e300))
+    assert (flat.labels[flat.centers] == np.arange(len(flat.sizes))).all()
 
 
 @pytest.mark.parametrize("kind", ["array", "matrix"])
@@ -200,6 +223,8 @@ def test_a_graph_is_thinned_by_a_threshold(strict):
         (sparse.diags_array([[1.0, 0]], offsets=[1]), {}, "zeros in DIA"),
         (coo((0, 2, 1.0), n=4).tobsr((2, 2)), {}, "zeros in BSR"),
         (coo((0, 2, 2.0)), {"missing": 1}, "rows 0 and 2 are 2.0 apart"),
+        ([1, 2, np.inf], {"missing": 1}, "rows 0 and 2 are 2.0 apart"),
+        ([1, 2, np.inf], {"connectivity": np.ones((3, 3))}, "already a graph"),
         (coo((0, 2, 2.0)), {"missing": np.nan}, "missing must be"),
         (coo((0, 2, 2.0)), {"missing": "skip"}, "missing must be"),
         (coo((0, 2, 2.0)), {"method": "ward"}, "ward.* needs the distance of every pair"),

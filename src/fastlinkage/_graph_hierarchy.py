@@ -7,8 +7,8 @@ import numpy as np
 
 from fastlinkage._connectivity import measured_graph
 from fastlinkage._engines import run_heap
-from fastlinkage._graph_inputs import BYTES_PER_EDGE, Graph
-from fastlinkage._hierarchy import Hierarchy
+from fastlinkage._graph_inputs import BYTES_PER_EDGE, EDGE_METHODS, FilledMatrix, Graph
+from fastlinkage._hierarchy import Hierarchy, find_merges
 from fastlinkage._inputs import Dataset
 from fastlinkage._job import Job
 from fastlinkage._kernels.adjacent_means import AdjacentMeans
@@ -23,25 +23,34 @@ from fastlinkage._types import Floats, Indices
 ROUTE = "graph"
 # A shorter list of edges is quicker to scan than to index.
 HUB_DEGREE = 256
-_EDGE_METHODS = ("single", "complete", "average", "weighted")
 
 # Bytes beyond the list of edges itself.
 _FOREST_BYTES_PER_EDGE = 4
 _MERGING_BYTES_PER_EDGE = 42
 _HUB_BYTES_PER_EDGE = 36
-_BYTES_PER_ROW = 240
+_BYTES_PER_ROW = 256
 
 
 def graph_hierarchy(
     graph: Graph, method: Method, algorithm: str, job: Job, weights: Floats
 ) -> Hierarchy:
     _check_route(algorithm)
-    if method.name not in _EDGE_METHODS:
+    if method.name not in EDGE_METHODS:
         raise ValueError(
             f'method="{method.name}" needs the distance of every pair, but X lacks some: choose '
-            f"from {', '.join(_EDGE_METHODS)}, or pass features with connectivity="
+            f"from {', '.join(EDGE_METHODS)}, or pass features with connectivity="
         )
     return _along_edges(graph, method, _rule(graph, method), job, weights)
+
+
+def filled_hierarchy(
+    matrix: FilledMatrix, method: Method, algorithm: str, job: Job, weights: Floats
+) -> Hierarchy:
+    with job.memory.holding(4 * matrix.size * (matrix.size - 1)):
+        (pairs, heights), route = find_merges(matrix, method, algorithm, job, weights)
+    is_real = heights <= matrix.ceiling
+    merges = Merges(pairs[is_real], heights[is_real])
+    return _whole_tree(matrix.size, merges, method, math.inf)._replace(route=route)
 
 
 def constrained_hierarchy(
@@ -50,7 +59,7 @@ def constrained_hierarchy(
     """The tree in which two clusters merge only if one of `pairs` joins them."""
     _check_route(algorithm)
     method.check(dataset)
-    if method.name in _EDGE_METHODS:
+    if method.name in EDGE_METHODS:
         return _along_edges(measured_graph(dataset, pairs, job), method, Rule.SKIP, job, weights)
     if not method.needs_euclidean:
         raise ValueError(f'method="{method.name}" cannot be used with connectivity')

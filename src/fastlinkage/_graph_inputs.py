@@ -13,13 +13,21 @@ from fastlinkage._arrays import as_table
 from fastlinkage._cells import MOST_CELLS, Cells, is_sparse, measured_edges, stored_cells
 from fastlinkage._edge_list import EdgeList
 from fastlinkage._inputs import Dataset, describe
-from fastlinkage._job import Job
+from fastlinkage._job import Job, even_ranges
 from fastlinkage._kernels.edge_lists import count_finite_pairs, finite_pairs
+from fastlinkage._kernels.matrix import MatrixSpace
 from fastlinkage._matrices import InfiniteDistanceError, condensed_space, square_space
 from fastlinkage._metrics import check_keywords
+from fastlinkage._passes import condensed
 from fastlinkage._types import Data, Floats, Indices, MetricLike, Names
 
+EDGE_METHODS = ("single", "complete", "average", "weighted")
 BYTES_PER_EDGE = 24
+# With this share of its pairs finite, a matrix takes less time and memory than a graph.
+LEAST_SHARE_TO_FILL = 1 / 8
+# A mean that counts one distance this many times the longest is above twice the longest, for any
+# number of rows and any weights.
+_STAND_IN_FACTOR = 2.0**256
 
 
 @dataclass(frozen=True)
@@ -38,6 +46,13 @@ class Graph:
         return float(self.lengths.max(initial=0))
 
 
+@dataclass(frozen=True)
+class FilledMatrix(Dataset):
+    """A copy of a matrix with a number in place of +inf. No merge above `ceiling` is real."""
+
+    ceiling: float = math.inf
+
+
 def is_graph(X: Data, metric: MetricLike) -> bool:
     return isinstance(X, EdgeList) or (is_sparse(X) and _is_precomputed(metric))
 
@@ -48,26 +63,33 @@ def describe_with_gaps(
     parameters: Mapping[str, Any],
     job: Job,
     missing: float | str = math.inf,
+    fill_for: str | None = None,
 ) -> Dataset | Graph:
-    """Like `describe`, but a sparse graph, or a matrix that holds +inf, gives a `Graph`."""
+    """Like `describe`, but a sparse graph, or a matrix that holds +inf, gives a `Graph`.
+
+    If the caller wants only the merges of the method `fill_for`, it may get a `FilledMatrix`.
+    """
     height = _checked_missing(missing)
     if is_graph(X, metric):
         if metric is not None and not _is_precomputed(metric):
             raise ValueError(f'X is a graph, so metric must be "precomputed", not {metric!r}')
         check_keywords(parameters, (), "a graph")
         size, edges, lengths, names = _read_sparse(X, job)
+    elif (dataset := _describe_if_finite(X, metric, parameters, job)) is not None:
+        if dataset.metric is not None and missing != math.inf:
+            raise ValueError(
+                'missing applies to given distances: say metric="precomputed" if X is a graph'
+            )
+        return dataset
     else:
-        try:
-            dataset = describe(X, metric, parameters, job)
-        except InfiniteDistanceError:
-            dataset = None
-        if dataset is not None:
-            if dataset.metric is not None and missing != math.inf:
-                raise ValueError(
-                    'missing applies to given distances: say metric="precomputed" if X is a graph'
-                )
-            return dataset
-        size, edges, lengths, names = _read_dense(X, job)
+        table = as_table(X)
+        read = condensed_space if table.values.ndim == 1 else square_space
+        space = read(table, job, allow_infinite=True)
+        size, names, count = space.size, table.names, count_finite_pairs(space)
+        is_dense = count >= LEAST_SHARE_TO_FILL * size * (size - 1) / 2
+        if is_dense and missing != "ignore" and _can_fill(space, height, fill_for):
+            return _filled(space, names, height, job)
+        edges, lengths = _finite_edges(space, count, job)
     graph = Graph(size, edges, lengths, names, height, missing == "ignore")
     if graph.longest > height:
         low, high = edges[lengths.argmax()]
@@ -76,6 +98,15 @@ def describe_with_gaps(
             f"{high} are {graph.longest} apart"
         )
     return graph
+
+
+def _describe_if_finite(
+    X: Data, metric: MetricLike, parameters: Mapping[str, Any], job: Job
+) -> Dataset | None:
+    try:
+        return describe(X, metric, parameters, job)
+    except InfiniteDistanceError:
+        return None
 
 
 def _is_precomputed(metric: MetricLike) -> bool:
@@ -112,12 +143,31 @@ def _may_be_padded(X: Any, cells: Cells) -> bool:
     return bool(n_nonzero < X.nnz - (0 in X.offsets) * min(cells.size, X.data.shape[1]))
 
 
-def _read_dense(X: Data, job: Job) -> tuple[int, Indices, Floats, Names | None]:
-    table = as_table(X)
-    read = condensed_space if table.values.ndim == 1 else square_space
-    space = read(table, job, allow_infinite=True)
-    count = count_finite_pairs(space)
+def _finite_edges(space: MatrixSpace, count: int, job: Job) -> tuple[Indices, Floats]:
     job.memory.require(BYTES_PER_EDGE * count, "Listing the finite distances", space.size, 2)
     if count > MOST_CELLS:
         raise ValueError(f"X holds inf, so it may have at most {MOST_CELLS:,} finite distances")
-    return space.size, *finite_pairs(space, count), table.names
+    return finite_pairs(space, count)
+
+
+def _can_fill(space: MatrixSpace, missing: float, method: str | None) -> bool:
+    if method not in EDGE_METHODS or missing < space.magnitude:
+        return False
+    # Weighted linkage halves a pair's share at each merge, so no number is large enough for it.
+    has_stand_in = method != "weighted" and space.magnitude * _STAND_IN_FACTOR < 1e280
+    return missing < math.inf or has_stand_in
+
+
+def _filled(space: MatrixSpace, names: Names | None, missing: float, job: Job) -> FilledMatrix:
+    n, ceiling, stand_in = space.size, math.inf, missing
+    if math.isinf(missing):
+        ceiling = 2 * space.magnitude
+        stand_in = _STAND_IN_FACTOR * (space.magnitude or 1)
+    job.memory.require(4 * n * (n - 1), "A copy of X with a number in place of inf", n, 2)
+    values = condensed(space, job)
+
+    def fill(first: int, last: int) -> None:
+        np.minimum(values[first:last], stand_in, out=values[first:last])
+
+    job.map(fill, even_ranges(len(values), len(values)))
+    return FilledMatrix(MatrixSpace(values, n, stand_in), names, ceiling=ceiling)

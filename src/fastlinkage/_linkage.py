@@ -9,8 +9,13 @@ from fastlinkage._connectivity import adjacent_pairs
 from fastlinkage._dendrogram import Dendrogram
 from fastlinkage._flat import labels_at_height
 from fastlinkage._graph_centers import GraphSource
-from fastlinkage._graph_hierarchy import constrained_hierarchy, graph_hierarchy
-from fastlinkage._graph_inputs import Graph, describe_with_gaps
+from fastlinkage._graph_hierarchy import (
+    ROUTE,
+    constrained_hierarchy,
+    filled_hierarchy,
+    graph_hierarchy,
+)
+from fastlinkage._graph_inputs import FilledMatrix, Graph, describe_with_gaps
 from fastlinkage._hierarchy import Hierarchy, build_hierarchy
 from fastlinkage._inputs import Dataset
 from fastlinkage._job import Job
@@ -140,7 +145,8 @@ def agglomerate(
     """
     resolved = resolve_method(method)
     with Job(n_jobs, progress, max_memory) as job:
-        given = describe_with_gaps(X, metric, metric_parameters, job, missing)
+        fill_for = None if optimal_ordering or algorithm == ROUTE else resolved.name
+        given = describe_with_gaps(X, metric, metric_parameters, job, missing, fill_for)
         if optimal_ordering:
             require_room_for_ordering(given.size, job)
         sizes = checked_weights(weights, given.size)
@@ -197,11 +203,12 @@ def cluster(
         threshold = _arguments.non_negative("threshold", threshold)
     resolved = resolve_method(method)
     with Job(n_jobs, progress, max_memory) as job:
-        given = describe_with_gaps(X, metric, metric_parameters, job, missing)
+        fill_for = None if algorithm == ROUTE else resolved.name
+        given = describe_with_gaps(X, metric, metric_parameters, job, missing, fill_for)
         sizes = checked_weights(weights, given.size)
         if threshold is None:
             k = _arguments.integer("k", k, 1, given.size)
-        if threshold is not None and isinstance(given, Dataset) and connectivity is None:
+        if threshold is not None and type(given) is Dataset and connectivity is None:
             limit = math.nextafter(threshold, -math.inf) if strict else threshold
             labels = labels_at_height(given, resolved, limit, algorithm, job, sizes)
         else:
@@ -219,13 +226,15 @@ def _build(
     job: Job,
     weights: Floats,
 ) -> Hierarchy:
+    if connectivity is not None and isinstance(given, Graph | FilledMatrix):
+        raise ValueError(
+            "connectivity needs features or a finite distance for every pair, but X is "
+            "already a graph: leave the pairs that may not join out of X"
+        )
     if isinstance(given, Graph):
-        if connectivity is not None:
-            raise ValueError(
-                "connectivity needs features or a finite distance for every pair, but X is "
-                "already a graph: leave the pairs that may not join out of X"
-            )
         return graph_hierarchy(given, method, algorithm, job, weights)
+    if isinstance(given, FilledMatrix):
+        return filled_hierarchy(given, method, algorithm, job, weights)
     if connectivity is None:
         return build_hierarchy(given, method, algorithm, job, weights)
     pairs = adjacent_pairs(connectivity, given.size, job)

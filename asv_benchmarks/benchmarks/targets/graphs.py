@@ -66,7 +66,10 @@ def ten_million_edges(shape: str, method: str, missing: str) -> Contest:
 
 @row("graph-star-{}-{}", *CASES)
 def star(method: str, missing: str) -> Contest:
-    """A star of a million nodes, against a path with the same lengths."""
+    """A star of a million nodes, against a path with the same lengths.
+
+    The star has to sort its edges. Scanning its centre for each leaf would take hours.
+    """
     n = 1_000_000
     lengths, later = np.random.default_rng(0).random(n - 1), np.arange(1, n)
     graphs = [symmetric(n, np.c_[earlier, later], lengths) for earlier in (0 * later, later - 1)]
@@ -76,7 +79,7 @@ def star(method: str, missing: str) -> Contest:
         "a path",
         partial(call, graphs[1]),
         lambda *trees: all(map(starts_at_the_shortest_edge, trees, graphs)),
-        within=3,
+        within=5,
     )
 
 

@@ -27,6 +27,7 @@ cdef struct Vertex:
     Id name
     Id n_scans
     Id mark  # during a merge, the edge to it from the larger part
+    char[20] padding  # to one cache line
 
 
 cdef class GraphClusters(Clusters):

@@ -42,7 +42,7 @@ cdef class GraphClusters(Clusters):
         cdef Vertex* vertex
         self.rule, self.hub_degree = rule, hub_degree
         self.missing = to_key(self.keys, missing)
-        # Among equal keys the smallest clusters go first, which keeps merges even and lists short.
+        # On a tie the heap takes the smallest cluster, which keeps merges even and lists short.
         self.ties = &self.sizes[0]
         self.vertex_of = np.arange(n, dtype=np.int32)
         self.first_lists = np.empty(2 * m + 1, np.int32)
@@ -95,10 +95,10 @@ cdef class GraphClusters(Clusters):
         cdef Vertex* vertex = &self.vertices[own]
         cdef Id k, edge, ends, count = 0
         for k in range(min(AHEAD, vertex.count)):
-            prefetch(&self.edges[vertex.edges[k]])
+            prefetch_edge(&self.edges[vertex.edges[k]])
         for k in range(vertex.count):
             if k < vertex.count - AHEAD:
-                prefetch(&self.edges[vertex.edges[k + AHEAD]])
+                prefetch_edge(&self.edges[vertex.edges[k + AHEAD]])
             edge = vertex.edges[k]
             ends = self.edges[edge].ends
             prefetch(&self.vertices[ends ^ own])
@@ -177,10 +177,10 @@ cdef class GraphClusters(Clusters):
         cdef double a = whole.size, b = part.size
         cdef Id k, edge, twin, other, n_marked = 0
 
-        if whole.count < LOPSIDED * <Index>part.count:
+        if self.rule == FILL or whole.count < LOPSIDED * <Index>part.count:
             whole.n_scans = 0
             drop_hub(whole)
-        elif whole.hub != NULL and (self.rule == FILL or whole.hub.room < part.count):
+        elif whole.hub != NULL and whole.hub.room < part.count:
             drop_hub(whole)
         prefetch(whole.edges)
         self.prune(small)
@@ -244,6 +244,12 @@ cdef class GraphClusters(Clusters):
             edge.key = updated(self.method, edge.key, self.missing, 0, 1, 1, 1)
             if edge.key >= self.missing * (1 - 2 * DBL_EPSILON):
                 edge.ends = 0
+
+
+cdef inline void prefetch_edge(const Edge* edge) noexcept nogil:
+    # It may lie across two cache lines.
+    prefetch(&edge.key)
+    prefetch(&edge.ends)
 
 
 cdef inline double key_of(GraphClusters graph, const Edge* edge, double mass) noexcept nogil:
