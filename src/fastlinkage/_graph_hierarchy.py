@@ -75,10 +75,11 @@ def graph_spanning_edges(graph: Graph, algorithm: str, job: Job) -> Merges:
     """A minimum spanning tree: its edges i < j, lightest first. Absent pairs complete it."""
     _check_route(algorithm)
     forest = _forest(graph, job)
+    order = forest.heights.argsort(kind="stable")
     links = np.sort(_links(graph.size, forest.pairs), axis=1)
     return Merges(
-        np.concatenate([forest.pairs, links]),
-        np.append(forest.heights, np.full(len(links), graph.missing)),
+        np.concatenate([forest.pairs[order], links]),
+        np.append(forest.heights[order], np.full(len(links), graph.missing)),
     )
 
 
@@ -119,7 +120,6 @@ def _forest(graph: Graph, job: Job) -> Merges:
     n_bytes = (BYTES_PER_EDGE + _FOREST_BYTES_PER_EDGE) * len(graph.edges)
     job.memory.require(n_bytes + _BYTES_PER_ROW * graph.size, "The spanning tree", graph.size, 1)
     chosen = np.sort(spanning_forest(graph.size, graph.edges, graph.lengths))
-    chosen = chosen[graph.lengths[chosen].argsort(kind="stable")]
     return Merges(graph.edges.take(chosen, axis=0), graph.lengths[chosen])
 
 
