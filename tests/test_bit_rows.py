@@ -143,7 +143,7 @@ def test_what_packed_rows_cannot_do():
         fl.pdist(rows, "correlation")
     with pytest.raises(ValueError, match="not weighted hamming"):
         fl.pdist(rows, "hamming", w=np.ones(8))
-    with pytest.raises(TypeError, match="dense matrix"):
+    with pytest.raises(TypeError, match="every pair"):
         fl.linkage(rows, metric="precomputed")
     with pytest.raises(ValueError, match="radius needs dense rows"):
         fl.radius(rows)

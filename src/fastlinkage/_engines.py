@@ -51,6 +51,17 @@ def run_rounds(clusters: Clusters, ceiling: float, job: Job, n_left: int = 1) ->
     return Merges(*clusters.merges())
 
 
+def run_chains(clusters: Clusters, job: Job) -> Merges:
+    """A chain stays among neighbours, which are in the cache; the heap leaps about."""
+    _begin(clusters, np.inf, job)
+    live, before = np.arange(clusters.n_items), -1
+    while clusters.n_merges > before:
+        before = clusters.n_merges
+        merge_chains(clusters, live, 1)
+        live = survivors(clusters, live)[0]
+    return Merges(*clusters.merges())
+
+
 def _begin(clusters: Clusters, ceiling: float, job: Job) -> None:
     clusters.stop_above(ceiling)
     job.progress.begin("merging", clusters.n_items - 1, lambda: clusters.n_merges)

@@ -85,7 +85,10 @@ def describe(X: Data, metric: MetricLike, parameters: Mapping[str, Any], job: Jo
         return Dataset(condensed_space(given, job))
     if isinstance(metric, str) and metric == "precomputed":
         if not isinstance(given, Table):
-            raise TypeError('metric="precomputed" needs a dense matrix: pass X.toarray()')
+            raise TypeError(
+                "this needs the distance of every pair, but a sparse X lacks some. Only linkage, "
+                "agglomerate, cluster, minimum_spanning_tree and threshold_graph take a graph."
+            )
         check_keywords(parameters, (), "a precomputed matrix")
         _require_cells(given)
         return Dataset(square_space(given, job), given.names)

@@ -1,5 +1,7 @@
 """The speed and memory targets. Importing a module registers its rows."""
 
-from . import adapters, embeddings, fingerprints, general, low_dimension, objectives
+import importlib
+import pkgutil
 
-__all__ = ["adapters", "embeddings", "fingerprints", "general", "low_dimension", "objectives"]
+for module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{module.name}")
