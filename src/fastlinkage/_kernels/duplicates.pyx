@@ -4,10 +4,14 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy
 
 from fastlinkage._kernels.dense cimport DenseRows, dense_rows, read_row
+from fastlinkage._kernels.prefetch cimport AHEAD, prefetch
 from fastlinkage._kernels.pulse cimport spend
 from fastlinkage._kernels.simd cimport Index
 
 import numpy as np
+
+cdef enum:
+    POLL = 64  # rows
 
 
 cdef struct Dense:
@@ -59,8 +63,10 @@ cdef first_equals(Rows* rows, const Index[::1] items, Index cost):
         # Hashing first leaves a loop short enough to overlap its cache misses.
         for place in range(n):
             firsts[place] = row_hash(rows, items[place]) >> 1
-            spend(cost)
+            if place % POLL == 0:
+                spend(POLL * cost)
         for place in range(n):
+            prefetch(&table[<uint64_t>firsts[min(place + AHEAD, n - 1)] >> (63 - bits)])
             slot = <uint64_t>firsts[place] >> (63 - bits)
             tag = <uint64_t>firsts[place] << bits
             while table[slot] and not (
@@ -70,7 +76,8 @@ cdef first_equals(Rows* rows, const Index[::1] items, Index cost):
             if not table[slot]:
                 table[slot] = tag | (place + 1)
             firsts[place] = (table[slot] & mask) - 1
-            spend(cost)
+            if place % POLL == 0:
+                spend(POLL * cost)
     return result
 
 

@@ -1,7 +1,10 @@
+from cython cimport final
+
 from fastlinkage._kernels.candidates cimport Candidates
 from fastlinkage._kernels.simd cimport Index
 
 
+@final
 cdef class Forest:
     cdef readonly Index n_components
     cdef readonly object labels
@@ -10,12 +13,11 @@ cdef class Forest:
     cdef Candidates lists
     cdef Index[::1] components  # by item
     cdef unsigned char[::1] cursors  # by item: its first listed neighbour that may be outside
-    # By component: the item with the shortest known way out, its length, and a bound below the
-    # ways out that no list holds.
+    # By component: the item with the shortest known way out, and its length.
     cdef Index[::1] exits
-    cdef double[::1] shortest, unlisted
+    cdef double[::1] shortest
     cdef Index[::1] parents
     cdef Index[:, ::1] found_edges
     cdef double[::1] found_weights
 
-    cdef void propose(self, Index item) noexcept nogil
+    cdef inline void propose(self, Index item) noexcept nogil

@@ -1,5 +1,6 @@
 """Borůvka's rounds, over lists of neighbours."""
 
+from cython cimport final
 from libc.math cimport INFINITY
 
 from fastlinkage._kernels.pulse cimport spend
@@ -9,12 +10,14 @@ import numpy as np
 
 cdef enum:
     NO_EXIT = -1
+    RUN = 1024
 
 
+@final
 cdef class Forest:
     """Part of a minimum spanning tree, with no edge at the `ceiling` or above.
 
-    A round is a `survey` of the lists, any `offer` of what they lacked, and a `join`.
+    A round is `advance`, `survey`, then either `offer` or `drop_unproven`, and `join`.
     """
 
     def __init__(self, Index n_items, double ceiling=INFINITY):
@@ -22,7 +25,7 @@ cdef class Forest:
         self.ceiling = ceiling
         self.components = self.labels = np.arange(n_items, dtype=np.int64)
         self.exits, self.parents = np.empty((2, n_items), np.int64)
-        self.shortest, self.unlisted = np.empty((2, n_items))
+        self.shortest = np.empty(n_items)
         self.found_edges = np.empty((n_items - 1, 2), np.int64)
         self.found_weights = np.empty(n_items - 1)
 
@@ -36,31 +39,47 @@ cdef class Forest:
         self.lists = lists
         self.cursors = np.ones(self.n_items, np.uint8)
 
-    def survey(self):
-        """Find each component's shortest way out among the lists."""
-        cdef Candidates lists = self.lists
-        cdef Index item, component, cursor, length = lists.length
+    def advance(self, Index first, Index last):
+        """Move these items' cursors past their own components. Threads may share the work."""
+        cdef Index item, cursor, length = self.lists.length
         cdef const Index* neighbors
         cdef const Index* components = &self.components[0]
         with nogil:
-            self.shortest[:self.n_components] = self.ceiling
-            self.unlisted[:self.n_components] = INFINITY
-            self.exits[:self.n_components] = NO_EXIT
-            for item in range(self.n_items):
-                component, cursor = components[item], self.cursors[item]
-                neighbors = &lists.neighbors[item, 0]
+            for item in range(first, last):
+                cursor, neighbors = self.cursors[item], &self.lists.neighbors[item, 0]
                 while cursor <= length and (neighbors[cursor] < 0
-                                            or components[neighbors[cursor]] == component):
+                                            or components[neighbors[cursor]] == components[item]):
                     cursor += 1
                 self.cursors[item] = cursor
-                if cursor <= length:
-                    self.propose(item)
-                if lists.bounds[item] < self.unlisted[component]:
-                    self.unlisted[component] = lists.bounds[item]
-                if item % 4096 == 0:
-                    spend(1 << 16)
+            spend(16 * (last - first))
 
-    cdef void propose(self, Index item) noexcept nogil:
+    def survey(self):
+        """Find each component's shortest way out among the lists."""
+        cdef Index item, k, count, first = 0, length = self.lists.length
+        cdef Index[RUN] listed
+        cdef const unsigned char* cursors = &self.cursors[0]
+        with nogil:
+            self.shortest[:self.n_components] = self.ceiling
+            self.exits[:self.n_components] = NO_EXIT
+            while first < self.n_items:
+                count = 0
+                for item in range(first, min(first + RUN, self.n_items)):
+                    listed[count] = item
+                    count += cursors[item] <= length
+                for k in range(count):
+                    self.propose(listed[k])
+                first += RUN
+                spend(8 * RUN)
+
+    def drop_unproven(self):
+        """Forget each way out that an unlisted one might beat."""
+        cdef Index item
+        with nogil:
+            for item in range(self.n_items):
+                if self.lists.bounds[item] < self.shortest[self.components[item]]:
+                    self.exits[self.components[item]] = NO_EXIT
+
+    cdef inline void propose(self, Index item) noexcept nogil:
         cdef Index component = self.components[item]
         cdef double distance = self.lists.distances[item, self.cursors[item]]
         self.exits[component] = (item if distance < self.shortest[component]
@@ -73,19 +92,15 @@ cdef class Forest:
         for k in range(items.shape[0]):
             self.propose(items[k])
 
-    def join(self, bint is_searched):
-        """Add the ways out that are proven shortest: all, if every unlisted one `is_searched`.
-
-        Returns whether there were any.
-        """
+    def join(self):
+        """Add each component's way out. Returns whether there were any."""
         cdef Index component, item, other, count, before = self.n_components
         with nogil:
             for component in range(before):
                 self.parents[component] = component
             for component in range(before):
                 item = self.exits[component]
-                if item == NO_EXIT or (
-                        not is_searched and self.unlisted[component] < self.shortest[component]):
+                if item == NO_EXIT:
                     continue
                 other = self.lists.neighbors[item, self.cursors[item]]
                 # A round's edges form cycles only among equal weights, so any one may be left out.
@@ -94,7 +109,8 @@ cdef class Forest:
                     self.found_edges[count, 0], self.found_edges[count, 1] = item, other
                     self.found_weights[count] = self.shortest[component]
                     self.n_components -= 1
-                spend(16)
+                if component % RUN == 0:
+                    spend(32 * RUN)
             number_sets(&self.parents[0], before, &self.exits[0])
             for item in range(self.n_items):
                 self.components[item] = self.exits[self.components[item]]

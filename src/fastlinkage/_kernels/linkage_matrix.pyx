@@ -1,7 +1,8 @@
 """Building and reading SciPy's linkage matrix."""
 
+from fastlinkage._kernels.prefetch cimport AHEAD, prefetch
 from fastlinkage._kernels.simd cimport Index
-from fastlinkage._kernels.union_find cimport find_root, number_sets, unite_sets
+from fastlinkage._kernels.union_find cimport number_sets, unite_sets
 
 import numpy as np
 
@@ -21,27 +22,44 @@ def level_heights(Index n_leaves, const Index[:, ::1] pairs, double[::1] heights
 
 def build(const Index[:, ::1] pairs, const double[::1] heights):
     """The linkage matrix of merges that each name any leaf of their two sides."""
-    cdef Index n = pairs.shape[0] + 1, k, a, b
+    cdef Index n = pairs.shape[0] + 1, k, a, b, a_node, b_node, a_count, b_count
     result = np.empty((n - 1, 4))
     cdef double[:, ::1] Z = result
-    cdef Index[::1] parents = np.arange(n, dtype=np.int64)
-    cdef Index[:, ::1] roots = np.empty((n, 2), np.int64)  # each root's node and leaf count
+    # A leaf's parent; or for a root, minus one more than its node.
+    cdef Index[::1] links = np.arange(-1, -1 - n, -1, dtype=np.int64)
+    cdef Index[::1] counts = np.empty(n, np.int64)
     with nogil:
-        for k in range(n):
-            roots[k, 0], roots[k, 1] = k, 1
         for k in range(n - 1):
-            a = find_root(&parents[0], pairs[k, 0])
-            b = find_root(&parents[0], pairs[k, 1])
-            if roots[a, 1] < roots[b, 1]:
+            if k + 2 * AHEAD < n - 1:
+                prefetch(&links[pairs[k + 2 * AHEAD, 0]])
+                prefetch(&links[pairs[k + 2 * AHEAD, 1]])
+                prefetch_root(&links[0], &counts[0], pairs[k + AHEAD, 0])
+                prefetch_root(&links[0], &counts[0], pairs[k + AHEAD, 1])
+            a, b = root_by_links(&links[0], pairs[k, 0]), root_by_links(&links[0], pairs[k, 1])
+            a_node, b_node = -1 - links[a], -1 - links[b]
+            a_count = counts[a] if a_node >= n else 1
+            b_count = counts[b] if b_node >= n else 1
+            Z[k, 0], Z[k, 1] = min(a_node, b_node), max(a_node, b_node)
+            Z[k, 2], Z[k, 3] = heights[k], a_count + b_count
+            if a_count < b_count:
                 a, b = b, a
-            Z[k, 0] = min(roots[a, 0], roots[b, 0])
-            Z[k, 1] = max(roots[a, 0], roots[b, 0])
-            Z[k, 2] = heights[k]
-            parents[b] = a
-            roots[a, 0] = n + k
-            roots[a, 1] += roots[b, 1]
-            Z[k, 3] = roots[a, 1]
+            links[b], links[a], counts[a] = a, -1 - (n + k), a_count + b_count
     return result
+
+
+cdef inline void prefetch_root(const Index* links, const Index* counts, Index leaf) noexcept nogil:
+    leaf = leaf if links[leaf] < 0 else links[leaf]
+    prefetch(&links[leaf])
+    prefetch(&counts[leaf])
+
+
+cdef inline Index root_by_links(Index* links, Index leaf) noexcept nogil:
+    cdef Index root = leaf
+    while links[root] >= 0:
+        root = links[root]
+    if root != leaf:
+        links[leaf] = root
+    return root
 
 
 def highest_within(const double[:, ::1] Z):

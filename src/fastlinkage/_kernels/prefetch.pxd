@@ -1,4 +1,4 @@
-# A large graph is read in no order, so its loops ask for memory some steps before they need it.
+# Loops that read memory in no order ask for it some steps before they need it.
 
 cdef extern from * nogil:
     void prefetch "__builtin_prefetch"(const void* address)

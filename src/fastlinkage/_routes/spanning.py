@@ -59,9 +59,21 @@ def _grow(forest: Forest, space: Space, screen: Space, job: Job) -> None:
             partial(lists.remeasure, space), even_ranges(space.size, 100 * space.size * space.cost)
         )
     forest.consult(lists)
+    grow_from_lists(forest, job)
+
+
+def grow_from_lists(forest: Forest, job: Job) -> None:
+    """Add the edges that the forest's lists prove."""
+    while True:
+        survey(forest, job)
+        forest.drop_unproven()
+        if not forest.join():
+            return
+
+
+def survey(forest: Forest, job: Job) -> None:
+    job.map(forest.advance, even_ranges(len(forest.labels), 10 * len(forest.labels)))
     forest.survey()
-    while forest.join(False):
-        forest.survey()
 
 
 def _bridges_from_bounds(groups: GroupSpace, job: Job) -> Merges | None:

@@ -17,10 +17,11 @@ from fastlinkage._kernels.tree_queries import find_exits, list_nearest, mark_com
 from fastlinkage._merges import Merges
 from fastlinkage._plan import has_means
 from fastlinkage._routes.levels import in_levels
+from fastlinkage._routes.spanning import survey
 from fastlinkage._tasks import Task
 from fastlinkage._trees import leaf_ranges, tree_of
 
-_LIST_LENGTH = 4
+_LIST_LENGTH = 3
 
 
 def by_tree(task: Task, job: Job) -> Merges:
@@ -68,9 +69,9 @@ def _span(tree: KdTree, task: Task, job: Job) -> Merges:
     forest = Forest(tree.size, ceiling)
     forest.consult(lists)
     job.progress.begin("merging", tree.size - 1, lambda: tree.size - forest.n_components)
-    forest.survey()
-    while forest.join(True) and forest.n_components > 1:
-        forest.survey()
+    survey(forest, job)
+    while forest.join() and forest.n_components > 1:
+        survey(forest, job)
         mark_components(tree, forest)
         forest.offer(np.concatenate(job.map(partial(find_exits, tree, forest, lists), ranges)))
     edges, gauges = forest.edges()
