@@ -52,4 +52,4 @@ def test_ratio_at_the_extremes():
     assert fl.certify(X, [0, 1, 2]).ratio == fl.certify(X, [0, 0, 1]).ratio == 1
     assert fl.certify(X, [0, 1, 1]).ratio == fl.certify(X, [0, 1, 1], "spacing").ratio == np.inf
     assert fl.certify(X, [0, 0, 0], "spacing").ratio == 1
-    assert "within a factor 1.333" in repr(fl.certify(line(0, 1, 3, 7), list("aabb")))
+    assert "within a factor 1.334" in repr(fl.certify(line(0, 1, 3, 7), list("aabb")))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -59,12 +60,17 @@ class Certificate:
     def __repr__(self) -> str:
         return (
             f"<Certificate: {self.objective} {self.cost:.6g}, "
-            f"within a factor {self.ratio:.4g} of the best for k = {self.k:,}>"
+            f"within a factor {rounded_up(self.ratio)} of the best for k = {self.k:,}>"
         )
 
 
 def bound_ratio(lower: float, upper: float) -> float:
     return 1.0 if lower == upper else upper / lower if lower else math.inf
+
+
+def rounded_up(ratio: float) -> str:
+    """Four digits that never claim more than was proven."""
+    return f"{float(Context(4, ROUND_CEILING).create_decimal(repr(float(ratio)))):.4g}"
 
 
 class Bound(NamedTuple):

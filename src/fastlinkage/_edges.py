@@ -77,7 +77,7 @@ def _require_room(n_edges: float, n: int, job: Job) -> None:
     job.memory.require(_BYTES_PER_EDGE * n_edges, what, n, 2, advice)
 
 
-def component_labels(space: Space, limit: float, job: Job) -> Indices:
+def threshold_components(space: Space, limit: float, job: Job) -> Indices:
     """Label the components of the graph of pairs at most `limit` apart, without keeping it."""
     parents = np.arange(space.size)
     ranges = triangle_ranges(space.size, space.cost)

@@ -7,11 +7,11 @@ from itertools import pairwise
 import numpy as np
 
 from fastlinkage import _plan
-from fastlinkage._edges import component_labels
+from fastlinkage._edges import threshold_components
 from fastlinkage._hierarchy import run_route, without_copies
 from fastlinkage._inputs import Dataset
 from fastlinkage._job import Job, even_ranges
-from fastlinkage._kernels import linkage_matrix
+from fastlinkage._kernels.graph import component_labels
 from fastlinkage._merges import NO_MERGES, Merges, in_height_order
 from fastlinkage._methods import Method
 from fastlinkage._sketches import screen_for
@@ -40,7 +40,7 @@ def labels_at_height(
         merges = _by_components(task, job)
     if merges is None:
         merges = merges_below(task, route, job)
-    return linkage_matrix.joined_labels(dataset.size, distinct.restored(merges).pairs)
+    return component_labels(dataset.size, distinct.restored(merges).pairs)
 
 
 def splits_into_components(task: Task, route: str) -> bool:
@@ -66,7 +66,7 @@ def component_reach(task: Task) -> float:
 def _by_components(task: Task, job: Job) -> Merges | None:
     """Solve each component on its own. None if one of them holds nearly everything."""
     # Lower bounds can only make the components larger.
-    labels = component_labels(screen_for(task.space, job), component_reach(task), job)
+    labels = threshold_components(screen_for(task.space, job), component_reach(task), job)
     if np.bincount(labels).max() > _GIANT * len(labels):
         return None
     return merges_in_components(task, components_of(labels), job)

@@ -10,7 +10,7 @@ import numpy as np
 from fastlinkage import _arguments
 from fastlinkage._balls import is_half_diameter, norm_of
 from fastlinkage._center_search import DiscreteRadiusSearch
-from fastlinkage._certify import bound_ratio, traversal_bounds
+from fastlinkage._certify import bound_ratio, rounded_up, traversal_bounds
 from fastlinkage._deadline import TimedJob
 from fastlinkage._dendrogram import Dendrogram
 from fastlinkage._extras import optional_import
@@ -63,7 +63,9 @@ class Solution:
         return bound_ratio(self.lower_bound, self.cost)
 
     def __repr__(self) -> str:
-        verdict = "optimal" if self.optimal else f"within a factor {self.ratio:.4g} of the best"
+        verdict = (
+            "optimal" if self.optimal else f"within a factor {rounded_up(self.ratio)} of the best"
+        )
         return f"<Solution: {self.objective} {self.cost:.6g}, {verdict}>"
 
 

@@ -90,19 +90,6 @@ def flat_labels(const double[:, ::1] Z, const unsigned char[::1] is_made):
     return result
 
 
-def joined_labels(Index n_leaves, const Index[:, ::1] pairs):
-    """The leaves' labels once each pair is joined, in order of first appearance."""
-    cdef Index[::1] parents = np.arange(n_leaves, dtype=np.int64)
-    result = np.empty(n_leaves, np.int64)
-    cdef Index[::1] labels = result
-    cdef Index k
-    with nogil:
-        for k in range(pairs.shape[0]):
-            unite_sets(&parents[0], pairs[k, 0], pairs[k, 1])
-        number_sets(&parents[0], n_leaves, &labels[0])
-    return result
-
-
 def first_positions(const double[:, ::1] Z):
     """For each node, leaves first, the place of its first leaf from the left."""
     cdef Index n = Z.shape[0] + 1, k, left
