@@ -152,14 +152,14 @@ def gonzalez(
         dataset = describe(given, metric, metric_parameters, job)
         n = dataset.size
         most = n if k is None else _arguments.integer("k", k, 1, n)
-        starts = _checked_starts(start, n, most)
+        starts = checked_starts(start, n, most)
         job.memory.require(_BYTES_PER_ROW * n, "Gonzalez's traversal", n, 1)
         found = traverse(dataset.space, starts, most, reach, job)
     rows = None if dataset.features is None else dataset.features[found.centers]
     return Centers(*found, dataset.names, rows, dataset.metric, _columns_of(given))
 
 
-def _checked_starts(start: Any, n: int, k: int) -> list[int]:
+def checked_starts(start: Any, n: int, k: int) -> list[int]:
     rows = np.atleast_1d(np.array(start, object)).tolist()
     starts = [_arguments.integer("start", row, 0, n - 1) for row in rows]
     if len(set(starts)) < len(starts):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fastlinkage import _arguments
 from fastlinkage._inputs import Dataset
 from fastlinkage._kernels.lance_williams import Method as Formula
+from fastlinkage._metrics import Metric
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,9 @@ class Method:
     needs_euclidean: bool = False
 
     def check(self, dataset: Dataset) -> None:
-        metric = dataset.metric
+        self.check_metric(dataset.metric)
+
+    def check_metric(self, metric: Metric | None) -> None:
         if self.needs_euclidean and metric and (metric.function or metric.name != "euclidean"):
             raise ValueError(
                 f'method="{self.name}" is defined only for Euclidean distance, not {metric.name}: '

@@ -55,8 +55,11 @@ def renumbered(labels: Data) -> Indices:
 
 def spanning_edges(dataset: Dataset, algorithm: str, job: Job) -> Merges:
     """A minimum spanning tree: its edges i < j, lightest first."""
-    (edges, weights), _ = find_merges(dataset, METHODS["single"], algorithm, job)
-    edges = np.sort(edges, axis=1)
+    return lightest_first(find_merges(dataset, METHODS["single"], algorithm, job)[0])
+
+
+def lightest_first(tree: Merges) -> Merges:
+    edges, weights = np.sort(tree.pairs, axis=1), tree.heights
     order = np.lexsort((edges[:, 1], edges[:, 0], weights))
     return Merges(edges[order], weights[order])
 

@@ -20,7 +20,7 @@ LEAST_FOR_TREE = 200
 LEAST_FOR_SKETCH = 64
 _MOST_LEAVES = 25
 # A centre's distance while the traversal runs: below every other, so it is never picked again.
-_PICKED = -1.0
+PICKED = -1.0
 
 
 class Traversal(NamedTuple):
@@ -65,7 +65,7 @@ def _traverse_in_batches(
 
     def add(picks: Indices) -> None:
         _approach(space, screen, picks, len(centers), distances, labels, job)
-        distances[picks] = _PICKED
+        distances[picks] = PICKED
         labels[picks] = np.arange(len(centers), len(centers) + len(picks))
         centers.extend(picks.tolist())
 
@@ -73,7 +73,7 @@ def _traverse_in_batches(
         gaps.append(distances.max())
         add(np.array([start], np.int64))
     while len(centers) < k:
-        shortlist, rival = _farthest(distances, min(SHORTLIST, 1 + space.size // 8))
+        shortlist, rival = farthest_items(distances, min(SHORTLIST, 1 + space.size // 8))
         picks, pick_gaps = pick_farthest(
             space, shortlist, distances, distances[rival], rival, radius, k - len(centers)
         )
@@ -111,7 +111,7 @@ def _approach(
     job.map(task, even_ranges(len(labels), work))
 
 
-def _farthest(distances: Floats, count: int) -> tuple[Indices, int]:
+def farthest_items(distances: Floats, count: int) -> tuple[Indices, int]:
     """The `count` farthest items, in ascending order, and the next. Lower items win ties."""
     cutoff = np.partition(distances, -count - 1)[-count - 1]
     above = np.flatnonzero(distances > cutoff)

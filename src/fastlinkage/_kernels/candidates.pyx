@@ -28,6 +28,11 @@ cdef class Candidates:
         self.is_labelled = labels is not None
         self.labels = labels
 
+    def arrays(self):
+        """Views of the listed distances, the neighbours and the bounds, to read or to fill."""
+        return (np.asarray(self.distances)[:, 1:], np.asarray(self.neighbors)[:, 1:],
+                np.asarray(self.bounds))
+
     def scan(self, Index first_row, Index last_row, Index first_column, Index last_column):
         """Offer each pair of a block to both its items. Threads must not share an item."""
         cdef Sweep sweep = Sweep(self.space, first_row, last_row, first_column, last_column)

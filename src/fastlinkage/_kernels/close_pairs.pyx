@@ -70,12 +70,13 @@ def sweep_close_pairs(Space space, Space screen, double limit, PairList found,
                 done += RUN
 
 
-def link_close_pairs(Space space, double limit, Index[::1] parents, Index first, Index last):
+def link_close_pairs(Space space, double limit, Index[::1] parents, Index first, Index last,
+                     Index first_column=0):
     """Unite the sets of the pairs i < j, with i from first to last, at most `limit` apart.
 
-    Threads may share `parents`.
+    No j is below `first_column`. Threads may share `parents`.
     """
-    cdef Sweep sweep = Sweep(space, first, last, first, space.size)
+    cdef Sweep sweep = Sweep(space, first, last, max(first, first_column), space.size)
     cdef Index[RUN] hits
     cdef const double* values
     cdef Index done, start, k

@@ -35,6 +35,19 @@ def first_equal_rows(features, items=None):
                                features.shape[1])
 
 
+def row_hashes(features):
+    """A number for each row. Equal rows have the same, whatever their type."""
+    cdef double[::1] scratch = np.empty(features.shape[1])
+    cdef Dense rows = Dense(dense_rows(features), &scratch[0], NULL)
+    cdef Index[::1] hashes = np.empty(len(features), np.int64)
+    cdef Index row
+    with nogil:
+        for row in range(hashes.shape[0]):
+            hashes[row] = row_hash(&rows, row) >> 1
+            spend(rows.rows.dimension)
+    return np.asarray(hashes)
+
+
 def first_equal_sparse_rows(const Index[::1] starts, const Index[::1] columns,
                             const double[::1] values, items=None):
     """The same for compressed rows, each with ascending columns and no zeros."""

@@ -85,6 +85,17 @@ def joined_labels(Index n_leaves, const Index[:, ::1] pairs):
     return result
 
 
+def joins_two_sets(Index n_leaves, const Index[:, ::1] pairs):
+    """For each pair, whether the pairs before it leave its two leaves apart."""
+    cdef Index[::1] parents = np.arange(n_leaves, dtype=np.int64)
+    cdef unsigned char[::1] joins = np.empty(pairs.shape[0], np.uint8)
+    cdef Index k
+    with nogil:
+        for k in range(pairs.shape[0]):
+            joins[k] = unite_sets(&parents[0], pairs[k, 0], pairs[k, 1])
+    return np.asarray(joins).view(bool)
+
+
 def first_positions(const double[:, ::1] Z):
     """For each node, leaves first, the place of its first leaf from the left."""
     cdef Index n = Z.shape[0] + 1, k, left

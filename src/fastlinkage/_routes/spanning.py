@@ -1,6 +1,7 @@
 """The routes of single linkage that need only distances."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -9,6 +10,7 @@ from fastlinkage import _plan
 from fastlinkage._job import Job, even_ranges
 from fastlinkage._kernels.forest import Forest
 from fastlinkage._kernels.groups import GroupSpace
+from fastlinkage._kernels.matrix import MatrixSpace
 from fastlinkage._kernels.space import Space
 from fastlinkage._kernels.spanning_tree import locate_edges, prim
 from fastlinkage._merges import Merges
@@ -65,9 +67,15 @@ def _grow(forest: Forest, space: Space, screen: Space, job: Job) -> None:
 
 
 def _bridges_from_bounds(groups: GroupSpace, job: Job) -> Merges | None:
-    """Join the groups by their lower bounds, and measure the edges taken, until all are exact."""
-    n = groups.size
     bounds = materialize(screen_of_groups(groups, job), job)
+    return bridges_from_bounds(bounds, partial(_located, groups, are_exact=False, job=job))
+
+
+def bridges_from_bounds(
+    bounds: MatrixSpace, locate: Callable[[Indices, Floats], Merges]
+) -> Merges | None:
+    """Join the groups by their lower bounds, and measure the edges taken, until all are exact."""
+    n = bounds.size
     measured: dict[int, Indices] = {}
     for _ in range(_MOST_TRIES):
         edges, weights = prim(bounds)
@@ -76,7 +84,7 @@ def _bridges_from_bounds(groups: GroupSpace, job: Job) -> Merges | None:
         is_new = ~np.isin(cells, list(measured))
         if not is_new.any():
             return Merges(np.array([measured[cell] for cell in cells]), weights)
-        found = _located(groups, edges[is_new], weights[is_new], False, job)
+        found = locate(edges[is_new], weights[is_new])
         bounds.values[cells[is_new]] = found.heights
         measured.update(zip(cells[is_new], found.pairs, strict=True))
     return None

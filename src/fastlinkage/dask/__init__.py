@@ -1,0 +1,12 @@
+"""Clustering the rows of a Dask array, on whatever scheduler is in use.
+
+The results are those of the functions of the same names in `fastlinkage`.
+"""
+
+from fastlinkage._extras import optional_import
+
+optional_import("dask.array", "dask", "fastlinkage.dask")
+
+from fastlinkage.dask._functions import cluster, gonzalez, linkage, minimum_spanning_tree
+
+__all__ = ["cluster", "gonzalez", "linkage", "minimum_spanning_tree"]

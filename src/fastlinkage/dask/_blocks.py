@@ -1,0 +1,172 @@
+"""Rows that stay on the workers, in blocks."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations_with_replacement, pairwise
+from typing import Any, Self
+
+import numpy as np
+
+from fastlinkage._arrays import Table
+from fastlinkage._inputs import Dataset, describe_features
+from fastlinkage._job import Job
+from fastlinkage._metrics import Features, Metric
+from fastlinkage._types import Indices, Numbers
+from fastlinkage.dask._scheduler import Lazy, fetched, kept, task
+
+MOST_BLOCK_ROWS = 50_000
+# A task prepares its rows before it measures their pairs, which only large blocks repay.
+_ROWS_PER_ROOT = 40
+
+
+def block_size(n: int) -> int:
+    """The most rows in a block. It ignores the workers and the chunks, so results do too."""
+    return min(MOST_BLOCK_ROWS, _ROWS_PER_ROOT * math.isqrt(n))
+
+
+@dataclass(frozen=True)
+class Block:
+    """Some rows of X, and their numbers there."""
+
+    values: Numbers
+    numbers: Indices
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def __sizeof__(self) -> int:
+        # Dask places tasks, and spills to disk, by this.
+        return self.values.nbytes + self.numbers.nbytes
+
+    def take(self, places: Indices) -> "Block":
+        return Block(self.values[places], self.numbers[places])
+
+    def table(self) -> Table:
+        return Table(self.values, numbers=self.numbers)
+
+
+def stacked(blocks: Sequence[Block]) -> Block:
+    if len(blocks) == 1:
+        return blocks[0]
+    values, numbers = zip(*((block.values, block.numbers) for block in blocks), strict=True)
+    return Block(np.concatenate(values), np.concatenate(numbers))
+
+
+@dataclass(frozen=True)
+class Ruler:
+    """What a metric takes from the whole of X, so that any rows are measured to the same bits."""
+
+    metric: Metric
+    low: float
+    high: float
+    is_packed: bool
+
+    def dataset(self, blocks: Sequence[Block], job: Job) -> Dataset:
+        table = stacked(blocks).table()
+        if self.is_packed:
+            return describe_features(table, self.metric, job)
+        features = Features(table, self.low, self.high)
+        metric = self.metric.fitted(features)
+        return Dataset(metric.space(features), None, table.values, metric)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Items numbered from zero. Block b, which is not empty, holds those from ``starts[b]`` on."""
+
+    blocks: list[Lazy]
+    starts: Indices
+    ruler: Ruler
+
+    @property
+    def size(self) -> int:
+        return int(self.starts[-1])
+
+    @cached_property
+    def ranges(self) -> list[tuple[int, int]]:
+        return list(pairwise(self.starts.tolist()))
+
+    def block_of(self, items: Indices) -> Indices:
+        return self.starts.searchsorted(items, "right") - 1
+
+    def sides(self) -> Iterator[tuple[int, ...]]:
+        """Every two blocks, and every block alone."""
+        for a, b in combinations_with_replacement(range(len(self.blocks)), 2):
+            yield (a,) if a == b else (a, b)
+
+    def task_on(self, sides: Sequence[int], function: Callable[..., Any], *arguments: Any) -> Lazy:
+        """Have a worker call ``function(ruler, blocks, *arguments, job)`` on these blocks."""
+        return task(function, self.ruler, [self.blocks[side] for side in sides], *arguments)
+
+    def gathered(self, items: Indices) -> Lazy:
+        """A block of these items. Each is cut out where it lies, so no other row moves."""
+        owners = self.block_of(items)
+        order = owners.argsort(kind="stable")
+        sources, firsts = np.unique(owners[order], return_index=True)
+        parts = [
+            task(_take, self.blocks[source], _compact(items[places] - self.starts[source]))
+            for source, places in zip(sources, np.split(order, firsts[1:]), strict=True)
+        ]
+        is_in_order = (np.diff(owners) >= 0).all()
+        return task(_interleave, parts, None if is_in_order else _compact(order.argsort()))
+
+    def among(self, items: Indices) -> Self:
+        """These items, in this order and in even blocks."""
+        parts = np.array_split(items, -(-len(items) // block_size(len(items))))
+        starts = np.cumsum([0, *map(len, parts)])
+        return type(self)(kept(map(self.gathered, parts)), starts, self.ruler)
+
+    def map_groups(
+        self,
+        function: Callable[..., Any],
+        groups: list[Indices],
+        by_item: Sequence[Numbers] = (),
+        *arguments: Any,
+    ) -> Iterator[tuple[Indices, Any]]:
+        """Bring each group together on a worker. Small groups share a task.
+
+        That calls ``function(ruler, block, labels, *by_item, *arguments, job)``, where the labels
+        number its groups and `by_item` is cut down to its items. Yields those, and the result.
+        """
+        bundles, tasks = [], []
+        for bundle in _bundles(groups, block_size(self.size) // 2):
+            items = np.concatenate(bundle)
+            labels = np.arange(len(bundle)).repeat([len(group) for group in bundle])
+            rest = [*(values[items] for values in by_item), *arguments]
+            bundles.append(items)
+            tasks.append(task(function, self.ruler, self.gathered(items), labels, *rest))
+        return zip(bundles, fetched(tasks), strict=True)
+
+
+def pairs_between(blocks: Sequence[Block]) -> tuple[int, int, int, int]:
+    """The rows and columns that hold the pairs across two stacked blocks, or within one."""
+    total = sum(map(len, blocks))
+    return 0, len(blocks[0]), total - len(blocks[-1]), total
+
+
+def _bundles(groups: list[Indices], most_items: int) -> Iterator[list[Indices]]:
+    bundle: list[Indices] = []
+    count = 0
+    for group in groups:
+        if bundle and count + len(group) > most_items:
+            yield bundle
+            bundle, count = [], 0
+        bundle.append(group)
+        count += len(group)
+    if bundle:
+        yield bundle
+
+
+def _compact(places: Indices) -> Numbers:
+    # These travel in the graph, through the scheduler.
+    return places.astype(np.min_scalar_type(places.max()))
+
+
+def _take(block: Block, places: Indices, job: Job) -> Block:
+    return block.take(places)
+
+
+def _interleave(parts: list[Block], order: Indices | None, job: Job) -> Block:
+    return stacked(parts) if order is None else stacked(parts).take(order)

@@ -1,0 +1,88 @@
+"""The clusters at a height: find the components of the close pairs, and solve each as a task."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fastlinkage._flat import component_reach, components_of, merges_in_components
+from fastlinkage._hierarchy import without_copies
+from fastlinkage._job import Job
+from fastlinkage._kernels.close_pairs import link_close_pairs
+from fastlinkage._kernels.linkage_matrix import joined_labels
+from fastlinkage._kernels.space import Space
+from fastlinkage._merges import NO_MERGES, Merges
+from fastlinkage._methods import Method
+from fastlinkage._sketches import screen_for
+from fastlinkage._tasks import Task
+from fastlinkage._types import Floats, Indices
+from fastlinkage.dask._blocks import Block, Rows, Ruler, block_size, pairs_between
+from fastlinkage.dask._copies import distinct_rows
+from fastlinkage.dask._forests import forest_by_routes, forest_of_union, suits_trees
+from fastlinkage.dask._spanning import spanning_tree
+
+
+def labels_at_height(
+    rows: Rows, method: Method, limit: float, weights: Floats, max_task_rows: int
+) -> Indices:
+    """Label the rows after every merge that is no higher than `limit`."""
+    if limit < 0:
+        return np.arange(rows.size)
+    distinct = distinct_rows(rows)
+    sizes = np.bincount(distinct.firsts, weights)[distinct.numbers].astype(np.float64)
+    merges = _merges_below(distinct.rows, method, limit, sizes, max_task_rows)
+    return joined_labels(rows.size, distinct.restored(merges).pairs)
+
+
+def _merges_below(
+    rows: Rows, method: Method, limit: float, sizes: Floats, max_task_rows: int
+) -> Merges:
+    is_single = method.name == "single"
+    reach = component_reach(Task(Space(rows.size, 0, 0), method, sizes, limit))
+    if not suits_trees(rows):
+        links = forest_of_union(rows, list(rows.sides()), _link, reach)
+    elif is_single:
+        return forest_by_routes(rows, limit)
+    else:
+        links = forest_by_routes(rows, reach)
+
+    most = min(max_task_rows, block_size(rows.size)) if is_single else max_task_rows
+    merges, small = NO_MERGES, []
+    for items in components_of(joined_labels(rows.size, links.pairs)):
+        if len(items) <= most:
+            small.append(items)
+        elif is_single:
+            edges, heights = spanning_tree(rows.among(items))
+            merges = merges.then(Merges(edges[heights <= limit], heights[heights <= limit]), items)
+        else:
+            raise NotImplementedError(
+                f"the pairs within the threshold link {len(items):,} distinct rows, and "
+                f"{method.name} linkage of one such component is not distributed. Lower the "
+                f"threshold, or raise max_task_rows from {most:,} to let one worker solve it."
+            )
+    solved = rows.map_groups(_solve_components, small, [sizes], method, limit)
+    parts = [merges, *(Merges(items[found.pairs], found.heights) for items, found in solved)]
+    return Merges(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _link(ruler: Ruler, blocks: list[Block], reach: float, job: Job) -> Merges:
+    """Edges that span the close pairs. Lower bounds can only make the components larger."""
+    screen = screen_for(ruler.dataset(blocks, job).space, job)
+    parents = np.arange(screen.size)
+    link_close_pairs(screen, reach, parents, *pairs_between(blocks)[:3])
+    (children,) = np.nonzero(parents != np.arange(screen.size))
+    return Merges(np.column_stack([parents[children], children]), np.zeros(len(children)))
+
+
+def _solve_components(
+    ruler: Ruler,
+    block: Block,
+    labels: Indices,
+    sizes: Floats,
+    method: Method,
+    limit: float,
+    job: Job,
+) -> Merges:
+    distinct = without_copies(ruler.dataset([block], job), method, sizes)
+    components = components_of(labels if distinct.rows is None else labels[distinct.rows])
+    task = replace(distinct.task, ceiling=limit)
+    return distinct.restored(merges_in_components(task, components, job))

@@ -1,0 +1,262 @@
+"""The public functions."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fastlinkage import _arguments
+from fastlinkage._clustering import Clustering
+from fastlinkage._dendrogram import Dendrogram
+from fastlinkage._graphs import SpanningTree
+from fastlinkage._job import Job
+from fastlinkage._kcenter import Centers, checked_starts
+from fastlinkage._merges import Merges, to_linkage_matrix
+from fastlinkage._methods import Method, resolve_method
+from fastlinkage._metrics import Metric
+from fastlinkage._partition import lightest_first
+from fastlinkage._types import Data, Floats, Indices, MetricLike
+from fastlinkage._weights import checked_weights
+from fastlinkage.dask._blocks import Rows
+from fastlinkage.dask._centers import DaskSource
+from fastlinkage.dask._components import labels_at_height
+from fastlinkage.dask._copies import distinct_rows
+from fastlinkage.dask._means import has_means, merges_by_means
+from fastlinkage.dask._reading import Reading, checked_metric, read
+from fastlinkage.dask._spanning import spanning_tree
+from fastlinkage.dask._traversal import traverse
+
+
+def linkage(
+    X: Data,
+    method: str = "single",
+    metric: MetricLike = None,
+    optimal_ordering: bool = False,
+    *,
+    weights: Data = None,
+    max_memory: float | None = None,
+    **metric_parameters: Any,
+) -> Floats:
+    """Cluster the rows of a Dask array hierarchically, and return SciPy's linkage matrix.
+
+    Parameters
+    ----------
+    X : dask.array.Array of shape (n, d)
+        Rows of features. The chunks may be uneven, empty or of unknown size.
+    method : str, default "single"
+        "single", which leaves the rows on the workers. Or "ward"; or "average" or "weighted"
+        with the cosine, correlation, spearman or sqeuclidean metric. For those the workers find
+        each row's neighbours, and **the driver fetches the rows** to merge them.
+    metric : str or callable, optional
+        As for `fastlinkage.linkage`, but not "precomputed". "seuclidean" needs ``V``, and
+        "mahalanobis" needs ``VI``. Several workers may call a function at once.
+    optimal_ordering : bool, default False
+        It is not distributed, so it must be False.
+    weights : array_like of shape (n,), optional
+        As for `fastlinkage.linkage`.
+    max_memory : float, optional
+        The bytes that the driver may allocate for fetched rows, and then for merging them.
+    **metric_parameters
+        As for `fastlinkage.linkage`.
+
+    Returns
+    -------
+    ndarray of shape (n - 1, 4)
+        What `fastlinkage.linkage` returns: on data without ties, to the bit.
+
+    Raises
+    ------
+    NotImplementedError
+        If the job is not distributed.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import fastlinkage.dask as fld
+    >>> fld.linkage(da.from_array([[0], [1], [3], [7]], chunks=2))
+    array([[0., 1., 1., 2.],
+           [2., 4., 2., 3.],
+           [3., 5., 4., 4.]])
+    """
+    if optimal_ordering:
+        raise NotImplementedError(
+            "optimal_ordering is not distributed: give X.compute() to fastlinkage.linkage"
+        )
+    resolved = resolve_method(method)
+    _require_tree(resolved, checked_metric(metric, metric_parameters))
+    return _linkage_matrix(read(X, metric, metric_parameters), resolved, weights, max_memory)
+
+
+def cluster(
+    X: Data,
+    k: int | None = None,
+    *,
+    threshold: float | None = None,
+    strict: bool = False,
+    method: str = "complete",
+    metric: MetricLike = None,
+    weights: Data = None,
+    max_task_rows: int = 100_000,
+    max_memory: float | None = None,
+    **metric_parameters: Any,
+) -> Clustering:
+    """Split the rows of a Dask array into `k` clusters, or at the height `threshold`.
+
+    Parameters
+    ----------
+    X : dask.array.Array of shape (n, d)
+        As for `linkage`.
+    k : int, optional
+        The exact number of clusters. This cuts the tree, so `linkage` must take the method.
+    threshold : float, optional
+        The greatest height of a merge, for any method but "centroid" and "median". The workers
+        find the components of the pairs within it, and solve each as a task.
+    strict, method, weights
+        As for `fastlinkage.cluster`.
+    max_task_rows : int, default 100,000
+        The most rows of one component that a worker may be given, or of one cluster when
+        ``.centers`` is read. Single linkage spreads a larger component; other methods refuse it.
+    metric, max_memory, **metric_parameters
+        As for `linkage`.
+
+    Returns
+    -------
+    Clustering
+        Reading or pickling its ``.centers`` computes `X` again, on the scheduler then in use.
+
+    Raises
+    ------
+    NotImplementedError
+        If the job is not distributed.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import fastlinkage.dask as fld
+    >>> fld.cluster(da.from_array([[0], [1], [3], [7]], chunks=2), threshold=3).labels
+    array([0, 0, 0, 1])
+    """
+    _arguments.exactly_one(k=k, threshold=threshold)
+    max_task_rows = _arguments.integer("max_task_rows", max_task_rows, 1)
+    resolved, measure = resolve_method(method), checked_metric(metric, metric_parameters)
+    if threshold is None:
+        _require_tree(resolved, measure)
+    else:
+        threshold = _arguments.non_negative("threshold", threshold)
+        _require_components(resolved, measure)
+
+    read_rows = partial(read, X, metric, metric_parameters)
+    reading = read_rows()
+    if threshold is None:
+        k = _arguments.integer("k", k, 1, reading.rows.size)
+        labels = Dendrogram(_linkage_matrix(reading, resolved, weights, max_memory)).cut(k)
+    else:
+        limit = math.nextafter(threshold, -math.inf) if strict else threshold
+        sizes = checked_weights(weights, reading.rows.size)
+        labels = labels_at_height(reading.rows, resolved, limit, sizes, max_task_rows)
+    return Clustering(labels, None, DaskSource(read_rows, reading.checksums, max_task_rows))
+
+
+def gonzalez(
+    X: Data,
+    k: int | None = None,
+    *,
+    radius: float | None = None,
+    start: int | Sequence[int] | Indices = 0,
+    metric: MetricLike = None,
+    **metric_parameters: Any,
+) -> Centers:
+    """Pick centres among the rows of a Dask array by Gonzalez's farthest-point traversal.
+
+    Parameters
+    ----------
+    X, metric, **metric_parameters
+        As for `linkage`.
+    k, radius, start
+        As for `fastlinkage.gonzalez`.
+
+    Returns
+    -------
+    Centers
+        What `fastlinkage.gonzalez` returns, to the bit, with or without ties.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import fastlinkage.dask as fld
+    >>> result = fld.gonzalez(da.from_array([[0], [1], [3], [7]], chunks=2), k=2)
+    >>> result.centers, result.labels, result.radius
+    (array([0, 3]), array([0, 0, 0, 1]), 3.0)
+    """
+    _arguments.exactly_one(k=k, radius=radius)
+    reach = -np.inf if radius is None else _arguments.non_negative("radius", radius)
+    rows = read(X, metric, metric_parameters).rows
+    most = rows.size if k is None else _arguments.integer("k", k, 1, rows.size)
+    starts = checked_starts(start, rows.size, most)
+    with Job(1) as job:
+        found, centers = traverse(rows, starts, most, reach, job)
+        dataset = rows.ruler.dataset([centers], job)
+    return Centers(*found, None, dataset.features, dataset.metric, None)
+
+
+def minimum_spanning_tree(
+    X: Data, metric: MetricLike = None, **metric_parameters: Any
+) -> SpanningTree:
+    """Connect the rows of a Dask array by edges of the least total distance.
+
+    Parameters
+    ----------
+    X, metric, **metric_parameters
+        As for `linkage`.
+
+    Returns
+    -------
+    SpanningTree
+        What `fastlinkage.minimum_spanning_tree` returns: on data without ties, to the bit.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import fastlinkage.dask as fld
+    >>> tree = fld.minimum_spanning_tree(da.from_array([[0], [7], [3], [1]], chunks=2))
+    >>> tree.edges.tolist(), tree.weights
+    ([[0, 3], [2, 3], [1, 2]], array([1., 2., 4.]))
+    """
+    rows = read(X, metric, metric_parameters).rows
+    return SpanningTree(rows.size, *lightest_first(_spanning_edges(rows)))
+
+
+def _spanning_edges(rows: Rows) -> Merges:
+    distinct = distinct_rows(rows)
+    return distinct.restored(spanning_tree(distinct.rows))
+
+
+def _linkage_matrix(
+    reading: Reading, method: Method, weights: Data, max_memory: float | None
+) -> Floats:
+    sizes = checked_weights(weights, reading.rows.size)
+    with Job(max_memory=max_memory) as job:
+        if method.name == "single":
+            return to_linkage_matrix(_spanning_edges(reading.rows), method)
+        return to_linkage_matrix(merges_by_means(reading, method, sizes, job), method)
+
+
+def _require_tree(method: Method, metric: Metric) -> None:
+    method.check_metric(metric)
+    if method.name != "single" and not has_means(method, metric):
+        raise NotImplementedError(
+            f"the whole tree of {method.name} linkage by {metric} is not distributed. Single, Ward "
+            "and average cosine linkage are, and so is cluster(X, threshold=...) for all methods "
+            "but centroid and median. Or give X.compute() to the function in fastlinkage."
+        )
+
+
+def _require_components(method: Method, metric: Metric) -> None:
+    method.check_metric(metric)
+    if not method.is_reducible:
+        raise NotImplementedError(
+            f"{method.name} linkage is not distributed, since its merges can cross the components "
+            "of a threshold: give X.compute() to fastlinkage.cluster"
+        )

@@ -1,0 +1,122 @@
+"""Checking a Dask array where its chunks lie."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import dask.array
+import numpy as np
+
+from fastlinkage._arrays import as_table, readable_features
+from fastlinkage._inputs import checked_features, describe_features
+from fastlinkage._job import Job
+from fastlinkage._kernels.checksum import checksum
+from fastlinkage._metrics import Metric, resolve_metric
+from fastlinkage._types import Data, MetricLike, Numbers
+from fastlinkage.dask._blocks import Block, Rows, Ruler
+from fastlinkage.dask._scheduler import fetched, kept, task
+
+# SciPy estimates these from the rows. A sum by chunks would round otherwise than on one machine.
+_ESTIMATED = {"seuclidean": "V", "mahalanobis": "VI"}
+
+
+class Reading(NamedTuple):
+    rows: Rows
+    n_bytes: int
+    checksums: list[int]
+
+
+class _Survey(NamedTuple):
+    low: float
+    high: float
+    is_packed: bool
+    n_bytes: int
+    checksum: int
+
+
+def checked_metric(metric: MetricLike, parameters: Mapping[str, Any]) -> Metric:
+    if isinstance(metric, str) and metric == "precomputed":
+        raise NotImplementedError(
+            'metric="precomputed" is not distributed: pass rows of features, '
+            "or give X.compute() to the function in fastlinkage"
+        )
+    resolved = resolve_metric(metric, parameters)
+    key = _ESTIMATED.get(resolved.name) if resolved.function is None else None
+    if key is not None and key not in resolved.parameters:
+        raise NotImplementedError(
+            f"estimating {key} for {resolved.name} is not distributed: pass {key}="
+        )
+    return resolved
+
+
+def read(X: Data, metric: MetricLike, parameters: Mapping[str, Any]) -> Reading:
+    """Compute the chunks of `X` once, and leave them on the workers as checked blocks."""
+    resolved = checked_metric(metric, parameters)
+    _require_table(X)
+    bands = kept(task(_join_columns, list(chunks)) for chunks in X.to_delayed())
+    shapes = fetched(task(_shape, band) for band in bands)
+    filled = [(band, shape) for band, shape in zip(bands, shapes, strict=True) if shape[0]]
+    if not filled:
+        raise ValueError("X has no rows")
+    widths = sorted({shape[1] for _, shape in filled})
+    if len(widths) > 1:
+        raise ValueError(f"X is not a table: its chunks have {widths[0]} and {widths[1]} columns")
+
+    starts = np.cumsum([0, *(shape[0] for _, shape in filled)])
+    blocks = kept(
+        task(_number, band, int(first)) for (band, _), first in zip(filled, starts, strict=False)
+    )
+    surveys = fetched(task(_survey, block, resolved) for block in blocks)
+    for survey in surveys:
+        if isinstance(survey, Exception):
+            raise survey
+    lows, highs, are_packed, sizes, checksums = zip(*surveys, strict=True)
+    if metric is None and starts[-1] == widths[0] > 1 and min(lows) == 0:
+        raise ValueError(
+            "X could be a distance matrix, which is not distributed: it is square, and its least "
+            'value is zero. Say metric="euclidean" if its rows are features.'
+        )
+    ruler = Ruler(resolved, min(lows), max(highs), all(are_packed))
+    return Reading(Rows(blocks, starts, ruler), sum(sizes), list(checksums))
+
+
+def _require_table(X: Data) -> None:
+    if not isinstance(X, dask.array.Array):
+        raise TypeError(
+            f"X must be a Dask array, not {type(X).__name__}: use dask.array.from_array(X), "
+            "or a Dask frame's .to_dask_array()"
+        )
+    if X.ndim == 1:
+        raise NotImplementedError(
+            "a condensed vector is not distributed: pass rows of features, "
+            "or give X.compute() to the function in fastlinkage"
+        )
+    if X.ndim != 2:
+        raise ValueError(f"X must be a table of rows, but it has {X.ndim} dimensions")
+    if X.dtype.kind not in "biuf":
+        raise ValueError(f"X must hold real numbers, not {X.dtype}: convert it with .astype()")
+
+
+def _join_columns(chunks: list[Data], job: Job) -> Numbers:
+    parts = [as_table(chunk).values for chunk in chunks]
+    band = parts[0] if len(parts) == 1 else np.hstack(parts)
+    return np.ascontiguousarray(readable_features(band, job) if band.size else band)
+
+
+def _shape(band: Numbers, job: Job) -> tuple[int, ...]:
+    return band.shape
+
+
+def _number(band: Numbers, first: int, job: Job) -> Block:
+    return Block(band, np.arange(first, first + len(band)))
+
+
+def _survey(block: Block, metric: Metric, job: Job) -> _Survey | ValueError:
+    """An error is returned, so that the driver reports the first bad row, not the soonest."""
+    table = block.table()
+    try:
+        features = checked_features(table, job)
+        is_packed = describe_features(table, metric, job).compact is not None
+    except ValueError as error:
+        return error
+    words = block.values.view(f"u{block.values.itemsize}").reshape(-1)
+    return _Survey(features.low, features.high, is_packed, words.nbytes, checksum(words))

@@ -1,0 +1,53 @@
+"""What the adapter asks of Dask. Every scheduler provides it."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
+from uuid import uuid4
+
+import dask
+
+from fastlinkage._job import Job
+
+# A `dask.delayed` object.
+Lazy: TypeAlias = Any
+
+_FAN_IN = 8
+
+
+class _InJob:
+    """A function whose last argument is a job. Dask owns the cores, so that has one thread."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.function = function
+
+    def __call__(self, *arguments: Any) -> Any:
+        with Job(1) as job:
+            return self.function(*arguments, job)
+
+
+def task(function: Callable[..., Any], *arguments: Any) -> Lazy:
+    """Have a worker call ``function(*arguments, job)``, with the lazy arguments computed."""
+    call = dask.delayed(_InJob(function), pure=False)
+    return call(*arguments, dask_key_name=f"{function.__name__.strip('_')}-{uuid4().hex}")
+
+
+def shared(value: object) -> Lazy:
+    """A value that is sent once, however many tasks take it."""
+    return dask.delayed(value, pure=False, traverse=False)
+
+
+def folded(function: Callable[..., Any], parts: Sequence[Lazy]) -> Lazy:
+    """Combine the parts, a few at a time, by ``function(some_parts, job)``."""
+    while len(parts) > 1:
+        parts = [task(function, parts[k : k + _FAN_IN]) for k in range(0, len(parts), _FAN_IN)]
+    return parts[0]
+
+
+def kept(results: Iterable[Lazy]) -> list[Lazy]:
+    """Leave the results on the workers. Dask computes them again if a worker is lost."""
+    return list(dask.persist(*results))
+
+
+def fetched(results: Iterable[Lazy]) -> list[Any]:
+    """Bring the results to the driver, in one round trip."""
+    return list(dask.compute(*results))
