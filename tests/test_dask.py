@@ -1,3 +1,4 @@
+import logging
 import os
 import pickle
 import tracemalloc
@@ -35,18 +36,15 @@ def tiny_blocks(monkeypatch, small_blocks, small_pieces):
 
 @pytest.fixture(scope="module")
 def two_workers():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as workers,
-        Client(workers, set_as_default=False) as client,
-    ):
-        yield client
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    with LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as workers:
+        yield workers
 
 
 @pytest.fixture
 def client(two_workers, small_blocks):
-    with dask.config.set(scheduler=two_workers):
-        yield two_workers
+    with dask.config.set(scheduler=None), Client(two_workers) as client:
+        yield client
 
 
 def chunked(X):
@@ -120,10 +118,10 @@ def test_a_worker_that_dies_changes_nothing(client, tmp_path, function, argument
                 os._exit(1)
 
     X = sample("blobs", 1200, 24)
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=60)
     client.register_plugin(DieOnce(), name="die-once")
     ours = getattr(fld, function)(chunked(X), *arguments)
-    client.wait_for_workers(2)
+    client.wait_for_workers(2, timeout=60)
     client.unregister_worker_plugin("die-once")
     assert marker.exists()
     compare(ours, getattr(fl, function)(X, *arguments))

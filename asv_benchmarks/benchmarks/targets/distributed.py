@@ -1,0 +1,79 @@
+"""Two one-thread Dask workers, against two threads of one process."""
+
+import multiprocessing
+from collections.abc import Callable
+from functools import partial
+from multiprocessing.util import Finalize
+from typing import Any
+from unittest import mock
+
+import dask
+import dask.array as da
+import numpy as np
+from distributed import Client, wait
+
+import fastlinkage as fl
+import fastlinkage.dask as fld
+
+from ..datasets import blobs
+from ..rows import Contest, row
+
+MOST_ROUND_TRIPS = 100
+
+
+def on_two_workers(X: np.ndarray) -> da.Array:
+    """The rows, in the memory of a cluster that ends with this process."""
+    # The report gives each row a pool's process, which as a daemon could start no workers.
+    multiprocessing.current_process().daemon = False
+    client = Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    Finalize(None, client.close, exitpriority=1)
+    parts = np.array_split(X, 12)
+    chunks = zip(client.scatter(parts), parts, strict=True)
+    rows = da.concatenate([da.from_delayed(chunk, part.shape, X.dtype) for chunk, part in chunks])
+    rows = rows.persist()
+    wait(rows)
+    return rows
+
+
+def against_threads(ours: Callable[[], Any], peer: Callable[..., Any]) -> Contest:
+    return Contest(ours, "two threads", partial(peer, n_jobs=2), np.array_equal, within=1.4)
+
+
+@row("dask-single")
+def single() -> Contest:
+    X = blobs(60_000, 384, np.float32)
+    return against_threads(partial(fld.linkage, on_two_workers(X)), partial(fl.linkage, X))
+
+
+@row("dask-threshold")
+def threshold() -> Contest:
+    rng = np.random.default_rng(0)
+    groups = rng.permutation(np.arange(12_000).repeat(rng.integers(1, 21, 12_000))[:60_000])
+    X = rng.standard_normal((12_000, 384), np.float32)[groups]
+    X += 0.4 * rng.standard_normal(X.shape, np.float32)
+
+    def labels(cluster: Callable[..., fl.Clustering], rows: Any, **options: int) -> np.ndarray:
+        return cluster(rows, threshold=0.15, method="average", metric="cosine", **options).labels
+
+    ours = partial(labels, fld.cluster, on_two_workers(X))
+    return against_threads(ours, partial(labels, fl.cluster, X))
+
+
+@row("dask-gonzalez")
+def gonzalez() -> Contest:
+    """The target is a count of round trips, which the row prints. Its time has none."""
+    X = blobs(1_000_000, 32)
+    rows = on_two_workers(X)
+
+    def ours() -> tuple[np.ndarray, int]:
+        with mock.patch.object(dask, "compute", wraps=dask.compute) as compute:
+            return fld.gonzalez(rows, 1000).centers, compute.call_count
+
+    def agree(answer: tuple[np.ndarray, int], theirs: np.ndarray) -> bool:
+        centers, n_trips = answer
+        print(f"dask-gonzalez: {n_trips} round trips, target <= {MOST_ROUND_TRIPS}", flush=True)
+        return np.array_equal(centers, theirs) and n_trips <= MOST_ROUND_TRIPS
+
+    return Contest(
+        ours, "two threads", lambda: fl.gonzalez(X, 1000, n_jobs=2).centers, agree, within=np.inf
+    )
