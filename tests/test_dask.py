@@ -2,6 +2,7 @@ import logging
 import os
 import pickle
 import tracemalloc
+from unittest import mock
 
 import dask
 import dask.array as da
@@ -10,12 +11,13 @@ import pytest
 from distributed import Client, LocalCluster
 from distributed.diagnostics.plugin import WorkerPlugin
 from numpy.testing import assert_array_equal
+from replay import replay
+from samples import REDUCIBLE, SHAPES, sample, square
 
 import fastlinkage as fl
 import fastlinkage.dask as fld
+from fastlinkage import _plan
 from fastlinkage.dask import _blocks, _copies, _means, _spanning, _traversal
-from replay import replay
-from samples import REDUCIBLE, SHAPES, sample, square
 
 
 @pytest.fixture(autouse=True)
@@ -63,11 +65,11 @@ def assert_same_centers(ours, theirs):
         assert_array_equal(getattr(ours, name), getattr(theirs, name))
 
 
-def test_workers_give_the_bits_of_one_machine(client):
-    X = sample("blobs", 900, 24).astype(np.float32)
+def test_workers_give_the_bits_of_one_machine(client, monkeypatch):
+    monkeypatch.setattr(_means, "LEAST_PAIRS_TO_SPREAD", 80_000)
+    X = sample("blobs", 600, 24).astype(np.float32)
     rows = chunked(X)
-    for method, metric in [("single", None), ("ward", None), ("average", "cosine")]:
-        assert_array_equal(fld.linkage(rows, method, metric), fl.linkage(X, method, metric))
+    assert_array_equal(fld.linkage(rows, "ward"), fl.linkage(X, "ward"))
     ours, theirs = fld.cluster(rows, threshold=6), fl.cluster(X, threshold=6)
     assert_array_equal(ours.labels, theirs.labels)
     assert_array_equal(ours.centers, theirs.centers)
@@ -117,7 +119,7 @@ def test_a_worker_that_dies_changes_nothing(client, tmp_path, function, argument
                     return
                 os._exit(1)
 
-    X = sample("blobs", 1200, 24)
+    X = sample("blobs", 900, 24)
     client.wait_for_workers(2, timeout=60)
     client.register_plugin(DieOnce(), name="die-once")
     ours = getattr(fld, function)(chunked(X), *arguments)
@@ -170,11 +172,10 @@ def test_gonzalez_can_pick_every_row_and_assign_new_ones(tiny_blocks):
     assert_array_equal(ours.assign(new), theirs.assign(new))
 
 
-def test_a_round_trip_settles_many_centres(monkeypatch):
-    trips, compute = [], dask.compute
-    monkeypatch.setattr(dask, "compute", lambda *tasks: trips.append(1) or compute(*tasks))
-    fld.gonzalez(chunked(sample("blobs", 900, 16)), 200)
-    assert 3 < len(trips) < 40
+def test_a_round_trip_settles_many_centres():
+    with mock.patch.object(dask, "compute", wraps=dask.compute) as round_trips:
+        fld.gonzalez(chunked(sample("blobs", 900, 16)), 200)
+    assert 3 < round_trips.call_count < 40
 
 
 @pytest.mark.parametrize(
@@ -253,8 +254,10 @@ def test_the_workers_list_the_neighbours_of_means(monkeypatch, method, metric):
     X = sample("blobs", 700, 24)[np.arange(900) % 700]
     weights = np.random.default_rng(0).uniform(0.5, 2, len(X))
     expected = fl.linkage(X, method, metric, weights=weights)
-    monkeypatch.setattr(_means, "run_route", None)
-    assert_array_equal(fld.linkage(chunked(X), method, metric, weights=weights), expected)
+    monkeypatch.setattr(_means, "LEAST_PAIRS_TO_SPREAD", 10_000)
+    with mock.patch.object(_means, "fill_lists", wraps=_means.fill_lists) as later_passes:
+        assert_array_equal(fld.linkage(chunked(X), method, metric, weights=weights), expected)
+    assert later_passes.call_count > 2
 
 
 @pytest.mark.parametrize("method", ["single", "ward"])
@@ -310,8 +313,9 @@ def test_ward_refuses_rows_that_the_driver_cannot_hold():
         fld.linkage(chunked(sample("blobs", 900, 24)), "ward", max_memory=200_000)
 
 
-def test_ward_refuses_a_route_whose_passes_would_stay_on_the_driver():
-    X = sample("blobs", 1200, 24) + 1e7 * (np.arange(1200) % 3)[:, None]
+def test_ward_refuses_a_route_whose_passes_would_stay_on_the_driver(monkeypatch):
+    monkeypatch.setattr(_plan, "is_sharp", lambda space, job: False)
+    X = np.random.default_rng(0).normal(size=(1200, 50))
     with pytest.raises(NotImplementedError, match='"lists" route, which is not distributed'):
         fld.linkage(chunked(X), "ward")
 

@@ -1,5 +1,7 @@
 """Driving the merge loops with a job's threads."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from fastlinkage._job import Job, even_ranges
@@ -33,11 +35,22 @@ def run_heap(clusters: Clusters, ceiling: float, job: Job) -> Merges:
     return Merges(*clusters.merges())
 
 
-def run_rounds(clusters: Clusters, ceiling: float, job: Job, n_left: int = 1) -> Merges:
-    """Merge mutual neighbours until few are known, or at most `n_left` clusters remain."""
+def run_rounds(
+    clusters: Clusters,
+    ceiling: float,
+    job: Job,
+    n_left: int = 1,
+    prepare: Callable[[Indices], None] | None = None,
+) -> Merges:
+    """Merge mutual neighbours until few are known, or at most `n_left` clusters remain.
+
+    `prepare` is told which clusters a round is about to search.
+    """
     _begin(clusters, ceiling, job)
     live = stale = np.arange(clusters.n_items)
     while len(live) and clusters.n_live > n_left:
+        if prepare is not None:
+            prepare(stale)
         _search(clusters, stale, job)
         merge_round(clusters, live)
         before = len(live)

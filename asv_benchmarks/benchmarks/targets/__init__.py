@@ -2,4 +2,12 @@
 
 from . import adapters, distributed, embeddings, fingerprints, general, low_dimension, objectives
 
-__all__ = ["adapters", "distributed", "embeddings", "fingerprints", "general", "low_dimension", "objectives"]
+__all__ = [
+    "adapters",
+    "distributed",
+    "embeddings",
+    "fingerprints",
+    "general",
+    "low_dimension",
+    "objectives",
+]

@@ -74,10 +74,7 @@ cdef class Sketch(Space):
         self.layout.unit = (1 - SLACK) / self.zoom / (self.zoom if is_square else 1)
         if not in_coordinates:
             self.layout.unit *= 0.5 if source.kernel.formula == COSINE else source.kernel.unit
-        n_panels = self.size // PANEL_WIDTH + 2
-        self.memory = np.zeros((n_panels * (self.layout.n_words + N_FIELDS) + 1) * PANEL_WIDTH,
-                               np.int32)
-        self.panels = <int32_t*>((<size_t>&self.memory[0] + 63) & ~<size_t>63)
+        allocate_panels(self)
 
         # A median, since one far point would drag a mean away from all the others.
         cdef Index[::1] sample = np.array(rows[::1 + self.size // 64])
@@ -158,6 +155,43 @@ cdef class Sketch(Space):
             spend(height * n_columns * (8 + self.layout.n_words // 4))
             top += height
         return 0
+
+
+def exported_points(Sketch sketch, const Index[::1] slots):
+    """The layout, and a row of words for each of these slots. Both can be pickled."""
+    cdef int32_t[:, ::1] words = np.empty((slots.shape[0], sketch.layout.n_words + N_FIELDS),
+                                          np.int32)
+    cdef const int32_t* stored
+    cdef Index row, k
+    with nogil:
+        for row in range(words.shape[0]):
+            stored = sketch.words_of(slots[row])
+            for k in range(words.shape[1]):
+                words[row, k] = stored[k * PANEL_WIDTH]
+    return sketch.layout, np.asarray(words)
+
+
+def imported_points(SketchLayout layout, const int32_t[:, ::1] words):
+    """The space of the bounds between points that one sketch has exported."""
+    cdef Sketch sketch = Sketch.__new__(Sketch)
+    Space.__init__(sketch, words.shape[0], 0, 1.5 + layout.n_words / 32.0)
+    sketch.layout = layout
+    allocate_panels(sketch)
+    cdef int32_t* stored
+    cdef Index row, k
+    with nogil:
+        for row in range(words.shape[0]):
+            stored = sketch.words_of(row)
+            for k in range(words.shape[1]):
+                stored[k * PANEL_WIDTH] = words[row, k]
+    return sketch
+
+
+cdef allocate_panels(Sketch sketch):
+    n_panels = sketch.size // PANEL_WIDTH + 2
+    sketch.memory = np.zeros((n_panels * (sketch.layout.n_words + N_FIELDS) + 1) * PANEL_WIDTH,
+                             np.int32)
+    sketch.panels = <int32_t*>((<size_t>&sketch.memory[0] + 63) & ~<size_t>63)
 
 
 cdef inline void set_field(int32_t* fields, Index field, float value) noexcept nogil:

@@ -122,6 +122,22 @@ cdef class SketchedMeans(Clusters):
                         self.record(waiting[row], nearest[row])
                     count = 0
 
+    def clusters_by_slot(self):
+        """The live clusters, in the order in which the sketch holds them."""
+        return np.array(self.slot_clusters[:self.n_live])
+
+    def unsettled(self, const Index[::1] clusters):
+        """Those of the clusters whose search would take a scan. Threads may share the work."""
+        cdef unsigned char[::1] scratch = self.new_scratch()
+        cdef Index[::1] found = np.empty(clusters.shape[0], np.int64)
+        cdef Neighbor nearest
+        cdef Index k, count = 0
+        with nogil:
+            for k in range(clusters.shape[0]):
+                found[count], nearest = clusters[k], Neighbor(self.ceiling, UNKNOWN)
+                count += not self.consult(clusters[k], &nearest, <double*>&scratch[0])
+        return np.asarray(found)[:count]
+
     cdef bint consult(self, Index cluster, Neighbor* nearest, double* scratch) except -1 nogil:
         """Lower `nearest` to the best of the list. Returns whether nothing else can be nearer.
 

@@ -26,6 +26,11 @@ def block_size(n: int) -> int:
     return min(MOST_BLOCK_ROWS, _ROWS_PER_ROOT * math.isqrt(n))
 
 
+def even_blocks(items: Indices, n: int) -> list[Indices]:
+    """Split some of `n` items."""
+    return np.array_split(items, -(-len(items) // block_size(n)))
+
+
 @dataclass(frozen=True)
 class Block:
     """Some rows of X, and their numbers there."""
@@ -114,7 +119,7 @@ class Rows:
 
     def among(self, items: Indices) -> Self:
         """These items, in this order and in even blocks."""
-        parts = np.array_split(items, -(-len(items) // block_size(len(items))))
+        parts = even_blocks(items, len(items))
         starts = np.cumsum([0, *map(len, parts)])
         return type(self)(kept(map(self.gathered, parts)), starts, self.ruler)
 

@@ -31,8 +31,8 @@ def forest_by_routes(rows: Rows, ceiling: float) -> Merges:
 
     They measure the pairs within a block again with each other block, which doubles a full scan.
     """
-    sides = [sides for sides in rows.sides() if len(sides) == 2] or [(0,)]
-    return forest_of_union(rows, sides, _span, ceiling)
+    pairs = [sides for sides in rows.sides() if len(sides) == min(2, len(rows.blocks))]
+    return forest_of_union(rows, pairs, _span, ceiling)
 
 
 def forest_of_union(

@@ -151,7 +151,8 @@ def cluster(
     reading = read_rows()
     if threshold is None:
         k = _arguments.integer("k", k, 1, reading.rows.size)
-        labels = Dendrogram(_linkage_matrix(reading, resolved, weights, max_memory)).cut(k)
+        Z = _linkage_matrix(reading, resolved, weights, max_memory)
+        labels = Dendrogram._built(Z, "dask", None).cut(k)
     else:
         limit = math.nextafter(threshold, -math.inf) if strict else threshold
         sizes = checked_weights(weights, reading.rows.size)

@@ -22,25 +22,32 @@ class Lists(NamedTuple):
 
 
 def nearest_lists(
-    rows: Rows, scan: Callable[..., Candidates], by_item: Numbers, *arguments: object
+    rows: Rows, scan: Callable[..., Candidates], by_item: Numbers, length: int, *arguments: object
 ) -> Candidates:
-    """Merge what ``scan(ruler, blocks, by_item, *arguments, job)`` lists for each pair of blocks.
+    """Merge what ``scan(ruler, blocks, by_item, length, *arguments, job)`` lists.
 
-    There `by_item` is cut down to those blocks.
+    It is called for each pair of blocks, with `by_item` cut down to them.
     """
     slices = [shared(by_item[first:last]) for first, last in rows.ranges]
     parts: list[list[Lazy]] = [[] for _ in rows.blocks]
     for sides in rows.sides():
         ranges, values = zip(*((rows.ranges[b], slices[b]) for b in sides), strict=True)
-        found = rows.task_on(sides, _list_neighbors, ranges, list(values), scan, arguments)
+        found = rows.task_on(
+            sides, _list_neighbors, ranges, list(values), scan, (length, *arguments)
+        )
         for place, side in enumerate(sides):
             parts[side].append(found[place])
-    merged = fetched(folded(_merge_lists, block_parts) for block_parts in parts)
-
-    lists = Candidates(Space(rows.size, 0, 0), merged[0].distances.shape[1])
-    for whole, pieces in zip(lists.arrays(), zip(*merged, strict=True), strict=True):
-        np.concatenate(pieces, out=whole)
+    lists = Candidates(Space(rows.size, 0, 0), length)
+    fill_lists(lists, [np.arange(*ends) for ends in rows.ranges], parts)
     return lists
+
+
+def fill_lists(lists: Candidates, blocks: list[Indices], parts: list[list[Lazy]]) -> None:
+    """Give each block of items the best of the partial `Lists` that the workers make for it."""
+    merged = fetched(folded(_merge_lists, block_parts) for block_parts in parts)
+    for items, found in zip(blocks, merged, strict=True):
+        for whole, part in zip(lists.arrays(), found, strict=True):
+            whole[items] = part
 
 
 def _list_neighbors(

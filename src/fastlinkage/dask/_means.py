@@ -1,26 +1,43 @@
 """Ward's method and its like. The workers list the neighbours, and the driver merges."""
 
+from dataclasses import dataclass
+from functools import partial
+
 import numpy as np
 
 from fastlinkage import _plan
 from fastlinkage._engines import run_rounds
 from fastlinkage._hierarchy import Distinct, run_route, without_copies
-from fastlinkage._job import Job
+from fastlinkage._job import Job, even_ranges
 from fastlinkage._kernels.candidates import Candidates
-from fastlinkage._kernels.sketch import Sketch
+from fastlinkage._kernels.sketch import Sketch, exported_points, imported_points
 from fastlinkage._kernels.sketched_means import SketchedMeans, single_terms
 from fastlinkage._kernels.space import Space, rows_of
 from fastlinkage._merges import Merges
 from fastlinkage._methods import Method
 from fastlinkage._metrics import Metric
 from fastlinkage._sketches import sketch_of
-from fastlinkage._types import Floats
-from fastlinkage.dask._blocks import Block, Rows, Ruler, pairs_between
-from fastlinkage.dask._lists import nearest_lists
+from fastlinkage._types import Floats, Indices, Numbers
+from fastlinkage.dask._blocks import Block, Rows, Ruler, even_blocks, pairs_between
+from fastlinkage.dask._lists import Lists, fill_lists, nearest_lists
 from fastlinkage.dask._reading import Reading
-from fastlinkage.dask._scheduler import fetched
+from fastlinkage.dask._scheduler import fetched, shared, task
 
 _SQUARED = ("cosine", "correlation", "spearman", "sqeuclidean")
+# The driver scans fewer pairs than this sooner than it could send the sketch.
+LEAST_PAIRS_TO_SPREAD = 20_000_000
+
+
+@dataclass(frozen=True)
+class _Points:
+    """Some clusters, as the driver's sketch holds them."""
+
+    names: Indices
+    layout: object
+    words: Numbers
+
+    def __sizeof__(self) -> int:
+        return self.names.nbytes + self.words.nbytes
 
 
 def has_means(method: Method, metric: Metric) -> bool:
@@ -57,15 +74,46 @@ def merges_by_means(reading: Reading, method: Method, weights: Floats, job: Job)
 
 
 def _spread(rows: Rows, distinct: Distinct, job: Job) -> Merges:
-    task, method = distinct.task, distinct.task.method
-    rows = rows.among(rows_of(task.space))
-    lists = nearest_lists(rows, _scan, task.sizes, method, _plan.MEANS_LIST_LENGTH)
-    sketch = _sketch(task.space, task.sizes, method, job)
-    return run_rounds(SketchedMeans(sketch, lists, method.formula, task.sizes), np.inf, job)
+    space, method, sizes = distinct.task.space, distinct.task.method, distinct.task.sizes
+    rows = rows.among(rows_of(space))
+    lists = nearest_lists(rows, _scan, sizes, _plan.MEANS_LIST_LENGTH, method)
+    sketch = _sketch(space, sizes, method, job)
+    clusters = SketchedMeans(sketch, lists, method.formula, sizes)
+    return run_rounds(clusters, np.inf, job, prepare=partial(_relist, clusters, sketch, lists, job))
+
+
+def _relist(
+    clusters: SketchedMeans, sketch: Sketch, lists: Candidates, job: Job, stale: Indices
+) -> None:
+    """Have the workers scan the sketch for the clusters whose lists have run out."""
+    if len(stale) * clusters.n_live < LEAST_PAIRS_TO_SPREAD:
+        return
+    ranges = even_ranges(len(stale), len(stale) * 100 * sketch.cost)
+    waiting = np.concatenate(job.map(clusters.unsettled, [(stale[a:b],) for a, b in ranges]))
+    if len(waiting) * clusters.n_live < LEAST_PAIRS_TO_SPREAD:
+        return
+    live = clusters.clusters_by_slot()
+    seekers = even_blocks(np.flatnonzero(np.isin(live, waiting)), clusters.n_live)
+    sides = [
+        [shared(_Points(live[slots], *exported_points(sketch, slots))) for slots in blocks]
+        for blocks in (seekers, even_blocks(np.arange(len(live)), clusters.n_live))
+    ]
+    parts = [[task(_scan_points, a, b, lists.length) for b in sides[1]] for a in sides[0]]
+    fill_lists(lists, [live[slots] for slots in seekers], parts)
+
+
+def _scan_points(seekers: _Points, others: _Points, length: int, job: Job) -> Lists:
+    count, names = len(seekers.names), np.concatenate([seekers.names, others.names])
+    space = imported_points(seekers.layout, np.concatenate([seekers.words, others.words]))
+    lists = Candidates(space, length, names)
+    distances, places, bounds = lists.arrays()
+    bounds[count:] = -np.inf  # the others want no neighbours
+    lists.scan(0, count, count, space.size)
+    return Lists(distances[:count].copy(), np.append(names, -1)[places[:count]], bounds[:count])
 
 
 def _scan(
-    ruler: Ruler, blocks: list[Block], sizes: Floats, method: Method, length: int, job: Job
+    ruler: Ruler, blocks: list[Block], sizes: Floats, length: int, method: Method, job: Job
 ) -> Candidates:
     lists = Candidates(_sketch(ruler.dataset(blocks, job).space, sizes, method, job), length)
     lists.scan(*pairs_between(blocks))

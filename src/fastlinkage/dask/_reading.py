@@ -52,7 +52,7 @@ def read(X: Data, metric: MetricLike, parameters: Mapping[str, Any]) -> Reading:
     """Compute the chunks of `X` once, and leave them on the workers as checked blocks."""
     resolved = checked_metric(metric, parameters)
     _require_table(X)
-    bands = kept(task(_join_columns, list(chunks)) for chunks in X.to_delayed())
+    bands = dask.persist(*(task(_join_columns, list(chunks)) for chunks in X.to_delayed()))
     shapes = fetched(task(_shape, band) for band in bands)
     filled = [(band, shape) for band, shape in zip(bands, shapes, strict=True) if shape[0]]
     if not filled:

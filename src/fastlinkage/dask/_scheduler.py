@@ -1,5 +1,6 @@
 """What the adapter asks of Dask. Every scheduler provides it."""
 
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 from uuid import uuid4
@@ -12,6 +13,9 @@ from fastlinkage._job import Job
 Lazy: TypeAlias = Any
 
 _FAN_IN = 8
+# Labels and sketches must travel in the graph: what is scattered dies with its worker. So Dask's
+# warning about large graphs would be advice that the user cannot follow.
+_QUIET = {"distributed.admin.large-graph-warning-threshold": sys.maxsize}
 
 
 class _InJob:
@@ -45,9 +49,11 @@ def folded(function: Callable[..., Any], parts: Sequence[Lazy]) -> Lazy:
 
 def kept(results: Iterable[Lazy]) -> list[Lazy]:
     """Leave the results on the workers. Dask computes them again if a worker is lost."""
-    return list(dask.persist(*results))
+    with dask.config.set(_QUIET):
+        return list(dask.persist(*results))
 
 
 def fetched(results: Iterable[Lazy]) -> list[Any]:
     """Bring the results to the driver, in one round trip."""
-    return list(dask.compute(*results))
+    with dask.config.set(_QUIET):
+        return list(dask.compute(*results))
