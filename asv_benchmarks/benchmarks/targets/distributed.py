@@ -3,14 +3,13 @@
 import multiprocessing
 from collections.abc import Callable
 from functools import partial
-from multiprocessing.util import Finalize
 from typing import Any
 from unittest import mock
 
 import dask
 import dask.array as da
 import numpy as np
-from distributed import Client, wait
+from distributed import Client, get_client, wait
 
 import fastlinkage as fl
 import fastlinkage.dask as fld
@@ -22,11 +21,10 @@ MOST_ROUND_TRIPS = 100
 
 
 def on_two_workers(X: np.ndarray) -> da.Array:
-    """The rows, in the memory of a cluster that ends with this process."""
+    """The rows, in the memory of a new cluster."""
     # The report gives each row a pool's process, which as a daemon could start no workers.
     multiprocessing.current_process().daemon = False
     client = Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
-    Finalize(None, client.close, exitpriority=1)
     parts = np.array_split(X, 12)
     chunks = zip(client.scatter(parts), parts, strict=True)
     rows = da.concatenate([da.from_delayed(chunk, part.shape, X.dtype) for chunk, part in chunks])
@@ -35,8 +33,14 @@ def on_two_workers(X: np.ndarray) -> da.Array:
     return rows
 
 
+def same_answers(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    # Judging is a row's last step, and the report does not wait for a process to tidy up.
+    get_client().shutdown()
+    return np.array_equal(ours, theirs)
+
+
 def against_threads(ours: Callable[[], Any], peer: Callable[..., Any]) -> Contest:
-    return Contest(ours, "two threads", partial(peer, n_jobs=2), np.array_equal, within=1.4)
+    return Contest(ours, "two threads", partial(peer, n_jobs=2), same_answers, within=1.4)
 
 
 @row("dask-single")
@@ -72,7 +76,7 @@ def gonzalez() -> Contest:
     def agree(answer: tuple[np.ndarray, int], theirs: np.ndarray) -> bool:
         centers, n_trips = answer
         print(f"dask-gonzalez: {n_trips} round trips, target <= {MOST_ROUND_TRIPS}", flush=True)
-        return np.array_equal(centers, theirs) and n_trips <= MOST_ROUND_TRIPS
+        return same_answers(centers, theirs) and n_trips <= MOST_ROUND_TRIPS
 
     return Contest(
         ours, "two threads", lambda: fl.gonzalez(X, 1000, n_jobs=2).centers, agree, within=np.inf

@@ -18,7 +18,7 @@ from fastlinkage.dask._scheduler import Lazy, fetched, kept, task
 
 MOST_BLOCK_ROWS = 50_000
 # A task prepares its rows before it measures their pairs, which only large blocks repay.
-_ROWS_PER_ROOT = 40
+_ROWS_PER_ROOT = 50
 
 
 def block_size(n: int) -> int:
