@@ -17,7 +17,7 @@ from samples import REDUCIBLE, SHAPES, sample, square
 import fastlinkage as fl
 import fastlinkage.dask as fld
 from fastlinkage import _plan
-from fastlinkage.dask import _blocks, _copies, _means, _spanning, _traversal
+from fastlinkage.dask import _blocks, _copies, _forests, _means, _spanning, _traversal
 
 
 @pytest.fixture(autouse=True)
@@ -31,6 +31,7 @@ def small_blocks(monkeypatch):
 @pytest.fixture
 def tiny_blocks(monkeypatch, small_blocks, small_pieces):
     monkeypatch.setattr(_blocks, "MOST_BLOCK_ROWS", 40)
+    monkeypatch.setitem(_forests.POINTS_PER_LEAF, False, 6)
     monkeypatch.setattr(_spanning, "TREES_PER_ROOT", 1)
     monkeypatch.setattr(_traversal, "SHORTLIST", 6)
     monkeypatch.setattr(_traversal, "_LEAST_PER_BLOCK", 1)
@@ -130,9 +131,9 @@ def test_a_worker_that_dies_changes_nothing(client, tmp_path, function, argument
 
 
 def test_the_driver_never_holds_the_rows(client, monkeypatch):
-    monkeypatch.setattr(_blocks, "MOST_BLOCK_ROWS", 500)
+    monkeypatch.setattr(_blocks, "MOST_BLOCK_ROWS", 400)
     monkeypatch.setattr(_traversal, "SHORTLIST", 64)
-    rows = da.random.default_rng(0).normal(size=(1500, 2500), chunks=(500, 2500))
+    rows = da.random.default_rng(0).normal(size=(800, 4000), chunks=(400, 4000))
     tracemalloc.start()
     try:
         fld.linkage(rows)
@@ -156,6 +157,18 @@ def test_single_linkage_is_right_with_ties(tiny_blocks, shape, d):
     Z = fld.linkage(chunked(X))
     replay(Z, square(X), "single")
     assert_array_equal(Z[:, 2], fl.linkage(X)[:, 2])
+
+
+def test_many_small_clusters_take_several_passes_and_then_bridges(tiny_blocks):
+    X = sample("blobs", 40, 12).repeat(3, axis=0) + sample("blobs", 120, 12, seed=1) / 100
+    with mock.patch.object(_spanning, "forest_by_routes", side_effect=AssertionError):
+        assert_same_tree(fld.minimum_spanning_tree(chunked(X)), fl.minimum_spanning_tree(X))
+
+
+def test_low_dimension_takes_no_pass_over_all_pairs(tiny_blocks):
+    X = sample("blobs", 120, 2)
+    with mock.patch.object(_spanning, "nearest_lists", side_effect=AssertionError):
+        assert_same_tree(fld.minimum_spanning_tree(chunked(X)), fl.minimum_spanning_tree(X))
 
 
 @pytest.mark.parametrize("shape", ["blobs", "few values", "duplicates", "one point", "even line"])

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastlinkage._edges import POINTS_PER_LEAF
 from fastlinkage._flat import merges_below
 from fastlinkage._hierarchy import without_copies
 from fastlinkage._job import Job
@@ -16,9 +15,14 @@ from fastlinkage._kernels.linkage_matrix import joins_two_sets
 from fastlinkage._merges import Merges
 from fastlinkage._methods import METHODS
 from fastlinkage._plan import choose_route
+from fastlinkage._sketches import has_screen
 from fastlinkage._trees import tree_pays
 from fastlinkage.dask._blocks import Block, Rows, Ruler
 from fastlinkage.dask._scheduler import fetched, folded
+
+# Trees pay with this many rows in a block for each leaf that a search scans: many more if a sketch
+# would make the pass over all pairs cheap.
+POINTS_PER_LEAF = {False: 200, True: 2000}
 
 
 def suits_trees(rows: Rows) -> bool:
@@ -57,7 +61,7 @@ def lightest_forest(parts: Sequence[Merges], job: Job | None = None) -> Merges:
 
 def _probe(ruler: Ruler, blocks: list[Block], job: Job) -> bool:
     space = ruler.dataset(blocks, job).space
-    return tree_pays(space, space.size / POINTS_PER_LEAF, job)
+    return tree_pays(space, space.size / POINTS_PER_LEAF[has_screen(space, job)], job)
 
 
 def _find_forest(
