@@ -32,6 +32,7 @@ def small_blocks(monkeypatch):
 def tiny_blocks(monkeypatch, small_blocks, small_pieces):
     monkeypatch.setattr(_blocks, "MOST_BLOCK_ROWS", 40)
     monkeypatch.setitem(_forests.POINTS_PER_LEAF, False, 6)
+    monkeypatch.setattr(_plan, "TREE_LIST_LENGTH", 2)
     monkeypatch.setattr(_spanning, "TREES_PER_ROOT", 1)
     monkeypatch.setattr(_traversal, "SHORTLIST", 6)
     monkeypatch.setattr(_traversal, "_LEAST_PER_BLOCK", 1)
@@ -39,7 +40,12 @@ def tiny_blocks(monkeypatch, small_blocks, small_pieces):
 
 @pytest.fixture(scope="module")
 def two_workers():
-    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    # Even with no dashboard the scheduler serves HTTP, and its usual port may be taken.
+    options = {
+        "host": "127.0.0.1",
+        "scheduler_kwargs": {"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        "silence_logs": logging.CRITICAL,
+    }
     with LocalCluster(n_workers=2, threads_per_worker=1, processes=True, **options) as workers:
         yield workers
 

@@ -24,7 +24,8 @@ def on_two_workers(X: np.ndarray) -> da.Array:
     """The rows, in the memory of a new cluster."""
     # The report gives each row a pool's process, which as a daemon could start no workers.
     multiprocessing.current_process().daemon = False
-    client = Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    client = Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", scheduler_kwargs=scheduler)
     parts = np.array_split(X, 12)
     chunks = zip(client.scatter(parts), parts, strict=True)
     rows = da.concatenate([da.from_delayed(chunk, part.shape, X.dtype) for chunk, part in chunks])
