@@ -1,6 +1,10 @@
+import numpy as np
+from numpy.typing import NDArray
+
 from fastlinkage._types import Indices
 
 def component_labels(size: int, edges: Indices) -> Indices: ...
+def joins_two_sets(size: int, edges: Indices) -> NDArray[np.bool_]: ...
 
 class CliqueSearch:
     def __init__(self, size: int, edges: Indices) -> None: ...

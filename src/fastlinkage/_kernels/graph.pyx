@@ -32,6 +32,18 @@ def component_labels(Index size, const Index[:, ::1] edges):
     return result
 
 
+def joins_two_sets(Index size, const Index[:, ::1] edges):
+    """For each edge, whether the edges before it leave its two ends apart."""
+    cdef Index[::1] parents = np.arange(size, dtype=np.int64)
+    cdef unsigned char[::1] joins = np.empty(edges.shape[0], np.uint8)
+    cdef Index edge
+    with nogil:
+        for edge in range(edges.shape[0]):
+            joins[edge] = unite_sets(&parents[0], edges[edge, 0], edges[edge, 1])
+            spend(10)
+    return np.asarray(joins).view(bool)
+
+
 cdef class CliqueSearch:
     """Bron and Kerbosch's search with Tomita's pivots, which can pause after any clique.
 

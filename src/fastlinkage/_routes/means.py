@@ -3,17 +3,25 @@
 from fastlinkage import _plan
 from fastlinkage._engines import run_heap, run_rounds
 from fastlinkage._job import Job
+from fastlinkage._kernels.sketch import Sketch
 from fastlinkage._kernels.sketched_means import SketchedMeans, single_terms
+from fastlinkage._kernels.space import Space
 from fastlinkage._merges import Merges
+from fastlinkage._methods import Method
 from fastlinkage._passes import nearest_lists
 from fastlinkage._sketches import sketch_of
 from fastlinkage._tasks import Task
+from fastlinkage._types import Floats
 
 
 def by_means(task: Task, job: Job) -> Merges:
     method = task.method
-    terms = single_terms(method.formula, task.sizes)
-    sketch = sketch_of(task.space, job, terms, in_coordinates=True, is_ward=method.name == "ward")
+    sketch = sketch_of_means(task.space, task.sizes, method, job)
     lists = nearest_lists(sketch, _plan.MEANS_LIST_LENGTH, job)
     clusters = SketchedMeans(sketch, lists, method.formula, task.sizes)
     return (run_rounds if method.is_reducible else run_heap)(clusters, task.ceiling, job)
+
+
+def sketch_of_means(space: Space, sizes: Floats, method: Method, job: Job) -> Sketch:
+    terms = single_terms(method.formula, sizes)
+    return sketch_of(space, job, terms, in_coordinates=True, is_ward=method.name == "ward")
