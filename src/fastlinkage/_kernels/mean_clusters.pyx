@@ -18,6 +18,7 @@ import numpy as np
 # The tree holds rounded means. With g the true gauge and m that of the mean's own length, the
 # gauge in the tree is below g * STRETCH + m * SLACK, or m * SQUARED_SLACK where it is a square.
 cdef double STRETCH = 1 + 2.0 ** -19, SLACK = 2.0 ** -50, SQUARED_SLACK = 2.0 ** -81
+cdef double HUB_RATIO = 4
 
 
 cdef class MeanClusters(TreeClusters):
@@ -68,10 +69,12 @@ cdef class MeanClusters(TreeClusters):
 
     cdef double measure(self, Index cluster, Index other, double gauge, double limit,
                         void* scratch) except? -1 nogil:
-        # The heap leaves such a pair to the younger. Were every cluster to name a growing hub,
-        # each merge would send them all searching again.
+        # The heap can leave a pair to the younger. Were every cluster to name a growing hub,
+        # each merge would send them all searching again. Those of like size are not passed over,
+        # or a search along a line, which merges from one end, would cross all that has merged.
         if ((self.method == CENTROID or self.method == MEDIAN)
-                and self.states[other].formed_at > self.states[cluster].formed_at):
+                and self.states[other].formed_at > self.states[cluster].formed_at
+                and self.sizes[other] > HUB_RATIO * self.sizes[cluster]):
             return limit
         return key_of_means(self.method, self.gap(cluster, other),
                             self.term(cluster)[0] + self.term(other)[0])
