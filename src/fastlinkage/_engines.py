@@ -30,7 +30,7 @@ def run_heap(clusters: Clusters, ceiling: float, job: Job) -> Merges:
             break
         _prune(clusters, job)
     merge_by_heap(clusters)
-    return Merges(*clusters.merges())
+    return _end(clusters, job)
 
 
 def run_rounds(clusters: Clusters, ceiling: float, job: Job, n_left: int = 1) -> Merges:
@@ -48,7 +48,7 @@ def run_rounds(clusters: Clusters, ceiling: float, job: Job, n_left: int = 1) ->
             if before - len(live) < _LEAST_YIELD * before:
                 break
         _prune(clusters, job)
-    return Merges(*clusters.merges())
+    return _end(clusters, job)
 
 
 def run_chains(clusters: Clusters, job: Job) -> Merges:
@@ -59,12 +59,17 @@ def run_chains(clusters: Clusters, job: Job) -> Merges:
         before = clusters.n_merges
         merge_chains(clusters, live, 1)
         live = survivors(clusters, live)[0]
-    return Merges(*clusters.merges())
+    return _end(clusters, job)
 
 
 def _begin(clusters: Clusters, ceiling: float, job: Job) -> None:
     clusters.stop_above(ceiling)
     job.progress.begin("merging", clusters.n_items - 1, lambda: clusters.n_merges)
+
+
+def _end(clusters: Clusters, job: Job) -> Merges:
+    job.progress.end()
+    return Merges(*clusters.merges())
 
 
 def _search(clusters: Clusters, stale: Indices, job: Job) -> None:

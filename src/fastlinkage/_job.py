@@ -2,6 +2,7 @@
 
 import math
 import threading
+import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from functools import cached_property
@@ -19,6 +20,7 @@ Result = TypeVar("Result")
 # Work is counted in rough processor cycles. Waking a thread costs about a fifth of this.
 WORK_PER_TASK = 500_000
 _MOST_TASKS = 256
+_SECONDS_FOR_STRAYS = 0.3
 
 
 class Job:
@@ -51,7 +53,21 @@ class Job:
         pulse.listener.reset(self._outer_listener)
         if self._pool is not None:
             self._pool.shutdown()
+            self._await_strays()
         self.progress.close()
+
+    @property
+    def _thread_name(self) -> str:
+        return f"fastlinkage-{id(self):x}"
+
+    def _await_strays(self) -> None:
+        """If Ctrl-C comes while a thread starts, the pool tells it to end but does not wait."""
+        deadline = time.monotonic() + _SECONDS_FOR_STRAYS
+        # Until it has started, a thread cannot be joined.
+        while time.monotonic() < deadline and any(
+            thread.name.startswith(self._thread_name) for thread in threading.enumerate()
+        ):
+            time.sleep(0.001)
 
     def alone(self, n_bytes: float) -> "Job":
         """A job with no threads and no bar, for one of this job's tasks to run in."""
@@ -92,6 +108,8 @@ class Job:
         while n_helpers and bytes_each and not self.memory.allows((n_helpers + 1) * bytes_each):
             n_helpers -= 1
         self._share(work, n_helpers)
+        if label is not None:
+            self.progress.end()
         return [results[number] for number in range(len(arguments))]
 
     def _share(self, work: Callable[[], None], n_helpers: int) -> None:
@@ -107,8 +125,11 @@ class Job:
 
         helpers: list[Future[None]] = []
         if n_helpers:
-            self._pool = self._pool or ThreadPoolExecutor(self.n_threads - 1, "fastlinkage")
-            helpers = [self._pool.submit(help_out) for _ in range(n_helpers)]
+            self._pool = self._pool or ThreadPoolExecutor(self.n_threads - 1, self._thread_name)
+            try:
+                helpers = [self._pool.submit(help_out) for _ in range(n_helpers)]
+            except RuntimeError as error:
+                raise MemoryError(f"no room for a thread ({error}): pass n_jobs=1") from error
         try:
             work()
         except CancelledError:

@@ -23,6 +23,11 @@ class Progress:
         self._stage = (label, total, position)
         self.refresh()
 
+    def end(self) -> None:
+        """Let go of the stage, whose position keeps alive whatever it counts."""
+        self.refresh()
+        self._stage = None
+
     def refresh(self) -> None:
         if self._wanted is None and time.monotonic() - self._started > _PATIENCE_SECONDS:
             self._wanted = _is_watched()
