@@ -1,6 +1,6 @@
-"""Labelling new rows with their nearest centre, a batch at a time."""
+"""Measuring new rows against centres, a batch at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -8,11 +8,12 @@ import numpy as np
 from fastlinkage._arrays import Table
 from fastlinkage._bit_rows import PackedBits, stack_bits
 from fastlinkage._inputs import Given, Rows, checked_features, describe_features, rows_of
-from fastlinkage._job import Job
+from fastlinkage._job import Job, even_ranges
+from fastlinkage._kernels.space import Space
 from fastlinkage._metrics import Metric
 from fastlinkage._sparse_rows import BYTES_PER_ENTRY, SparseRows, stack_sparse
 from fastlinkage._traversal import assign_nearest
-from fastlinkage._types import Indices, Numbers
+from fastlinkage._types import Floats, Indices, Numbers
 
 BATCH_BYTES = 32 << 20
 _BYTES_PER_ROW = 96
@@ -33,21 +34,57 @@ def nearest_centers(
     given: Given, centers: Indices, center_rows: Rows, metric: Metric, job: Job
 ) -> Indices:
     """For each row of features, the place of its nearest centre. The two may differ in form."""
+    labels = np.zeros(len(rows_of(given)), np.int64)
+
+    def assign(space: Space, first: int, last: int) -> None:
+        places = np.arange(last - first, space.size)
+        assign_nearest(space, places, 0, np.full(last - first, np.inf), labels[first:last], job)
+
+    _in_batches(assign, given, centers, center_rows, metric, job)
+    return labels
+
+
+def center_distances(
+    given: Given, centers: Indices, center_rows: Rows, metric: Metric, job: Job
+) -> Floats:
+    """The distance from each row of features to each centre."""
+    n, k = len(rows_of(given)), len(centers)
+    job.memory.require(8 * n * k, "The distances to the centres", n, 1)
+    out = np.empty((n, k))
+
+    def measure(space: Space, first: int, last: int) -> None:
+        batch, places = out[first:last], np.arange(last - first, space.size)
+
+        def measure_band(top: int, bottom: int) -> None:
+            batch[top:bottom] = space.distances(np.arange(top, bottom), places)
+
+        job.map(measure_band, even_ranges(len(batch), batch.size * space.cost))
+
+    with job.memory.holding(out.nbytes):
+        _in_batches(measure, given, centers, center_rows, metric, job)
+    return out
+
+
+def _in_batches(
+    visit: Callable[[Space, int, int], None],
+    given: Given,
+    centers: Indices,
+    center_rows: Rows,
+    metric: Metric,
+    job: Job,
+) -> None:
+    """Visit the space of each range of rows, in which the centres follow the rows."""
     rows = rows_of(given)
     if isinstance(center_rows, PackedBits) and not isinstance(rows, PackedBits):
         center_rows = center_rows.toarray()
-    labels = np.zeros(len(rows), np.int64)
     for first, last in _batches(rows, center_rows, job):
         together = _stacked(rows[first:last], center_rows)
         if isinstance(given, Table) and isinstance(together, Table):
             names = None if given.names is None else np.append(given.names[first:last], centers)
             together = replace(together, names=names, columns=given.columns)
         numbers = np.append(np.arange(first, last), centers)
-        space = describe_features(together, metric, job, numbers).space
-        places = np.arange(last - first, space.size)
-        assign_nearest(space, places, 0, np.full(last - first, np.inf), labels[first:last], job)
-        del together, space  # before the next batch is made
-    return labels
+        visit(describe_features(together, metric, job, numbers).space, first, last)
+        del together  # before the next batch is made
 
 
 def _stacked(batch: Rows, center_rows: Rows) -> Given:

@@ -16,6 +16,7 @@ from fastlinkage._traversal import traverse
 from fastlinkage._types import Data, Floats, Indices, MetricLike, Names
 
 _BYTES_PER_ROW = 48
+_BYTES_PER_CENTER = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,7 +154,10 @@ def gonzalez(
         n = dataset.size
         most = n if k is None else _arguments.integer("k", k, 1, n)
         starts = _checked_starts(start, n, most)
-        job.memory.require(_BYTES_PER_ROW * n, "Gonzalez's traversal", n, 1)
+        # The result keeps a copy of each centre's row.
+        center_bytes = _BYTES_PER_CENTER + (0 if dataset.rows is None else dataset.rows[0].nbytes)
+        n_bytes = _BYTES_PER_ROW * n + center_bytes * (len(starts) if k is None else most)
+        job.memory.require(n_bytes, "Gonzalez's traversal", n, 1)
         found = traverse(dataset.space, starts, most, reach, job)
     rows = None if dataset.features is None else dataset.features[found.centers]
     return Centers(*found, dataset.names, rows, dataset.metric, _columns_of(given))

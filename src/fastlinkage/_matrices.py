@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fastlinkage._arrays import Table, readable, value_range
+from fastlinkage._arrays import Table, is_plain, readable, tile_ranges, value_range
 from fastlinkage._job import Job, even_ranges, triangle_ranges
 from fastlinkage._kernels.matrix import MatrixSpace, finite_extremes, worst_asymmetry
-from fastlinkage._types import Reals
+from fastlinkage._types import Numbers, Reals
 
 # How far two computations of one distance may differ, if either was made in float32.
 RELATIVE_ROUNDING = 1e-6
@@ -58,7 +58,25 @@ def looks_like_distances(table: Table, job: Job) -> bool:
     values = table.values
     if not 1 < len(values) == values.shape[1]:
         return False
+    if not is_plain(values) and _is_far_from_distances(values):
+        return False
     return not isinstance(_read_square(table, job, allow_infinite=True), str)
+
+
+def _is_far_from_distances(values: Numbers) -> bool:
+    """Rule out square features a band at a time, since `_read_square` may copy them whole."""
+    bands = tile_ranges(*values.shape)
+    high = abs(float(np.max([values[first:last].max() for first, last in bands])))
+    if not math.isfinite(high):
+        return False
+    slack = rounding_of(values.dtype, high) + 2 * RELATIVE_ROUNDING * high
+    for first, last in bands:
+        band = values[first:last].astype(np.float64)
+        if band.min() < -slack or band.diagonal(first).max() > slack:
+            return True
+        if (band - slack > values[:, first:last].T).any():
+            return True
+    return False
 
 
 def _read_square(table: Table, job: Job, allow_infinite: bool) -> MatrixSpace | str:

@@ -7,12 +7,13 @@ import numpy as np
 
 from fastlinkage import _arguments
 from fastlinkage._arrays import Table
+from fastlinkage._assignment import center_distances
 from fastlinkage._connectivity import adjacent_pairs, bridges
 from fastlinkage._edge_list import EdgeList
 from fastlinkage._extras import optional_import
 from fastlinkage._graph_inputs import is_graph
-from fastlinkage._inputs import describe, describe_features
-from fastlinkage._job import Job, even_ranges
+from fastlinkage._inputs import describe
+from fastlinkage._job import Job
 from fastlinkage._kcenter import gonzalez
 from fastlinkage._kernels.graph import component_labels
 from fastlinkage._linkage import agglomerate
@@ -267,18 +268,10 @@ class KCenter(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
         rows, metric = self._new_rows(X), self._result._metric
         if metric is None:
             return rows[:, self.center_indices_].astype(np.float64)
-        n, k = len(rows), self.n_clusters_
         with Job(self.n_jobs, None) as job:
-            job.memory.require(8 * n * k + 2 * rows.nbytes, "The distances to the centres", n, 1)
-            together = Table(np.concatenate([rows, self.cluster_centers_]))
-            space = describe_features(together, metric, job).space
-            out, centers = np.empty((n, k)), np.arange(n, n + k)
-
-            def measure(first: int, last: int) -> None:
-                out[first:last] = space.distances(np.arange(first, last), centers)
-
-            job.map(measure, even_ranges(n, n * k * space.cost), "distances")
-        return out
+            return center_distances(
+                Table(rows), self.center_indices_, self.cluster_centers_, metric, job
+            )
 
     def _new_rows(self, X: Data) -> Reals:
         check_is_fitted(self)

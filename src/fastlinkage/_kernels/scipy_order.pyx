@@ -18,7 +18,7 @@ cdef enum:
     NOBODY = -1
 
 
-def prim_path(Space space):
+def prim_path(Space space, bint may_copy):
     """Single linkage's merges, unsorted, by Prim's algorithm from item 0.
 
     The lowest item wins a tie. Each is paired with the item reached just before it, not with
@@ -29,7 +29,7 @@ def prim_path(Space space):
     cdef Index[::1] order = order_array, tied = np.empty(n, np.int64)
     cdef double[::1] heights = height_array, distances = np.empty(n)
     cdef double[::1] gaps = np.full(n, np.inf), zeros = np.zeros(n)
-    cdef Remaining outside = all_items(space)
+    cdef Remaining outside = all_items(space) if may_copy else Remaining(space)
     with nogil:
         for step in range(n - 1):
             outside.close_gap(&gaps[0], place)
@@ -64,10 +64,10 @@ cdef class ChainClusters(RowClusters):
     cdef Index[::1] chain
     cdef Index length
 
-    def __init__(self, Space space, Method method):
+    def __init__(self, Space space, Method method, bint may_copy):
         super().__init__(space, method, np.ones(space.size))
         self.keys.squared = False
-        self.unmerged = all_items(space)
+        self.unmerged = all_items(space) if may_copy else Remaining(space)
         self.unmerged_columns = np.empty(space.size, np.int64)
         self.known_at = np.zeros(space.size, np.int64)
         self.held_rows = np.zeros((HELD_LINKS, space.size))

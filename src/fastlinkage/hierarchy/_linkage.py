@@ -19,7 +19,7 @@ from fastlinkage._matrices import looks_like_distances
 from fastlinkage._methods import Method, resolve_method
 from fastlinkage._metrics import resolve_metric
 from fastlinkage._passes import materialize
-from fastlinkage._plan import heap_memory
+from fastlinkage._plan import copy_memory, heap_memory, scan_memory
 from fastlinkage._types import Data, Floats, MetricLike
 from fastlinkage.hierarchy._checked import checked
 
@@ -121,10 +121,12 @@ def _in_scipys_order(dataset: Dataset, method: Method, job: Job) -> Floats:
     space, n = dataset.space, dataset.size
     if space.cost > _MOST_COST_BY_ROW and job.memory.allows(heap_memory(n, n * n / 2)):
         space = materialize(space, job)
+    working_bytes = scan_memory(n) if method.name == "single" else heap_memory(n, 0)
+    may_copy = job.memory.allows(working_bytes + copy_memory(space))
     if method.name == "single":
-        pairs, heights = prim_path(space)
+        pairs, heights = prim_path(space, may_copy)
     else:
-        clusters = ChainClusters(space, method.formula)
+        clusters = ChainClusters(space, method.formula, may_copy)
         job.progress.begin("merging", n - 1, lambda: clusters.n_merges)
         clusters.merge_all()
         pairs, heights = clusters.merges()
