@@ -82,7 +82,7 @@ def _reason_to_leave(sheet: Sheet, column: Column) -> str | None:
     if len(sheet.columns) == 1 or any("." in cell or "," in cell for cell in whole):
         return None
     is_first = column is sheet.columns[0]
-    may_count = len(whole) > 2 and whole[0].isdecimal() and (is_first or whole[0] in ("0", "1"))
+    may_count = len(whole) > 2 and re.fullmatch(r"\d{1,18}" if is_first else "[01]", whole[0])
     if may_count and all(cell == str(k) for k, cell in enumerate(whole, int(whole[0]))):
         return ROW_NUMBERS
     is_titled_so = _IDENTIFIER_TITLE.fullmatch(_words(column.title or ""))
@@ -143,7 +143,7 @@ def _titled(sheet: Sheet, text: str) -> list[Column]:
 
 
 def _matching(sheet: Sheet, text: str) -> list[Column]:
-    span = re.fullmatch(r"(\d+)(?:-(\d+))?", text)
+    span = re.fullmatch(r"(\d{1,18})(?:-(\d{1,18}))?", text)
     found = [c for c in sheet.columns if c.title == text] if span else _titled(sheet, text)
     if len(found) > 1:
         places = " and ".join(str(column.place) for column in found)

@@ -159,7 +159,7 @@ def _could_be_titles(top: list[str], body: list[list[str]]) -> bool:
     if all(map(str.isdecimal, top)):
         if not any(cell.lstrip("-").isdecimal() for row in body for cell in row):
             return True
-        is_count = len(top) > 2 or 1900 <= int(top[0]) <= 2100
+        is_count = len(top) > 2 or 1900 <= float(top[0]) <= 2100
         if is_count and len(set(rises)) == 1 and all(steps(row) != rises for row in body):
             return True
     return len(top) >= 7 and not any(all(step > 0 for step in steps(row)) for row in body)
