@@ -5,8 +5,7 @@ from fastlinkage._kernels import simd
 from fastlinkage._routes import levels, products
 
 
-@pytest.fixture
-def small_pieces(monkeypatch):
+def shrink_pieces(monkeypatch):
     """Shrink tasks, blocks and lists, so that small inputs run the code meant for large ones."""
     monkeypatch.setattr(_job, "WORK_PER_TASK", 2000)
     monkeypatch.setattr(_passes, "BLOCK_ITEMS", 40)
@@ -26,6 +25,11 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(_traversal, "LEAST_FOR_TREE", 20)
     monkeypatch.setattr(_traversal, "LEAST_FOR_SKETCH", 2)
     monkeypatch.setattr(_traversal, "SHORTLIST", 6)
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    shrink_pieces(monkeypatch)
 
 
 @pytest.fixture

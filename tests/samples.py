@@ -38,8 +38,37 @@ SHAPES = {
 }
 
 
+def far_clusters(rng, n, d):
+    return 1e5 * rng.normal(size=(6, d))[rng.integers(6, size=n)] + rng.normal(size=(n, d))
+
+
+def star(rng, n, d):
+    """One point that is as near to all the others as rounding allows."""
+    directions = rng.normal(size=(n - 1, d))
+    return np.vstack([np.zeros(d), directions / np.linalg.norm(directions, axis=1, keepdims=True)])
+
+
+def corners(rng, n, d):
+    """Rows with a few ones, between which most distances are equal."""
+    rows = np.zeros((n, d))
+    rows[np.arange(n)[:, None], rng.integers(d, size=(n, 3))] = 1
+    return rows
+
+
+# These defeat a bound or a list, rather than a rule for ties.
+HARD_SHAPES = {
+    "far clusters": far_clusters,
+    "star": star,
+    "corners": corners,
+    "hubs": lambda rng, n, d: rng.normal(size=(n, d)) * rng.uniform(0.1, 3, (n, 1)),
+    "near copies": lambda rng, n, d: SHAPES["duplicates"](rng, n, d) + 1e-11 * rng.random((n, d)),
+    "slanted line": lambda rng, n, d: np.arange(n)[:, None] * rng.normal(size=d),
+    "outlier": lambda rng, n, d: np.vstack([blobs(rng, n - 1, d), np.full(d, 1e9)]),
+}
+
+
 def sample(shape, n, d, seed=0):
-    return SHAPES[shape](np.random.default_rng(seed), n, d)
+    return (SHAPES | HARD_SHAPES)[shape](np.random.default_rng(seed), n, d)
 
 
 def line(*positions):
