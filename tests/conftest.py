@@ -21,6 +21,7 @@ def shrink_pieces(monkeypatch):
     monkeypatch.setattr(_sketches, "LEAST_SIZE", 8)
     monkeypatch.setattr(_flat, "LEAST_TO_SPLIT", 8)
     monkeypatch.setattr(_flat, "MOST_FOR_ONE_THREAD", 12)
+    monkeypatch.setattr(_edges, "EDGES_PER_SORT", 50)
     monkeypatch.setattr(_edges, "POINTS_PER_LEAF", 10)
     monkeypatch.setattr(_traversal, "LEAST_FOR_TREE", 20)
     monkeypatch.setattr(_traversal, "LEAST_FOR_SKETCH", 2)

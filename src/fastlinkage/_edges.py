@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -23,9 +24,12 @@ from fastlinkage._types import Floats, Indices
 _BYTES_PER_EDGE = 80
 _SAMPLE = 1000
 POINTS_PER_LEAF = 100
+EDGES_PER_SORT = 1 << 19
+
+Edges = tuple[Indices, Floats]
 
 
-def threshold_edges(dataset: Dataset, limit: float, job: Job) -> tuple[Indices, Floats]:
+def threshold_edges(dataset: Dataset, limit: float, job: Job) -> Edges:
     """The pairs i < j at most `limit` apart, in ascending order, and their distances."""
     space, n = dataset.space, dataset.size
     if not job.memory.allows(_BYTES_PER_EDGE * n * n / 2):
@@ -39,12 +43,41 @@ def threshold_edges(dataset: Dataset, limit: float, job: Job) -> tuple[Indices, 
 
     search, ranges = _search(space, limit, job)
 
-    def list_pairs(first: int, last: int) -> tuple[Indices, Floats]:
+    def list_pairs(first: int, last: int) -> Edges:
         found = PairList(reserve)
         search(found, first, last)
         return found.arrays()
 
-    edges, weights = map(np.concatenate, zip(*job.map(list_pairs, ranges, "pairs"), strict=True))
+    return _in_order(job.map(list_pairs, ranges, "pairs"), n, job)
+
+
+def _in_order(parts: list[Edges], n: int, job: Job) -> Edges:
+    """Sort a band of rows at a time, since nothing can interrupt a sort. This changes `parts`."""
+    count = sum(len(weights) for _, weights in parts)
+    if count <= EDGES_PER_SORT:
+        return _sorted_together(parts, n)
+
+    def sort_part(number: int) -> None:
+        parts[number] = _sorted_together([parts[number]], n)
+
+    job.map(sort_part, [(number,) for number in range(len(parts))])
+    step = 1 + EDGES_PER_SORT // _SAMPLE
+    sample = np.sort(np.concatenate([edges[::step, 0] for edges, _ in parts]))
+    first_rows = np.unique([0, *sample[:: EDGES_PER_SORT // step], n])
+    cuts = np.array([edges[:, 0].searchsorted(first_rows) for edges, _ in parts])
+    edges, weights = np.empty((count, 2), np.int64), np.empty(count)
+
+    def sort_band(starts: Indices, stops: Indices) -> None:
+        pieces = [(e[a:b], w[a:b]) for (e, w), a, b in zip(parts, starts, stops, strict=True)]
+        band = slice(starts.sum(), stops.sum())
+        edges[band], weights[band] = _sorted_together(pieces, n)
+
+    job.map(sort_band, list(pairwise(cuts.T)), "sorting", _BYTES_PER_EDGE * EDGES_PER_SORT)
+    return edges, weights
+
+
+def _sorted_together(parts: list[Edges], n: int) -> Edges:
+    edges, weights = map(np.concatenate, zip(*parts, strict=True))
     order = np.argsort(edges[:, 0] * n + edges[:, 1])
     return edges.take(order, axis=0), weights[order]
 
