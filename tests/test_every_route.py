@@ -10,6 +10,7 @@ import threading
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -134,9 +135,8 @@ def test_a_callable_may_fail_at_any_stage(small_pieces, name):
             run(last)
 
 
-@every_call
-def test_the_least_memory_accepted_is_enough(name):
-    run, limit = call(name, 1400 if name.startswith(("scan", "heap")) else 3000, n_jobs=2), 1e5
+def assert_least_memory_is_enough(run):
+    limit = 1e5
     while True:
         try:
             peak = peak_memory(lambda limit=limit: run(max_memory=limit))
@@ -144,6 +144,18 @@ def test_the_least_memory_accepted_is_enough(name):
         except MemoryError:
             limit *= 1.2
     assert peak < limit + 2 * TILE_BYTES
+
+
+@every_call
+def test_the_least_memory_accepted_is_enough(name):
+    n = 1400 if name.startswith(("scan", "heap")) else 3000
+    assert_least_memory_is_enough(call(name, n, n_jobs=2))
+
+
+@pytest.mark.parametrize("goal", [{"k": 2}, {"threshold": 0.5}])
+def test_copies_of_rows_count_towards_memory(goal):
+    X = sample("few values", 30_000, 2)
+    assert_least_memory_is_enough(partial(fl.cluster, X, **goal))
 
 
 @every_call

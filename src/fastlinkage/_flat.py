@@ -32,14 +32,15 @@ def labels_at_height(
     """Label the rows after every merge that is no higher than `limit`."""
     distinct = without_copies(dataset, method, weights)
     task = replace(distinct.task, ceiling=limit)
-    route = _plan.choose_route(task, algorithm, job)
-    if limit < 0:
-        return np.arange(dataset.size)
-    merges = None
-    if algorithm == "auto" and splits_into_components(task, route):
-        merges = _by_components(task, job)
-    if merges is None:
-        merges = merges_below(task, route, job)
+    with job.memory.holding(distinct.bytes_of_copies):
+        route = _plan.choose_route(task, algorithm, job)
+        if limit < 0:
+            return np.arange(dataset.size)
+        merges = None
+        if algorithm == "auto" and splits_into_components(task, route):
+            merges = _by_components(task, job)
+        if merges is None:
+            merges = merges_below(task, route, job)
     return linkage_matrix.joined_labels(dataset.size, distinct.restored(merges).pairs)
 
 

@@ -16,6 +16,8 @@ from fastlinkage._tasks import Task
 from fastlinkage._triangle import metric_power
 from fastlinkage._types import Floats, Indices
 
+_BYTES_PER_COPY = 200
+
 
 class Hierarchy(NamedTuple):
     Z: Floats
@@ -29,6 +31,11 @@ class Distinct(NamedTuple):
     task: Task
     rows: Indices | None
     copies: Merges
+
+    @property
+    def bytes_of_copies(self) -> int:
+        """What the copies add to a route's memory, until the linkage matrix is built."""
+        return _BYTES_PER_COPY * len(self.copies.heights)
 
     def restored(self, merges: Merges) -> Merges:
         return merges if self.rows is None else self.copies.then(merges, self.rows)
@@ -47,8 +54,9 @@ def find_merges(
 ) -> tuple[Merges, str]:
     """The raw merges, and the route. Those of single linkage are a minimum spanning tree."""
     distinct = without_copies(dataset, method, weights)
-    route = choose_route(distinct.task, algorithm, job)
-    merges = run_route(route, distinct.task, job)
+    with job.memory.holding(distinct.bytes_of_copies):
+        route = choose_route(distinct.task, algorithm, job)
+        merges = run_route(route, distinct.task, job)
     if len(merges.heights) < distinct.task.space.size - 1:
         raise ValueError(f"{method.name} heights of X are outside the range of float64: rescale X")
     return distinct.restored(merges), route
