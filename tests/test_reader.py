@@ -186,6 +186,12 @@ def test_parquet(load, tmp_path):
         load(None, name="table.parquet")
 
 
+def test_a_damaged_array(load, tmp_path):
+    np.save(tmp_path / "rows.npy", VALUES)
+    with pytest.raises(ValueError, match="damaged"):
+        load((tmp_path / "rows.npy").read_bytes().replace(b"}", b"("), name="rows.npy")
+
+
 def test_arrays(load, tmp_path):
     np.save(tmp_path / "rows.npy", VALUES)
     assert load(None, name="rows.npy").values.tolist() == VALUES

@@ -124,7 +124,12 @@ def _is_real(values: Any) -> bool:
 
 
 def _read_array(options: Namespace) -> Sheet | Source:
-    values = np.lib.format.open_memmap(options.file, "r")
+    try:
+        values = np.lib.format.open_memmap(options.file, "r")
+    except OSError:
+        raise
+    except Exception as error:  # a damaged header raises whatever Python's own parser does
+        raise ValueError(f"it is no .npy array of numbers, or it is damaged ({error})") from error
     if not _is_real(values) or values.ndim not in (1, 2) or not values.size:
         raise ValueError(f"it holds {values.dtype} of shape {values.shape}, not a table of numbers")
     if values.ndim == 1:
