@@ -81,5 +81,9 @@ def merge_chains(Clusters clusters, const Index[::1] live, Index n_left):
                         length -= 1
                         given_up[chain[length]] = True
                 else:
+                    # A union stays in the chain and may lead back down it, so links can repeat.
+                    # Only the tip matters to a merge, and the others are safe to forget.
+                    if length == chain.shape[0]:
+                        length = 1
                     chain[length] = neighbor
                     length += 1
