@@ -11,6 +11,11 @@ def test_random_calls_are_right(first):
     assert len(kinds) > 12
 
 
+def test_a_chain_along_shrinking_gaps_stays_inside_its_array():
+    # A build with bounds checks sees the overflow at once; another may crash much later.
+    assert campaign.run("small", 54309) == "tree by lists"
+
+
 def test_a_damaged_linkage_matrix_is_refused_unless_it_is_a_tree():
     for seed in range(200):
         fuzz.fuzz_linkage_matrix(seed)
