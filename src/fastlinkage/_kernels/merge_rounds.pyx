@@ -75,14 +75,15 @@ def merge_chains(Clusters clusters, const Index[::1] live, Index n_left):
                 if neighbor != UNKNOWN and is_stale(states, neighbor):
                     clusters.search(neighbor, &scratch[0])
                 if try_merge(clusters, tip):
-                    length -= 1
+                    # A union that stayed in the chain would lead back down it, again and again.
+                    length -= 2 if length > 1 and chain[length - 2] == neighbor else 1
                 elif neighbor == UNKNOWN or given_up[neighbor]:
                     while length > 0:
                         length -= 1
                         given_up[chain[length]] = True
                 else:
-                    # A union stays in the chain and may lead back down it, so links can repeat.
-                    # Only the tip matters to a merge, and the others are safe to forget.
+                    # Ties and bounds can repeat a link. Only the tip matters to a merge, so the
+                    # others are safe to forget.
                     if length == chain.shape[0]:
                         length = 1
                     chain[length] = neighbor
