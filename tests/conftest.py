@@ -5,8 +5,7 @@ from fastlinkage._kernels import simd
 from fastlinkage._routes import levels, products
 
 
-@pytest.fixture
-def small_pieces(monkeypatch):
+def shrink_pieces(monkeypatch):
     """Shrink tasks, blocks and lists, so that small inputs run the code meant for large ones."""
     monkeypatch.setattr(_job, "WORK_PER_TASK", 2000)
     monkeypatch.setattr(_passes, "BLOCK_ITEMS", 40)
@@ -22,10 +21,16 @@ def small_pieces(monkeypatch):
     monkeypatch.setattr(_sketches, "LEAST_SIZE", 8)
     monkeypatch.setattr(_flat, "LEAST_TO_SPLIT", 8)
     monkeypatch.setattr(_flat, "MOST_FOR_ONE_THREAD", 12)
+    monkeypatch.setattr(_edges, "EDGES_PER_SORT", 50)
     monkeypatch.setattr(_edges, "POINTS_PER_LEAF", 10)
     monkeypatch.setattr(_traversal, "LEAST_FOR_TREE", 20)
     monkeypatch.setattr(_traversal, "LEAST_FOR_SKETCH", 2)
     monkeypatch.setattr(_traversal, "SHORTLIST", 6)
+
+
+@pytest.fixture
+def small_pieces(monkeypatch):
+    shrink_pieces(monkeypatch)
 
 
 @pytest.fixture

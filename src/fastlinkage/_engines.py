@@ -32,7 +32,7 @@ def run_heap(clusters: Clusters, ceiling: float, job: Job) -> Merges:
             break
         _prune(clusters, job)
     merge_by_heap(clusters)
-    return Merges(*clusters.merges())
+    return _end(clusters, job)
 
 
 def run_rounds(
@@ -61,7 +61,7 @@ def run_rounds(
             if before - len(live) < _LEAST_YIELD * before:
                 break
         _prune(clusters, job)
-    return Merges(*clusters.merges())
+    return _end(clusters, job)
 
 
 def run_chains(clusters: Clusters, job: Job) -> Merges:
@@ -72,12 +72,17 @@ def run_chains(clusters: Clusters, job: Job) -> Merges:
         before = clusters.n_merges
         merge_chains(clusters, live, 1)
         live = survivors(clusters, live)[0]
-    return Merges(*clusters.merges())
+    return _end(clusters, job)
 
 
 def _begin(clusters: Clusters, ceiling: float, job: Job) -> None:
     clusters.stop_above(ceiling)
     job.progress.begin("merging", clusters.n_items - 1, lambda: clusters.n_merges)
+
+
+def _end(clusters: Clusters, job: Job) -> Merges:
+    job.progress.end()
+    return Merges(*clusters.merges())
 
 
 def _search(clusters: Clusters, stale: Indices, job: Job) -> None:
