@@ -1,21 +1,47 @@
 PYTHON ?= python3
 VENV ?= .venv
+SANITIZED = $(VENV)-sanitize
+SANITIZERS = -fsanitize=address,undefined,float-cast-overflow -g1
+BUILD_FLAGS = $(if $(OPTIMIZATION),-Csetup-args=-Doptimization=$(OPTIMIZATION))
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export FASTLINKAGE_DATA := $(if $(DATA),$(abspath $(DATA)))
 
-.PHONY: demo test lint bench asv clean
+.PHONY: demo test lint sanitize oldest installs processors bench asv clean
 
 demo: $(VENV)/installed
 	fastlinkage cluster examples/wine.csv -k 3 --method ward --standardize
 
+# make test [TESTS='arguments for pytest']
 test: $(VENV)/installed $(VENV)/group-test
-	pytest -q
+	pytest -q $(TESTS)
 
 lint: $(VENV)/installed $(VENV)/group-lint
 	ruff check .
 	ruff format --check .
 	cython-lint src/fastlinkage/_kernels/*.pyx src/fastlinkage/_kernels/*.pxd
 	mypy
+
+# Python is not instrumented, so the runtime must be preloaded, with the C++ library whose
+# exceptions it intercepts. Python frees little at exit, so leaks are not reported. A report ends
+# the process, so pytest must leave the real stderr alone.
+sanitize: $(SANITIZED)/installed $(VENV)/group-test
+	ninja -C build/sanitize
+	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
+	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:abort_on_error=1:malloc_context_size=2 \
+	  UBSAN_OPTIONS=halt_on_error=1:abort_on_error=1:print_stacktrace=1 \
+	  $(SANITIZED)/bin/python -m pytest -q --capture=sys $(TESTS)
+
+oldest:
+	mkdir -p build
+	$(PYTHON) tools/oldest_versions.py > build/oldest.txt
+	PIP_CONSTRAINT=$(abspath build/oldest.txt) $(MAKE) test VENV=$(VENV)-oldest
+
+PYTHONS ?= python3.11 python3.12 python3.13
+installs: $(VENV)/group-build $(VENV)/group-dist
+	python tools/check_installs.py $(PYTHONS) $(BUILD_FLAGS)
+
+processors: $(VENV)/installed $(VENV)/group-test
+	tools/check_processors.sh
 
 # make bench [ROW='name or pattern*'] [DATA=folder of real data sets]
 bench: $(VENV)/installed $(VENV)/group-bench
@@ -26,7 +52,7 @@ asv: $(VENV)/installed $(VENV)/group-bench
 	  asv run --python=same --set-commit-hash=$$(git rev-parse HEAD) $(if $(ROW),--bench='$(ROW)')
 
 clean:
-	rm -rf $(VENV) build
+	rm -rf $(VENV) $(SANITIZED) $(VENV)-oldest build
 
 $(VENV)/created:
 	$(PYTHON) -m venv $(VENV)
@@ -40,7 +66,18 @@ $(VENV)/group-%: pyproject.toml $(VENV)/created
 # An editable install: importing the package rebuilds the kernels that have changed.
 $(VENV)/installed: pyproject.toml $(VENV)/group-build
 	$(VENV)/bin/python -m pip install --quiet --no-build-isolation --editable '.[all]' \
-	  --config-settings=build-dir=build/$(notdir $(VENV))
+	  --config-settings=build-dir=build/$(notdir $(VENV)) $(BUILD_FLAGS)
+	touch $@
+
+# This environment holds only the sanitized kernels, and borrows every package from the main one.
+SITE_PACKAGES = -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
+$(SANITIZED)/installed: $(VENV)/group-build | $(VENV)/installed
+	$(VENV)/bin/python -m venv --without-pip $(SANITIZED)
+	$(VENV)/bin/python $(SITE_PACKAGES) > "$$($(SANITIZED)/bin/python $(SITE_PACKAGES))/borrowed.pth"
+	CFLAGS='$(SANITIZERS)' CXXFLAGS='$(SANITIZERS)' \
+	  $(SANITIZED)/bin/python -m pip install --quiet --no-build-isolation --no-deps --ignore-installed \
+	  --editable . -Cbuild-dir=build/sanitize -Csetup-args=-Dbounds_checks=true \
+	  -Csetup-args=-Doptimization=g
 	touch $@
 
 .PRECIOUS: $(VENV)/group-%
