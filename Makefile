@@ -40,8 +40,12 @@ PYTHONS ?= python3.11 python3.12 python3.13
 installs: $(VENV)/group-build $(VENV)/group-dist
 	python tools/check_installs.py $(PYTHONS) $(BUILD_FLAGS)
 
+# NumPy itself needs a Nehalem, which has SSE4.2 but no AVX.
+EMULATED_TESTS = tests/test_bit_rows.py tests/test_kdtree.py tests/test_pdist.py
 processors: $(VENV)/installed $(VENV)/group-test
-	tools/check_processors.sh
+	ninja -C build/$(notdir $(VENV))
+	tools/check_processors.sh build/$(notdir $(VENV))
+	qemu-x86_64 -cpu Nehalem $(VENV)/bin/python -m pytest -q $(or $(TESTS),$(EMULATED_TESTS))
 
 # make bench [ROW='name or pattern*'] [DATA=folder of real data sets]
 bench: $(VENV)/installed $(VENV)/group-bench

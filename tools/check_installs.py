@@ -8,6 +8,7 @@ import zipfile
 from pathlib import Path, PurePosixPath
 
 ROOT = Path(__file__).resolve().parents[1]
+COMMIT = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=ROOT, text=True).strip()
 
 
 def run(*command, cwd):
@@ -16,7 +17,7 @@ def run(*command, cwd):
 
 def expected_files():
     """The package's Python files and stubs, and one extension module for each kernel."""
-    listing = ["git", "ls-tree", "-r", "--name-only", "HEAD:src"]
+    listing = ["git", "ls-tree", "-r", "--name-only", f"{COMMIT}:src"]
     sources = map(PurePosixPath, subprocess.check_output(listing, cwd=ROOT, text=True).split())
     expected = {"fastlinkage/_kernels/_cyutility.so"}
     for path in sources:
@@ -59,9 +60,8 @@ def check_python(python, sdist, build_flags, folder):
     check_contents(wheel)
     install_and_run(environment, wheel)
 
-    commit = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=ROOT, text=True).strip()
     environment = new_environment(python, folder / "from-git")
-    install_and_run(environment, f"fastlinkage @ git+{ROOT.as_uri()}@{commit}")
+    install_and_run(environment, f"fastlinkage @ git+{ROOT.as_uri()}@{COMMIT}")
 
 
 def main():

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Compares the vector primitives on this x86-64 processor with older ones and Arm, under qemu.
+# Takes the meson build folder, whose compiled primitives are the ones that a wheel would hold.
+set -euo pipefail
+kernels=$(realpath "$1")/src/fastlinkage/_kernels
+cd "$(dirname "$0")/.."
+native=src/fastlinkage/_kernels/native
+work=build/processors
+flags=(-O3 -ffp-contract=off -fno-math-errno -fno-trapping-math -I$native)
+mkdir -p $work
+
+gcc "${flags[@]}" tools/digest_primitives.c "$kernels"/libdispatch.a "$kernels"/libsimd_*.a -lm \
+  -o $work/x86-64
+aarch64-linux-gnu-gcc "${flags[@]}" -DINSTRUCTION_SET=baseline -fno-exceptions -static \
+  tools/digest_primitives.c $native/dispatch.c $native/simd.cpp -lm -o $work/arm
+
+$work/x86-64 > $work/host.txt
+for processor in core2duo Nehalem Haswell; do
+  qemu-x86_64 -cpu $processor,check=off $work/x86-64 > $work/$processor.txt
+done
+qemu-aarch64 $work/arm > $work/arm.txt
+
+# The C library's pow and asin round differently on processors with no fused multiply-add, so
+# the primitives that call them need only agree among one processor's instruction sets.
+digests() { cut -d' ' -f2- "$work/$1.txt" | sort -u; }
+portable_digests() { digests "$1" | sed -E 's/^(minkowski|arc) .*/\1/'; }
+
+for processor in host core2duo Nehalem Haswell arm; do
+  diff <(portable_digests host) <(portable_digests $processor)
+  test -z "$(digests $processor | cut -d' ' -f1 | uniq -d)"
+  echo "same bits on $processor: $(cut -d' ' -f1 $work/$processor.txt | sort -u | xargs)"
+done
