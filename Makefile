@@ -21,6 +21,9 @@ lint: $(VENV)/installed $(VENV)/group-lint
 	cython-lint src/fastlinkage/_kernels/*.pyx src/fastlinkage/_kernels/*.pxd
 	mypy
 
+# AddressSanitizer reserves terabytes of address space, so no test can limit that.
+SANITIZABLE = not test_a_process_limit_is_respected
+
 # Python is not instrumented, so the runtime must be preloaded, with the C++ library whose
 # exceptions it intercepts. Python frees little at exit, so leaks are not reported. A report ends
 # the process, so pytest must leave the real stderr alone.
@@ -29,7 +32,8 @@ sanitize: $(SANITIZED)/installed $(VENV)/group-test
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:abort_on_error=1:malloc_context_size=2 \
 	  UBSAN_OPTIONS=halt_on_error=1:abort_on_error=1:print_stacktrace=1 \
-	  $(SANITIZED)/bin/python -m pytest -q --capture=sys $(TESTS)
+	  $(SANITIZED)/bin/python -m pytest -q --numprocesses=auto --maxprocesses=4 --capture=sys \
+	  -k '$(SANITIZABLE)' $(TESTS)
 
 oldest:
 	mkdir -p build
