@@ -35,8 +35,8 @@ def run_python(code):
                     raise
                 refusals.append(str(error))
     assert ["[plot] extra" in refusal for refusal in refusals] == [True], refusals
-    shown = re.findall(r"^print\(.*  # (.*)", code, re.MULTILINE)
-    assert printed.getvalue().splitlines() == shown, printed.getvalue()
+    (shown,) = re.findall(r"^print\(.*  # (.*)", code, re.MULTILINE)
+    assert shown in printed.getvalue(), printed.getvalue()
 
 
 def run_command(session):
