@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy
 from replay import replay
 from samples import REDUCIBLE, SHAPES, line, sample, square
 from scipy.cluster import hierarchy as theirs
@@ -31,6 +32,9 @@ def test_every_name_has_scipys_signature():
         assert pickle.loads(pickle.dumps(getattr(ours, name))) is getattr(ours, name)
 
 
+@pytest.mark.skipif(
+    np.lib.NumpyVersion(scipy.__version__) < "1.17.0", reason="the plugin needs SciPy 1.17's tests"
+)
 def test_scipys_own_tests_pass(tmp_path):
     command = "pytest -q -p scipy_suite -p no:cacheprovider --tb=short --pyargs"
     result = subprocess.run(
