@@ -23,3 +23,5 @@ def floors():
 if __name__ == "__main__":
     for name, version in floors():
         print(f"{name}=={version}")
+    # The oldest Matplotlib calls names that later pyparsing deprecates, and warnings fail tests.
+    print("pyparsing<3.3")
