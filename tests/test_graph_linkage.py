@@ -189,7 +189,7 @@ def test_centres_are_the_dense_ones_or_the_best_connected():
 def test_the_spanning_tree_is_completed_by_absent_pairs(shape, missing):
     graph = random_graph(shape, 60, True) + 1
     tree = fl.minimum_spanning_tree(as_sparse(graph), "precomputed", missing=missing)
-    forest = csgraph.minimum_spanning_tree(as_sparse(graph))
+    forest = csgraph.minimum_spanning_tree(np.nan_to_num(graph))
     np.testing.assert_array_equal(tree.weights[: forest.nnz], np.sort(forest.data))
     np.testing.assert_array_equal(tree.weights, as_dense(graph, missing)[*tree.edges.T])
     assert (tree.edges[:, 0] < tree.edges[:, 1]).all()
