@@ -44,8 +44,9 @@ PYTHONS ?= python3.11 python3.12 python3.13
 installs: $(VENV)/group-build $(VENV)/group-dist
 	python tools/check_installs.py $(PYTHONS) $(BUILD_FLAGS)
 
-# NumPy itself needs a Nehalem, which has SSE4.2 but no AVX.
-EMULATED_TESTS = tests/test_bit_rows.py tests/test_kdtree.py tests/test_pdist.py
+# NumPy itself needs a Nehalem, which has SSE4.2 but no AVX. Most test files import
+# table libraries that need more.
+EMULATED_TESTS = tests/test_kdtree.py
 processors: $(VENV)/installed $(VENV)/group-test
 	ninja -C build/$(notdir $(VENV))
 	tools/check_processors.sh build/$(notdir $(VENV))

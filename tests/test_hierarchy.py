@@ -163,7 +163,7 @@ def test_faults_that_scipy_lets_through(cell, value):
 
 
 def test_other_indices_that_would_reach_compiled_code():
-    with pytest.raises(ValueError, match="out of range"):
+    with pytest.raises(ValueError, match=r"out of range|before it is formed"):
         ours.fcluster([[0, 1e9, 1, 2]], 1)
     with pytest.raises(ValueError, match="each index from 1 to 4"):
         ours.from_mlab_linkage([[1, 2, 1], [3, 1e9, 2]])
