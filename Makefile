@@ -46,7 +46,7 @@ installs: $(VENV)/group-build $(VENV)/group-dist
 
 # NumPy itself needs a Nehalem, which has SSE4.2 but no AVX. Most test files import
 # table libraries that need more.
-EMULATED_TESTS = tests/test_kdtree.py
+EMULATED_TESTS = tests/test_minimax.py
 processors: $(VENV)/installed $(VENV)/group-test
 	ninja -C build/$(notdir $(VENV))
 	tools/check_processors.sh build/$(notdir $(VENV))

@@ -37,7 +37,8 @@ def test_boolean_metrics_equal_scipy(metric):
 
 
 def test_every_name_that_scipy_knows():
-    for name in distance._METRIC_ALIAS:
+    # SciPy 1.15 deprecates these two, and 1.17 drops them.
+    for name in sorted(distance._METRIC_ALIAS.keys() - {"kulczynski1", "sokalmichener"}):
         X = (
             BITS[:50, :12]
             | np.eye(50, 12, dtype=bool)

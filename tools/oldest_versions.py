@@ -23,5 +23,7 @@ def floors():
 if __name__ == "__main__":
     for name, version in floors():
         print(f"{name}=={version}")
-    # The oldest Matplotlib calls names that later pyparsing deprecates, and warnings fail tests.
+    # Warnings fail the tests, and later releases of these warn about calls made by the oldest
+    # Matplotlib and scikit-learn.
     print("pyparsing<3.3")
+    print("pytest<9.1")
