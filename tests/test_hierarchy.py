@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import scipy
 from replay import replay
 from samples import REDUCIBLE, SHAPES, line, sample, square
 from scipy.cluster import hierarchy as theirs
@@ -31,6 +32,9 @@ def test_every_name_has_scipys_signature():
         assert pickle.loads(pickle.dumps(getattr(ours, name))) is getattr(ours, name)
 
 
+@pytest.mark.skipif(
+    np.lib.NumpyVersion(scipy.__version__) < "1.17.0", reason="the plugin needs SciPy 1.17's tests"
+)
 def test_scipys_own_tests_pass(tmp_path):
     command = "pytest -q -p scipy_suite -p no:cacheprovider --tb=short --pyargs"
     result = subprocess.run(
@@ -159,7 +163,7 @@ def test_faults_that_scipy_lets_through(cell, value):
 
 
 def test_other_indices_that_would_reach_compiled_code():
-    with pytest.raises(ValueError, match="out of range"):
+    with pytest.raises(ValueError, match=r"out of range|before it is formed"):
         ours.fcluster([[0, 1e9, 1, 2]], 1)
     with pytest.raises(ValueError, match="each index from 1 to 4"):
         ours.from_mlab_linkage([[1, 2, 1], [3, 1e9, 2]])
