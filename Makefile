@@ -22,7 +22,7 @@ lint: $(VENV)/installed $(VENV)/group-lint
 	mypy
 
 # AddressSanitizer reserves terabytes of address space, so no test can limit that.
-SANITIZABLE = not test_a_process_limit_is_respected
+SANITIZABLE = not test_a_process_limit_is_respected and not test_a_failed_allocation
 
 # Python is not instrumented, so the runtime must be preloaded, with the C++ library whose
 # exceptions it intercepts. Python frees little at exit, so leaks are not reported. A report ends

@@ -16,7 +16,7 @@ from samples import REDUCIBLE, SHAPES, sample, square
 
 import fastlinkage as fl
 import fastlinkage.dask as fld
-from fastlinkage import _plan
+from fastlinkage import _plan, _trees
 from fastlinkage.dask import _blocks, _copies, _forests, _means, _spanning, _traversal
 
 
@@ -31,7 +31,7 @@ def small_blocks(monkeypatch):
 @pytest.fixture
 def tiny_blocks(monkeypatch, small_blocks, small_pieces):
     monkeypatch.setattr(_blocks, "MOST_BLOCK_ROWS", 40)
-    monkeypatch.setitem(_forests.POINTS_PER_LEAF, False, 6)
+    monkeypatch.setattr(_forests, "TREE_PRICE", _trees.Price(6))
     monkeypatch.setattr(_plan, "TREE_LIST_LENGTH", 2)
     monkeypatch.setattr(_spanning, "TREES_PER_ROOT", 1)
     monkeypatch.setattr(_traversal, "SHORTLIST", 6)

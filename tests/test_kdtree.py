@@ -66,3 +66,10 @@ def test_edges_that_a_sample_misses_are_refused_too():
     X[1:150] = 0
     with pytest.raises(MemoryError, match="threshold graph of about"):
         fl.threshold_graph(X, 0.5, max_memory=4e5)
+
+
+@pytest.mark.parametrize("method", ["complete", "average"])
+def test_small_wide_clusters_do_not_pass_for_low_dimension(method):
+    rng = np.random.default_rng(0)
+    X = 3 * rng.normal(size=(50, 20))[rng.integers(50, size=3000)] + rng.normal(size=(3000, 20))
+    assert fl.agglomerate(X, method).algorithm == "lists"

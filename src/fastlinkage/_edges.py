@@ -17,13 +17,13 @@ from fastlinkage._kernels.close_pairs import (
 from fastlinkage._kernels.space import Space
 from fastlinkage._kernels.tree_queries import find_close_pairs
 from fastlinkage._sketches import screen_for
-from fastlinkage._trees import leaf_ranges, tree_of, tree_pays
+from fastlinkage._trees import Price, leaf_ranges, tree_of, tree_pays
 from fastlinkage._types import Floats, Indices
 
 # The lists with their spare places, and the copies that sorting makes.
 _BYTES_PER_EDGE = 80
 _SAMPLE = 1000
-POINTS_PER_LEAF = 100
+TREE_PRICE = Price(40, 6)
 EDGES_PER_SORT = 1 << 19
 
 Edges = tuple[Indices, Floats]
@@ -85,7 +85,7 @@ def _sorted_together(parts: list[Edges], n: int) -> Edges:
 def _search(
     space: Space, limit: float, job: Job
 ) -> tuple[Callable[[PairList, int, int], None], list[tuple[int, int]]]:
-    if tree_pays(space, space.size / POINTS_PER_LEAF, job):
+    if tree_pays(space, TREE_PRICE, job):
         tree = tree_of(space, job)
         return partial(find_close_pairs, tree, tree.renumber(), limit), leaf_ranges(tree, space)
     screen = screen_for(space, job)

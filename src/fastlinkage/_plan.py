@@ -13,7 +13,7 @@ from fastlinkage._kernels.sketch import has_square_distances, sketch_dimension
 from fastlinkage._kernels.space import Space, whole_of
 from fastlinkage._sketches import is_sharp, sketch_memory
 from fastlinkage._tasks import Task
-from fastlinkage._trees import tree_memory, tree_pays
+from fastlinkage._trees import Price, tree_memory, tree_pays
 
 LIST_LENGTHS = (16, 32)  # below and above _LEAST_FOR_LONG_LISTS
 _LEAST_FOR_LONG_LISTS = 4000
@@ -25,20 +25,22 @@ LEAST_ROWS = 8
 MOST_MATRIX_BYTES = 512 << 20
 _BYTES_PER_ITEM = 256
 
-# Below these sizes, for a given matrix and for features, the simplest route is the fastest.
-_LEAST_FOR_LISTS = {True: 1200, False: 1000}
-_LEAST_FOR_BORUVKA = {True: 1500, False: CACHED_SIZE}
-_LEAST_FOR_MEANS = 500
-# The tree pays when there are this many points for each leaf that a search scans.
-_POINTS_PER_LEAF = {
-    "single": 100,
-    "complete": 100,
-    "average": 200,
-    "weighted": 200,
-    "ward": 100,
-    "centroid": 50,
-    "median": 50,
-    "minimax": 200,
+# The rest is fitted to timings, which the "planner" rows of the benchmark check.
+# Below these sizes, the simplest route is the fastest. Borůvka's is for a matrix or not.
+_LEAST_FOR_LISTS = 1200
+_LEAST_FOR_BORUVKA = {True: 1500, False: 800}
+# The means route costs more for a row than the others do, and less for a pair.
+_LEAST_FOR_MEANS, _LEAST_WORK_FOR_MEANS = 500, 110_000
+_MOST_FOR_MINIMAX_MATRIX, _MOST_COST_TO_SCAN = 1400, 8
+TREE_PRICES = {
+    "single": Price(40, 6),
+    "complete": Price(130, 10, 15),
+    "average": Price(280, 5, 2),
+    "weighted": Price(280, 5, 2),
+    "ward": Price(90, 6),
+    "centroid": Price(40, 2.5),
+    "median": Price(40, 2.5),
+    "minimax": Price(150, 6, 1),
 }
 
 
@@ -152,7 +154,9 @@ def _preferences(task: Task, job: Job) -> Iterator[str]:
     """The fastest first. A probe of the data runs only if the choice comes to it."""
     space, n, method = task.space, task.space.size, task.method
     is_matrix = _is_matrix(task)
-    if tree_pays(space, n / _POINTS_PER_LEAF[method.name], job):
+    # Average linkage of squares works as Ward's does.
+    like = "ward" if method.is_reducible and has_means(task) else method.name
+    if tree_pays(space, TREE_PRICES[like], job):
         yield "tree"
 
     # The heap and Prim's algorithm measure each pair once, which is all that counts for a callable.
@@ -161,12 +165,14 @@ def _preferences(task: Task, job: Job) -> Iterator[str]:
             yield "boruvka"
         yield "prim"
         return
-    if task.is_callable or (method.name == "minimax" and space.cost > 6):
+    if task.is_callable:
         yield "heap"
     if method.name == "minimax":
-        yield "heap" if is_matrix or n <= CACHED_SIZE else "scan"
-    if n >= _LEAST_FOR_MEANS and has_means(task) and is_sharp(space, job):
+        is_scanned = n > _MOST_FOR_MINIMAX_MATRIX and space.cost <= _MOST_COST_TO_SCAN
+        yield "scan" if is_scanned and not is_matrix else "heap"
+    is_large = n >= _LEAST_FOR_MEANS and n * (28 + 6 * space.cost) >= _LEAST_WORK_FOR_MEANS
+    if is_large and has_means(task) and is_sharp(space, job):
         yield "means"
-    if n >= _LEAST_FOR_LISTS[is_matrix]:
+    if n >= _LEAST_FOR_LISTS:
         yield "lists"
     yield from ("heap", "lists", "scan")

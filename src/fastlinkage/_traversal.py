@@ -11,7 +11,7 @@ from fastlinkage._kernels.farthest_point import approach, pick_farthest
 from fastlinkage._kernels.space import Space
 from fastlinkage._kernels.tree_traversal import TreeTraversal
 from fastlinkage._sketches import screen_for
-from fastlinkage._trees import tree_of, tree_pays
+from fastlinkage._trees import Price, tree_of, tree_pays
 from fastlinkage._types import Floats, Indices
 
 SHORTLIST = 512
@@ -35,7 +35,7 @@ def traverse(space: Space, starts: Sequence[int], k: int, radius: float, job: Jo
 
     The picks are those of the plain scan, on either route.
     """
-    if k >= LEAST_FOR_TREE and tree_pays(space, _MOST_LEAVES, job):
+    if k >= LEAST_FOR_TREE and tree_pays(space, Price(space.size / _MOST_LEAVES), job):
         return _traverse_tree(space, starts, k, radius, job)
     return _traverse_in_batches(space, starts, k, radius, job)
 

@@ -2,6 +2,7 @@
 
 import math
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,10 +13,23 @@ from fastlinkage._kernels.space import Space, Subspace, rows_of, whole_of
 from fastlinkage._kernels.tree_queries import list_nearest
 
 LEAF = 16
+LEAST_SIZE = 300
 _MOST_BRANCHES = 32
-# Up to here a tree pays on any data, and a search scans about this many leaves.
-_LEAVES_BY_DIMENSION = {1: 2.0, 2: 3.0, 3: 5.0}
+# With so few coordinates, a search scans about this many leaves on any data.
+_LEAVES_BY_WIDTH = {1: 2.0, 2: 3.0, 3: 5.0}
 _PROBE_POINTS, _PROBE_CELLS, _PROBE_LEAVES, _PROBE_NEIGHBORS = 8192, 1 << 18, 8, 2
+
+
+class Price(NamedTuple):
+    """How many rows there must be, for each leaf that a search scans, before a tree pays."""
+
+    base: float
+    per_coordinate: float = 0
+    # Where a cluster is stood for by one point, ever more others are measured in vain.
+    per_square_dimension: float = 0
+
+    def rows(self, width: int, dimension: float) -> float:
+        return self.base + self.per_coordinate * width + self.per_square_dimension * dimension**2
 
 
 def tree_memory(space: Space) -> float:
@@ -47,34 +61,36 @@ def leaf_ranges(tree: KdTree, space: Space) -> list[tuple[int, int]]:
     return even_ranges(tree.n_leaves, 200 * tree.size * space.cost)
 
 
-def tree_pays(space: Space, most_leaves: float, job: Job) -> bool:
-    """Whether a tree fits, and a search in it would scan at most this many leaves."""
-    return (
-        most_leaves >= 2
-        and job.memory.allows(tree_memory(space))
-        and _leaves_scanned(space, job) <= most_leaves
-    )
+def tree_pays(space: Space, price: Price, job: Job) -> bool:
+    """Whether a tree fits, and would be faster than a pass over all the pairs."""
+    n, width = space.size, tree_dimension(whole_of(space))
+    if n < LEAST_SIZE or width == 0 or not job.memory.allows(tree_memory(space)):
+        return False
+    if width in _LEAVES_BY_WIDTH:
+        return n >= _LEAVES_BY_WIDTH[width] * price.rows(width, width)
+    if n < max(2 * LEAST_SIZE, _LEAVES_BY_WIDTH[2] * price.rows(width, 2)):
+        return False
+    leaves, dimension = _probe(space, width, job)
+    return n >= leaves * price.rows(width, dimension)
 
 
-def _leaves_scanned(space: Space, job: Job) -> float:
-    """About how many leaves a search for a point's nearest neighbours would scan.
+def _probe(space: Space, width: int, job: Job) -> tuple[float, float]:
+    """About how many leaves a search for a point's neighbours scans, and the intrinsic dimension.
 
-    It depends on the intrinsic dimension, so it is measured, in a tree of evenly spaced rows.
+    Both are measured in a tree of evenly spaced rows.
     """
-    dimension = tree_dimension(whole_of(space))
-    if dimension == 0:
-        return math.inf
-    if dimension in _LEAVES_BY_DIMENSION:
-        return _LEAVES_BY_DIMENSION[dimension]
-    count = min(
-        space.size, max(2 * LEAF**2, min(space.size // 4, _PROBE_POINTS, _PROBE_CELLS // dimension))
-    )
+    most = min(space.size // 4, _PROBE_POINTS, _PROBE_CELLS // width)
+    count = min(space.size, max(2 * LEAF**2, most))
     sample = Subspace(space, np.arange(count) * space.size // count)
-    if count < 2 * LEAF:
-        return math.inf
-    tree = tree_of(sample, job)
+    tree, lists = tree_of(sample, job), Candidates(sample, _PROBE_NEIGHBORS)
     homes = np.unique(np.arange(_PROBE_LEAVES) * (count // LEAF) // _PROBE_LEAVES)
-    scans = list_nearest(tree, Candidates(sample, _PROBE_NEIGHBORS), homes) / (LEAF * len(homes))
+    scans = list_nearest(tree, lists, homes) / (LEAF * len(homes))
     # The count grows as a power of the size: 1 where nothing is pruned, and 0 in a plane.
     power = max(0.0, math.log(scans / 3) / math.log(tree.n_leaves / 3)) if tree.n_leaves > 3 else 1
-    return float(scans * (space.size / count) ** (power * power))
+    leaves = scans * (space.size / count) ** (power * power)
+
+    # In D dimensions, half the points have a second neighbour within 2 ** (1 / D) of the first.
+    _, nearest, second = lists.arrays()[0][(LEAF * homes[:, None] + np.arange(LEAF)).ravel()].T
+    ratios = np.sort(np.divide(nearest, second, out=np.ones(len(second)), where=second > 0))
+    halvings = -math.log2(max(ratios[len(ratios) // 2], 1e-9)) / tree.gauge_power
+    return leaves, 1 / max(halvings, 1 / width)

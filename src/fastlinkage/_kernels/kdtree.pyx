@@ -46,6 +46,11 @@ cdef class KdTree:
         self.unsorted_items = np.empty((2, count), np.int64)
         self.split_keys = np.empty(count)
 
+    @property
+    def gauge_power(self):
+        """A gauge is this power of a length."""
+        return 2 if self.gauge.formula == SQEUCLIDEAN else 1
+
     def load(self, const Index[::1] rows, Index first, Index last):
         """Make the source's rows[first:last] the items first to last."""
         cdef Index item

@@ -15,14 +15,12 @@ from fastlinkage._kernels.graph import joins_two_sets
 from fastlinkage._merges import Merges
 from fastlinkage._methods import METHODS
 from fastlinkage._plan import choose_route
-from fastlinkage._sketches import has_screen
-from fastlinkage._trees import tree_pays
+from fastlinkage._trees import Price, tree_pays
 from fastlinkage.dask._blocks import Block, Rows, Ruler
 from fastlinkage.dask._scheduler import fetched, folded
 
-# Trees pay with this many rows in a block for each leaf that a search scans: many more if a sketch
-# would make the pass over all pairs cheap.
-POINTS_PER_LEAF = {False: 200, True: 2000}
+# Higher than on one machine, since this way measures the pairs within a block many times.
+TREE_PRICE = Price(200, 6)
 
 
 def suits_trees(rows: Rows) -> bool:
@@ -60,8 +58,7 @@ def lightest_forest(parts: Sequence[Merges], job: Job | None = None) -> Merges:
 
 
 def _probe(ruler: Ruler, blocks: list[Block], job: Job) -> bool:
-    space = ruler.dataset(blocks, job).space
-    return tree_pays(space, space.size / POINTS_PER_LEAF[has_screen(space, job)], job)
+    return tree_pays(ruler.dataset(blocks, job).space, TREE_PRICE, job)
 
 
 def _find_forest(
