@@ -90,7 +90,7 @@ def _probe(space: Space, width: int, job: Job) -> tuple[float, float]:
     leaves = scans * (space.size / count) ** (power * power)
 
     # In D dimensions, half the points have a second neighbour within 2 ** (1 / D) of the first.
-    _, nearest, second = lists.arrays()[0][(LEAF * homes[:, None] + np.arange(LEAF)).ravel()].T
+    nearest, second = lists.arrays()[0][(LEAF * homes[:, None] + np.arange(LEAF)).ravel()].T
     ratios = np.sort(np.divide(nearest, second, out=np.ones(len(second)), where=second > 0))
     halvings = -math.log2(max(ratios[len(ratios) // 2], 1e-9)) / tree.gauge_power
     return leaves, 1 / max(halvings, 1 / width)
