@@ -100,6 +100,7 @@ static void digest_updates(const Primitives *simd)
             simd->fold(how, a, b + (how + 1) * count, 0.3, 0.7, count);
             absorb(a, count * sizeof *a);
         }
+        simd->sum_rows(a, b, b + 3 * count, 3, 0.7, count);
         simd->add_squares(a, b, b + count, 0.3, 0.7, count);
         absorb(a, count * sizeof *a);
     }
@@ -122,6 +123,7 @@ static void digest_boxes(const Primitives *simd)
         absorb_index(simd->leaf_gauges(&gauge, a, b, 0.5, out));
         absorb(out, LEAF * sizeof *out);
         absorb_index(simd->least_of_leaf(out, 0.3));
+        absorb_index(simd->places_below(a, b, 0.9));
     }
     report(simd->name, "boxes");
 }

@@ -146,10 +146,10 @@ def even_ranges(count: int, work: float) -> list[tuple[int, int]]:
     return list(pairwise(count * task // n_tasks for task in range(n_tasks + 1)))
 
 
-def triangle_ranges(count: int, cost: float) -> list[tuple[int, int]]:
+def triangle_ranges(count: int, cost: float, least_rows: int = 128) -> list[tuple[int, int]]:
     """Split the rows of an upper triangle, whose cells each take `cost`, into equal tasks."""
     # A task of few rows would spend its time loading the columns.
-    n_tasks = _task_count(count // 128, cost * count * count / 2)
+    n_tasks = _task_count(count // least_rows, cost * count * count / 2)
     edges = (count - int(count * math.sqrt(1 - task / n_tasks)) for task in range(n_tasks + 1))
     return list(pairwise(edges))
 

@@ -19,7 +19,9 @@ BLOCK_ITEMS = 2500
 def condensed(space: Space, job: Job) -> Floats:
     n = space.size
     out = np.empty(n * (n - 1) // 2)
-    job.map(partial(fill_condensed, space, out), triangle_ranges(n, space.cost + 2), "distances")
+    least_rows = space.tile_rows if isinstance(space, GroupSpace) else 128
+    ranges = triangle_ranges(n, space.cost + 2, least_rows)
+    job.map(partial(fill_condensed, space, out), ranges, "distances")
     return out
 
 

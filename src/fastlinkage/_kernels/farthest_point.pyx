@@ -2,10 +2,23 @@
 
 from libc.math cimport INFINITY, nextafter
 
+from fastlinkage._kernels.remaining cimport Remaining, all_items
 from fastlinkage._kernels.simd cimport Index, simd
-from fastlinkage._kernels.space cimport TILE_COLUMNS, TILE_ROWS, Space
+from fastlinkage._kernels.space cimport TILE_COLUMNS, TILE_ROWS, Space, Subspace
 
 import numpy as np
+
+
+# Some new centres, some consecutive items, and a tile of lower bounds between them.
+cdef struct Contest:
+    const Index* centers
+    Index first_label
+    Index height
+    Index first_item
+    Index width
+    const double* bounds
+    double* distances
+    Index* labels
 
 
 def approach(Space space, Space screen, const Index[::1] centers, Index first_label,
@@ -27,50 +40,64 @@ def approach(Space space, Space screen, const Index[::1] centers, Index first_la
             while top < centers.shape[0]:
                 height = min(centers.shape[0] - top, TILE_ROWS)
                 screen.block(&centers[top], height, items, width, &tile[0, 0], TILE_COLUMNS)
-                if not is_exact:
-                    measure_winners(space, &centers[top], height, first, width, &tile[0, 0],
-                                    &distances[first])
-                for k in range(height):
-                    simd().relax(&distances[first], &labels[first], &tile[k, 0],
-                                 first_label + top + k, width)
+                if is_exact:
+                    for k in range(height):
+                        simd().relax(&distances[first], &labels[first], &tile[k, 0],
+                                     first_label + top + k, width)
+                else:
+                    relax_by_bounds(space, Contest(
+                        &centers[top], first_label + top, height, first, width, &tile[0, 0],
+                        &distances[first], &labels[first]))
                 top += height
             first += width
 
 
-cdef int measure_winners(Space space, const Index* centers, Index height, Index first, Index width,
-                         double* tile, const double* distances) except -1 nogil:
-    """Make a tile of lower bounds exact wherever it could be the least of its column."""
-    cdef double[TILE_COLUMNS] least, limits
-    cdef Index[TILE_COLUMNS] leaders
-    cdef Index row, k
-    for k in range(width):
-        least[k], limits[k], leaders[k] = distances[k], distances[k], -1
-    for row in range(height):
-        simd().relax(least, leaders, tile + row * TILE_COLUMNS, row, width)
-    # The least bound is nearly always the winner, and once it is measured it rules out the rest.
-    cdef Index[TILE_COLUMNS] hits
-    cdef Index count, turn
+cdef int relax_by_bounds(Space space, Contest contest) except -1 nogil:
+    """An item's least bound nearly always wins it, and once measured rules out the rest."""
+    cdef double[TILE_COLUMNS] least
+    cdef Index[TILE_COLUMNS] leaders, followers, places
+    cdef Index[TILE_ROWS] heads
+    cdef Index row, k, count
+    for k in range(contest.width):
+        least[k], leaders[k] = contest.distances[k], -1
+    for row in range(contest.height):
+        simd().relax(least, leaders, contest.bounds + row * TILE_COLUMNS, row, contest.width)
+        heads[row] = -1
+    for k in range(contest.width):
+        if leaders[k] >= 0:
+            followers[k], heads[leaders[k]] = heads[leaders[k]], k
+    for row in range(contest.height):
+        count, k = 0, heads[row]
+        while k >= 0:
+            places[count], k = k, followers[k]
+            count += 1
+        offer(space, &contest, row, places, count)
+
+    # An earlier centre of this tile may yet win a tie.
+    for k in range(contest.width):
+        least[k] = nextafter(contest.distances[k], INFINITY) if leaders[k] >= 0 else -INFINITY
+    for row in range(contest.height):
+        count = simd().select_below(contest.bounds + row * TILE_COLUMNS, least, -INFINITY, leaders,
+                                    row, contest.width, places)
+        offer(space, &contest, row, places, count)
+    return 0
+
+
+cdef int offer(Space space, const Contest* contest, Index row, const Index* places,
+               Index count) except -1 nogil:
+    cdef Index[TILE_COLUMNS] items
     cdef double[TILE_COLUMNS] measured
-    cdef double* bounds
-    for turn in range(2):
-        for row in range(height):
-            bounds = tile + row * TILE_COLUMNS
-            count = 0
-            if turn == 0:
-                for k in range(width):
-                    hits[count] = k
-                    count += leaders[k] == row
-            else:
-                count = simd().select_below(bounds, limits, -INFINITY, leaders, row, width, hits)
-            if count == 0:
-                continue
-            for k in range(count):
-                hits[k] += first
-            space.block(centers + row, 1, hits, count, measured, count)
-            for k in range(count):
-                bounds[hits[k] - first] = measured[k]
-                limits[hits[k] - first] = min(limits[hits[k] - first],
-                                              nextafter(measured[k], INFINITY))
+    cdef Index k, place, label = contest.first_label + row
+    if count <= 0:
+        return 0
+    for k in range(count):
+        items[k] = contest.first_item + places[k]
+    space.block(contest.centers + row, 1, items, count, measured, count)
+    for k in range(count):
+        place = places[k]
+        if measured[k] < contest.distances[place] or (
+                measured[k] == contest.distances[place] and label < contest.labels[place]):
+            contest.distances[place], contest.labels[place] = measured[k], label
     return 0
 
 
@@ -89,6 +116,7 @@ def pick_farthest(Space space, const Index[::1] shortlist, const double[::1] dis
     # Negated, so that the first least value is the lowest of the farthest items.
     cdef double[::1] nearness = np.negative(np.take(distances, shortlist))
     cdef double gap
+    cdef Remaining listed = all_items(Subspace(space, shortlist))
     with nogil:
         while n_picks < picks.shape[0]:
             best = simd().argmin(&nearness[0], count)
@@ -98,7 +126,7 @@ def pick_farthest(Space space, const Index[::1] shortlist, const double[::1] dis
                 break
             picks[n_picks], gaps[n_picks] = shortlist[best], gap
             n_picks += 1
-            space.block(&shortlist[best], 1, &shortlist[0], count, &row[0], count)
+            listed.measure(best, &row[0])
             for k in range(count):
                 nearness[k] = max(nearness[k], -row[k])
             nearness[best] = 1

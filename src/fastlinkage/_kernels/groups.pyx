@@ -60,6 +60,8 @@ cdef class GroupSpace(Space):
         count = number_sets(&parents[0], n, &labels[0])
         super().__init__(count, base.magnitude, base.cost * (n / <double>count) ** 2)
 
+        # A tile that meets the diagonal measures its pairs twice, so large groups get few rows.
+        self.tile_rows = max(1, min(<Index>TILE_ROWS, 2 * TILE_COLUMNS * count // n))
         self.base = base
         self.history = item_sizes, pairs, heights
         self.method = method
@@ -123,6 +125,15 @@ cdef class GroupSpace(Space):
         else:
             simd().fold(self.how, totals, distances, share, self.keys.scale, count)
 
+    cdef inline void fold_rows(self, double* totals, const double* tile, const double* row_shares,
+                               Index n_rows, const double* shares, Index count) noexcept nogil:
+        cdef Index r
+        if self.how == SUM and not self.keys.squared:
+            simd().sum_rows(totals, tile, row_shares, n_rows, self.keys.scale, count)
+        else:
+            for r in range(n_rows):
+                self.fold(totals, tile + r * count, row_shares[r], shares, count)
+
     cdef inline void scatter(self, double* totals, const Index* places, const double* values,
                              const double* shares, Index count) noexcept nogil:
         cdef Index k
@@ -159,7 +170,8 @@ cdef class GroupSpace(Space):
                    double* out, Index out_stride) except -1 nogil:
         cdef Batch across, down
         cdef double[TILE_COLUMNS] totals
-        cdef Index r, c, band = max(self.base.tile_rows, <Index>TILE_ROWS)
+        cdef bint is_complete
+        cdef Index r, c, top, band = max(self.base.tile_rows, <Index>TILE_ROWS)
         cdef double* tile = <double*>allocate(band * TILE_COLUMNS * sizeof(double))
         for r in range(n_rows):
             fill(out + r * out_stride, n_columns, self.nothing)
@@ -171,14 +183,18 @@ cdef class GroupSpace(Space):
                 while self.next_batch(rows, n_rows, band, &down):
                     self.base.block(down.items, down.count, across.items, across.count,
                                     tile, across.count)
-                    for r in range(down.count):
-                        self.fold(totals, tile + r * across.count, down.shares[r],
-                                  across.shares, across.count)
-                        if down.places[r] != (down.places[r + 1] if r + 1 < down.count
-                                              else down.group):
-                            self.scatter(out + down.places[r] * out_stride, across.places,
+                    top = 0
+                    for r in range(1, down.count + 1):
+                        is_complete = down.places[top] != (down.places[r] if r < down.count
+                                                           else down.group)
+                        if is_complete or r == down.count:
+                            self.fold_rows(totals, tile + top * across.count, down.shares + top,
+                                           r - top, across.shares, across.count)
+                        if is_complete:
+                            self.scatter(out + down.places[top] * out_stride, across.places,
                                          totals, across.shares, across.count)
                             fill(totals, across.count, self.nothing)
+                            top = r
         finally:
             free(tile)
         if self.keys.squared or self.keys.scale != 1:

@@ -15,6 +15,25 @@ cdef inline double gauge_of_means(const Kernel* gauge, const double* x,
     return total
 
 
+cdef inline double square_of_wide_means(const double* x, const double* y,
+                                        Index dimension) noexcept nogil:
+    """The squared gap, in partial sums that need not wait for each other."""
+    cdef double[8] totals = [0, 0, 0, 0, 0, 0, 0, 0]
+    cdef double gap, total = 0
+    cdef Index run, lane, k
+    for run in range(dimension >> 3):
+        for lane in range(8):
+            k = 8 * run + lane
+            gap = (x[k] - y[k]) + (x[dimension + k] - y[dimension + k])
+            totals[lane] += gap * gap
+    for k in range(dimension & -8, dimension):
+        gap = (x[k] - y[k]) + (x[dimension + k] - y[dimension + k])
+        total += gap * gap
+    for lane in range(8):
+        total += totals[lane]
+    return total
+
+
 cdef inline void move_mean(double* x, const double* y, double share,
                            Index dimension) noexcept nogil:
     """Move x this share of the way to y."""

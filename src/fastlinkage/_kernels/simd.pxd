@@ -52,7 +52,7 @@ cdef extern from "simd.h" nogil:
     ctypedef enum Form:
         GAP
         SQUARE_PLUS_TERMS  # gap ** 2 + terms
-        GAP_OVER_TERMS  # gap / sqrt(terms)
+        SQUARE_OVER_TERMS  # gap ** 2 / terms
 
     ctypedef struct SketchLayout:
         Index n_words
@@ -99,6 +99,11 @@ cdef extern from "simd.h" nogil:
             Fold how, double* totals, const double* values, double weight, double scale,
             Index count) noexcept nogil
 
+        # A SUM fold of each row of a tile in turn.
+        void (*sum_rows)(
+            double* totals, const double* tile, const double* weights, Index n_rows, double scale,
+            Index count) noexcept nogil
+
         # totals += (weights + weight) * (values * scale) ** 2
         void (*add_squares)(
             double* totals, const double* values, const double* weights, double weight,
@@ -114,6 +119,9 @@ cdef extern from "simd.h" nogil:
             double* out) noexcept nogil
         # The first least of LEAF gauges, or -1 if none is below `limit`.
         Index (*least_of_leaf)(const double* gauges, double limit) noexcept nogil
+        # One bit for each of LEAF places whose value is below its limit times `factor`.
+        unsigned (*places_below)(
+            const double* values, const double* limits, double factor) noexcept nogil
 
         # `panels` is [panel, word, PANEL_WIDTH], and each of `rows` points to the first word of
         # a point in such an array. Measures them against the slots first to last.

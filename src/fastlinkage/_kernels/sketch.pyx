@@ -18,7 +18,7 @@ from libc.string cimport memcpy
 
 from fastlinkage._kernels.pulse cimport spend
 from fastlinkage._kernels.simd cimport (
-    COSINE, EUCLIDEAN, GAP, GAP_OVER_TERMS, MARGIN, N_FIELDS, PANEL_WIDTH, SQEUCLIDEAN, SQUARE,
+    COSINE, EUCLIDEAN, GAP, MARGIN, N_FIELDS, PANEL_WIDTH, SQEUCLIDEAN, SQUARE, SQUARE_OVER_TERMS,
     SQUARE_PLUS_TERMS, STEP, TERM, simd,
 )
 from fastlinkage._kernels.space cimport TILE_ROWS
@@ -53,12 +53,12 @@ def has_square_distances(Space space):
 cdef class Sketch(Space):
     """Lower bounds on the distances of the source's `rows`, once `fill` has been called.
 
-    It is fast only for columns that are consecutive. With `in_coordinates`, the bounds leave out
-    the constant factor of the source's distance. Ward's form divides by the root of two terms.
+    It is fast only for columns that are consecutive. With `in_gauges`, it bounds the squared
+    gap of two points' coordinates plus their terms, or for Ward divided by them.
     """
 
     def __init__(self, PointSpace source, const Index[::1] rows, *,
-                 bint in_coordinates=False, bint is_ward=False):
+                 bint in_gauges=False, bint is_ward=False):
         dimension = source.kernel.dimension
         super().__init__(rows.shape[0], source.magnitude, 1.5 + dimension / 64.0)
         self.source = source
@@ -70,9 +70,11 @@ cdef class Sketch(Space):
               &exponent)
         self.zoom = ldexp(1, TOP_EXPONENT - max(exponent, -400))
         self.layout.n_words = (dimension + 1) // 2
-        self.layout.form = SQUARE_PLUS_TERMS if is_square else GAP_OVER_TERMS if is_ward else GAP
-        self.layout.unit = (1 - SLACK) / self.zoom / (self.zoom if is_square else 1)
-        if not in_coordinates:
+        self.layout.form = SQUARE_OVER_TERMS if is_ward else SQUARE_PLUS_TERMS
+        self.layout.unit = (1 - SLACK) / self.zoom / self.zoom
+        if not (is_square or in_gauges):
+            self.layout.form, self.layout.unit = GAP, (1 - SLACK) / self.zoom
+        if not in_gauges:
             self.layout.unit *= 0.5 if source.kernel.formula == COSINE else source.kernel.unit
         allocate_panels(self)
         self.center = source.middle(rows)

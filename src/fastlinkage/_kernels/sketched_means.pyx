@@ -1,6 +1,6 @@
 """Clusters that are means, and find their neighbours by scanning a sketch of them all."""
 
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
 from fastlinkage._kernels.candidates cimport Candidates
@@ -8,10 +8,10 @@ from fastlinkage._kernels.clusters cimport UNKNOWN, Clusters, Neighbor, is_alive
 from fastlinkage._kernels.gauge cimport distance_from_gauge, gauge_above, gauge_of
 from fastlinkage._kernels.lance_williams cimport CENTROID, MEDIAN, Method, share_of
 from fastlinkage._kernels.means cimport (
-    gauge_of_means, key_of_means, merged_term, move_mean, single_term,
+    gauge_of_means, key_of_means, merged_term, move_mean, single_term, square_of_wide_means,
 )
 from fastlinkage._kernels.pulse cimport spend
-from fastlinkage._kernels.simd cimport EUCLIDEAN, Index, Kernel, simd
+from fastlinkage._kernels.simd cimport Index, Kernel, simd
 from fastlinkage._kernels.sketch cimport Sketch
 from fastlinkage._kernels.space cimport TILE_COLUMNS, TILE_ROWS
 
@@ -35,13 +35,13 @@ cdef class SketchedMeans(Clusters):
 
     Each cluster lists the least few lower bounds of its last scan, starting with `lists`. While
     those settle who its neighbour is, it needs no other scan. Every key is measured in float64.
-    The sketch, which must be `in_coordinates`, always holds the live clusters in its first slots.
+    The sketch, which must be `in_gauges`, always holds the live clusters in its first slots.
     """
 
     cdef Sketch sketch
     cdef Candidates lists
     cdef Kernel gauge
-    cdef bint takes_roots, sees_only_elders
+    cdef bint sees_only_elders
     cdef Index[::1] slots, slot_clusters, heirs
     cdef double[::1] terms
     # Only a union has a record of its mean. A single item is read from the source.
@@ -56,7 +56,6 @@ cdef class SketchedMeans(Clusters):
         self.sketch = sketch
         self.lists = lists
         self.gauge = gauge_of(sketch.source.kernel)
-        self.takes_roots = sketch.source.kernel.formula == EUCLIDEAN
         # A union may be nearer than its parts were. The heap leaves such a pair to the younger.
         self.sees_only_elders = method == CENTROID or method == MEDIAN
         self.slots, self.slot_clusters, self.heirs = np.tile(np.arange(n, dtype=np.int64), (3, 1))
@@ -71,13 +70,10 @@ cdef class SketchedMeans(Clusters):
         self.batch = TILE_ROWS
 
     cdef double height_of(self, double key) noexcept nogil:
-        if self.takes_roots:
-            return key * self.sketch.source.kernel.unit
         return distance_from_gauge(&self.sketch.source.kernel, key)
 
     cdef double key_above(self, double height) noexcept nogil:
-        cdef double gauge = gauge_above(&self.sketch.source.kernel, height)
-        return sqrt(gauge) if self.takes_roots else gauge
+        return gauge_above(&self.sketch.source.kernel, height)
 
     cdef double* mean_of(self, Index cluster, double* room) noexcept nogil:
         cdef Index dimension = self.gauge.dimension
@@ -89,9 +85,12 @@ cdef class SketchedMeans(Clusters):
 
     cdef double measure(self, Index cluster, const double* mean, Index other,
                         double* room) noexcept nogil:
-        cdef double gauge = gauge_of_means(&self.gauge, mean, self.mean_of(other, room))
-        cdef double key = key_of_means(self.method, gauge, self.terms[cluster] + self.terms[other])
-        return sqrt(key) if self.takes_roots else key
+        cdef const double* theirs = self.mean_of(other, room)
+        # Two rows are summed in order, so that their height is their distance to the bit.
+        cdef double gauge = (gauge_of_means(&self.gauge, mean, theirs)
+                             if self.record_of[cluster] == self.record_of[other]
+                             else square_of_wide_means(mean, theirs, self.gauge.dimension))
+        return key_of_means(self.method, gauge, self.terms[cluster] + self.terms[other])
 
     cdef inline bint is_visible(self, Index other, Index cluster) noexcept nogil:
         return other != cluster and not (

@@ -10,7 +10,7 @@ cdef class Space:
     cdef readonly Index size
     cdef readonly double magnitude  # no distance is far above this
     cdef readonly double cost  # rough operations for one distance
-    cdef Index tile_rows
+    cdef readonly Index tile_rows
     cdef Index tile_columns
 
     cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,

@@ -6,6 +6,7 @@ class Space:
     size: int
     magnitude: float
     cost: float
+    tile_rows: int
     def __init__(self, size: int, magnitude: float, cost: float) -> None: ...
     def distances(self, rows: Indices, columns: Indices) -> Floats: ...
 

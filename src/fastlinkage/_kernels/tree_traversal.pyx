@@ -7,12 +7,14 @@ from fastlinkage._kernels.kdtree cimport (
     Branch, KdTree, child_of, is_leaf, root_of, take_bit, value_of,
 )
 from fastlinkage._kernels.pulse cimport spend
-from fastlinkage._kernels.simd cimport LEAF, Index, simd
+from fastlinkage._kernels.simd cimport LEAF, Index, Kernel, simd
 
 import numpy as np
 
-# Below every distance, so that a centre, or an empty slot, is never picked.
+# Below every gauge, so that a centre, or an empty slot, is never picked.
 cdef double PICKED = -1
+# Two gauges this close may round to one distance, and then the rules for ties hold.
+cdef double ALMOST = 1 - 1e-12
 
 
 cdef struct Farthest:
@@ -27,7 +29,7 @@ cdef class TreeTraversal:
     cdef KdTree tree
     cdef readonly Index n_centers
     cdef Index newest  # the slot of the centre being added
-    cdef double[::1] point, gauges, distances, found_radii
+    cdef double[::1] point, gauges, found_radii
     cdef Index[::1] labels, found_centers
     cdef unsigned char[::1] node_memory
     cdef Farthest* farthest  # by node
@@ -35,10 +37,9 @@ cdef class TreeTraversal:
     def __init__(self, KdTree tree, Index most):
         self.tree = tree
         self.point = np.empty(tree.gauge.dimension)
-        self.gauges, self.distances = np.full((2, tree.n_leaves * LEAF), np.inf)
-        self.gauges[tree.size:] = 0
-        self.distances[tree.size:] = PICKED
-        self.labels = np.zeros(tree.size, np.int64)
+        self.gauges = np.full(tree.n_leaves * LEAF, np.inf)
+        self.gauges[tree.size:] = PICKED
+        self.labels = np.zeros(tree.n_leaves * LEAF, np.int64)
         self.found_centers, self.found_radii = np.empty(most, np.int64), np.empty(most)
         self.node_memory = np.empty(tree.nodes.shape[0] * sizeof(Farthest), np.uint8)
         self.farthest = <Farthest*>&self.node_memory[0]
@@ -46,12 +47,14 @@ cdef class TreeTraversal:
 
     def run(self, starts, double radius):
         """Add the items `starts`, and then the farthest, until full or covered by `radius`."""
-        cdef Index[::1] slots = np.empty(self.tree.size, np.int64)
-        self.tree.locate_items(&slots[0])
-        cdef Index start
+        cdef Index slot
+        items = np.asarray(self.tree.slot_items)
+        (found,) = np.isin(items, starts).nonzero()
+        slots = dict(zip(items[found], found))
         for start in starts:
+            slot = slots[start]
             with nogil:
-                self.add(slots[start])
+                self.add(slot)
         with nogil:
             while (self.n_centers < self.found_centers.shape[0]
                    and self.farthest[0].distance > radius):
@@ -66,14 +69,15 @@ cdef class TreeTraversal:
         with nogil:
             for slot in range(self.tree.size):
                 item_labels[self.tree.slot_items[slot]] = self.labels[slot]
-                item_distances[self.tree.slot_items[slot]] = max(self.distances[slot], 0.0)
+                item_distances[self.tree.slot_items[slot]] = distance_from_gauge(
+                    &self.tree.kernel, max(self.gauges[slot], 0.0))
         return (np.array(self.found_centers[:self.n_centers]), labels, distances,
                 np.array(self.found_radii[:self.n_centers]))
 
     cdef int add(self, Index slot) except -1 nogil:
         self.newest = slot
         self.tree.read(slot, &self.point[0], 1)
-        self.gauges[slot], self.distances[slot], self.labels[slot] = 0, PICKED, self.n_centers
+        self.gauges[slot], self.labels[slot] = PICKED, self.n_centers
         self.approach(root_of(self.tree))
         self.found_centers[self.n_centers] = self.tree.slot_items[slot]
         self.found_radii[self.n_centers] = max(self.farthest[0].distance, 0.0)
@@ -99,33 +103,35 @@ cdef class TreeTraversal:
 
     cdef void approach_leaf(self, Branch leaf, bint holds_center) noexcept nogil:
         cdef double[LEAF] offered
-        cdef Index place, slot, first = leaf.first * LEAF
-        cdef double distance, most = 0
-        cdef unsigned closer = 0
-        simd().leaf_gauges(&self.tree.gauge, &self.tree.leaves[self.newest // LEAF, 0,
-                                                               self.newest % LEAF],
+        cdef Index place, first = leaf.first * LEAF
+        cdef double* gauges = &self.gauges[first]
+        cdef const Kernel* kernel = &self.tree.kernel
+        cdef unsigned closer, leading
+        simd().leaf_gauges(&self.tree.gauge,
+                           &self.tree.leaves[self.newest // LEAF, 0, self.newest % LEAF],
                            &self.tree.leaves[leaf.first, 0, 0], 0, offered)
-        for place in range(LEAF):
-            closer |= (offered[place] < self.gauges[first + place]) << place
+        closer = simd().places_below(offered, gauges, 1)
         if not (closer or holds_center):
             return
+        closer &= ~simd().places_below(offered, gauges, ALMOST)
         while closer:
-            slot = first + take_bit(&closer)
-            self.gauges[slot] = offered[slot - first]
-            # Two gauges can round to one distance, and then the earlier centre keeps the item.
-            distance = distance_from_gauge(&self.tree.kernel, self.gauges[slot])
-            if distance < self.distances[slot]:
-                self.distances[slot], self.labels[slot] = distance, self.n_centers
-        distance = PICKED
-        for slot in range(first, first + LEAF):
-            most, distance = max(most, self.gauges[slot]), max(distance, self.distances[slot])
+            place = take_bit(&closer)
+            if (distance_from_gauge(kernel, offered[place])
+                    == distance_from_gauge(kernel, gauges[place])):
+                gauges[place] = offered[place]
+        simd().relax(gauges, &self.labels[first], offered, self.n_centers, LEAF)
+
+        cdef double least, most
+        cdef Farthest best = Farthest(PICKED, self.tree.size, first), other
+        simd().extremes64(gauges, LEAF, &least, &most)
         for place in range(LEAF):
-            closer |= (self.distances[first + place] == distance) << place
-        cdef Farthest best = Farthest(distance, self.tree.size, first)
-        while closer:
-            slot = first + take_bit(&closer)
-            if self.tree.slot_items[slot] < best.item:
-                best.item, best.slot = self.tree.slot_items[slot], slot
+            offered[place] = most
+        leading = ~simd().places_below(gauges, offered, ALMOST) & ((1 << LEAF) - 1)
+        while leading:
+            place = take_bit(&leading)
+            other = Farthest(distance_from_gauge(kernel, gauges[place]),
+                             self.tree.slot_items[first + place], first + place)
+            best = other if is_farther(other, best) else best
         value_of(self.tree, leaf.node)[0] = most
         self.farthest[leaf.node] = best
 

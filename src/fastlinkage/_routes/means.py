@@ -24,4 +24,4 @@ def by_means(task: Task, job: Job) -> Merges:
 
 def sketch_of_means(space: Space, sizes: Floats, method: Method, job: Job) -> Sketch:
     terms = single_terms(method.formula, sizes)
-    return sketch_of(space, job, terms, in_coordinates=True, is_ward=method.name == "ward")
+    return sketch_of(space, job, terms, in_gauges=True, is_ward=method.name == "ward")

@@ -66,5 +66,13 @@ Index least_of_leaf(const double *gauges, double limit)
     return __builtin_ctz(~above);
 }
 
+unsigned places_below(const double *values, const double *limits, double factor)
+{
+    unsigned places = 0;
+    for (int i = 0; i < LEAF; i += LANES)
+        places |= lanes_below(load(values + i), load(limits + i) * factor) << i;
+    return places;
+}
+
 }  // namespace
 #endif

@@ -52,7 +52,7 @@ inline Singles bound_from(Words products, const int32_t *x, const int32_t *y, Fo
     gap = gap > 0 ? gap : 0;
     if (form == SQUARE_PLUS_TERMS)
         return gap * gap + (own(TERM) + their(TERM));
-    return form == GAP_OVER_TERMS ? gap / root(own(TERM) + their(TERM)) : gap;
+    return form == SQUARE_OVER_TERMS ? gap * gap / (own(TERM) + their(TERM)) : gap;
 }
 
 struct Screen {

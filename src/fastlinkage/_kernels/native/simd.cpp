@@ -160,6 +160,28 @@ void fold(Fold how, double *totals, const double *values, double weight, double 
     }
 }
 
+void sum_rows(double *totals, const double *tile, const double *weights, Index n_rows, double scale,
+              Index count)
+{
+    constexpr int VECTORS = 8;
+    Index i = 0;
+    for (; i + VECTORS * LANES <= count; i += VECTORS * LANES) {
+        Reals sums[VECTORS];
+#pragma GCC unroll 8
+        for (int v = 0; v < VECTORS; ++v)
+            sums[v] = load(totals + i + v * LANES);
+        for (Index row = 0; row < n_rows; ++row)
+#pragma GCC unroll 8
+            for (int v = 0; v < VECTORS; ++v)
+                sums[v] += weights[row] * (load(tile + row * count + i + v * LANES) * scale);
+#pragma GCC unroll 8
+        for (int v = 0; v < VECTORS; ++v)
+            store(totals + i + v * LANES, sums[v]);
+    }
+    for (Index row = 0; row < n_rows && i < count; ++row)
+        fold(SUM, totals + i, tile + row * count + i, weights[row], scale, count - i);
+}
+
 void add_squares(double *totals, const double *values, const double *weights, double weight,
                  double scale, Index count)
 {
@@ -178,6 +200,6 @@ void add_squares(double *totals, const double *values, const double *weights, do
 
 TABLE(INSTRUCTION_SET)
     distances, extremes<double>, extremes<float>, argmin, argmin_before, select_below,
-    insert_sorted, relax, fold, add_squares, lanes_near_box, leaf_gauges, least_of_leaf,
-    sketch_bounds,
+    insert_sorted, relax, fold, sum_rows, add_squares, lanes_near_box, leaf_gauges,
+    least_of_leaf, places_below, sketch_bounds,
 };

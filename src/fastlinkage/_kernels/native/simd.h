@@ -35,7 +35,7 @@ typedef struct {
 } Packet;
 
 typedef enum { SQUARE, STEP, MARGIN, TERM, N_FIELDS } Field;
-typedef enum { GAP, SQUARE_PLUS_TERMS, GAP_OVER_TERMS } Form;
+typedef enum { GAP, SQUARE_PLUS_TERMS, SQUARE_OVER_TERMS } Form;
 
 typedef struct {
     Index n_words;
@@ -58,12 +58,15 @@ typedef struct {
     void (*relax)(double *best, Index *tags, const double *values, Index tag, Index count);
     void (*fold)(Fold how, double *totals, const double *values, double weight, double scale,
                  Index count);
+    void (*sum_rows)(double *totals, const double *tile, const double *weights, Index n_rows,
+                     double scale, Index count);
     void (*add_squares)(double *totals, const double *values, const double *weights, double weight,
                         double scale, Index count);
     unsigned (*lanes_near_box)(const Kernel *gauge, const Packet *packet, const double *box);
     unsigned (*leaf_gauges)(const Kernel *gauge, const double *point, const double *leaf,
                             double limit, double *out);
     Index (*least_of_leaf)(const double *gauges, double limit);
+    unsigned (*places_below)(const double *values, const double *limits, double factor);
     void (*sketch_bounds)(const SketchLayout *layout, const int32_t **rows, Index n_rows,
                           const int32_t *panels, Index first, Index last, double *out,
                           Index out_stride);
