@@ -23,6 +23,10 @@ lint: $(VENV)/installed $(VENV)/group-lint
 
 # AddressSanitizer reserves terabytes of address space, so no test can limit that.
 SANITIZABLE = not test_a_process_limit_is_respected and not test_a_failed_allocation
+# It is also several times slower, which the half second allowed for Ctrl-C does not cover.
+SANITIZABLE += and not ctrl_c
+# These spend their time in other libraries, and reach no kernel that the rest do not.
+SANITIZABLE += and not test_docs and not test_estimators and not on_a_large_input
 
 # Python is not instrumented, so the runtime must be preloaded, with the C++ library whose
 # exceptions it intercepts. Python frees little at exit, so leaks are not reported. A report ends

@@ -38,6 +38,8 @@ def as_table(X: Data) -> Table:
     """Read an array, a list or a frame, without copying an array. Missing cells become NaN."""
     if isinstance(X, Table):
         return X
+    if type(X) is np.ndarray and X.ndim in (1, 2) and X.dtype.kind in "biuf":
+        return Table(X)
     if _is_instance(X, "pandas", "DataFrame"):
         is_default = _is_instance(X.index, "pandas", "RangeIndex") and (
             (X.index.start, X.index.step) == (0, 1)
@@ -65,7 +67,11 @@ def as_table(X: Data) -> Table:
 
 
 def is_sparse(X: Data) -> bool:
-    return any(_is_instance(X, "scipy.sparse", name) for name in ("sparray", "spmatrix"))
+    return (
+        hasattr(X, "tocsr")
+        and "scipy.sparse" in sys.modules
+        and sys.modules["scipy.sparse"].issparse(X)
+    )
 
 
 def _is_instance(value: object, module: str, name: str) -> bool:
@@ -117,6 +123,8 @@ def _from_objects(values: NDArray[Any]) -> Reals:
 
 def readable(values: NDArray[Any], job: Job, *, any_row_stride: bool = False) -> Reals:
     """The same numbers as native, row-major float32 or float64: in place, if they are already."""
+    if is_plain(values) and values.dtype.isnative and values.flags.aligned:
+        return values
     dtype = np.dtype(np.float32 if np.can_cast(values.dtype, np.float32) else np.float64)
     is_row_major = values.flags.c_contiguous or (
         any_row_stride and values.strides[-1] == dtype.itemsize

@@ -76,9 +76,8 @@ def without_copies(dataset: Dataset, method: Method, weights: Floats | None) -> 
         is_callable=dataset.metric is not None and dataset.metric.function is not None,
     )
     firsts = dataset.first_equals()
-    if firsts is None or not (is_copy := firsts != np.arange(dataset.size)).any():
+    if firsts is None or not len(repeats := (firsts != np.arange(dataset.size)).nonzero()[0]):
         return Distinct(task, None, NO_MERGES)
-    (repeats,) = is_copy.nonzero()
     copies = Merges(np.column_stack([firsts[repeats], repeats]), np.zeros(len(repeats)))
     sizes = np.bincount(firsts, task.sizes).astype(np.float64)
     (rows,) = sizes.nonzero()

@@ -145,6 +145,6 @@ def checked_features(table: Table, job: Job) -> Features:
 
 
 def _require_cells(given: Given) -> None:
-    for count, what in zip(rows_of(given).shape, ("rows", "columns"), strict=True):
-        if count == 0:
-            raise ValueError(f"X has no {what}")
+    shape = rows_of(given).shape
+    if 0 in shape:
+        raise ValueError(f"X has no {'columns' if shape[0] else 'rows'}")

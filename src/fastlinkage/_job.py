@@ -93,6 +93,8 @@ class Job:
 
         All threads take part, or as many as there is room for if a call takes `bytes_each`.
         """
+        if len(arguments) == 1 and not self.progress.is_shown:
+            return [task(*arguments[0])]
         results: dict[int, Result] = {}
         if label is not None:
             self.progress.begin(label, len(arguments), results.__len__)
@@ -142,12 +144,16 @@ class Job:
 
 def even_ranges(count: int, work: float) -> list[tuple[int, int]]:
     """Split `count` equal items into tasks. The split never depends on the threads."""
+    if work < WORK_PER_TASK:
+        return [(0, count)]
     n_tasks = _task_count(count, work)
     return list(pairwise(count * task // n_tasks for task in range(n_tasks + 1)))
 
 
 def triangle_ranges(count: int, cost: float, least_rows: int = 128) -> list[tuple[int, int]]:
     """Split the rows of an upper triangle, whose cells each take `cost`, into equal tasks."""
+    if count < 2 * least_rows:
+        return [(0, count)]
     # A task of few rows would spend its time loading the columns.
     n_tasks = _task_count(count // least_rows, cost * count * count / 2)
     edges = (count - int(count * math.sqrt(1 - task / n_tasks)) for task in range(n_tasks + 1))

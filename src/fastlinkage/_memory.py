@@ -1,7 +1,7 @@
 """How much memory a call may use."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from fastlinkage import _arguments
 from fastlinkage._machine import free_memory
@@ -21,9 +21,12 @@ class Budget:
         )
         self._held = 0.0
 
-    @contextmanager
-    def holding(self, n_bytes: float) -> Iterator[None]:
+    def holding(self, n_bytes: float) -> AbstractContextManager[None]:
         """Count memory that stays allocated against the requests made meanwhile."""
+        return self._holding(n_bytes) if n_bytes else nullcontext()
+
+    @contextmanager
+    def _holding(self, n_bytes: float) -> Iterator[None]:
         self._held += n_bytes
         try:
             yield

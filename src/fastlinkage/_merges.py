@@ -1,5 +1,6 @@
 """Raw merges, and the one routine that makes a linkage matrix of them."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -35,12 +36,14 @@ NO_MERGES = Merges(np.empty((0, 2), np.int64), np.empty(0))
 def in_height_order(merges: Merges, method: Method) -> Merges:
     """The merges as the closest-pair rule would make them. This may change `merges.heights`."""
     pairs, heights = merges
-    if heights.size and not np.isfinite(heights.max()):
+    if linkage_matrix.are_finite_and_rising(heights):
+        return merges
+    if not math.isfinite(heights.max()):
         raise ValueError(f"{method.name} heights of X are outside the range of float64: rescale X")
     # Only the heap makes these, and it makes them in order.
     if not method.is_reducible or method.name == "minimax":
         return merges
-    if method.name != "single" and len(pairs):
+    if method.name != "single":
         linkage_matrix.level_heights(pairs.max() + 1, pairs, heights)
     order = _stable_order(heights)
     return Merges(pairs.take(order, axis=0), heights[order])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from fastlinkage import _arguments
+from fastlinkage import _arguments, _trees
 from fastlinkage._job import Job
 from fastlinkage._kernels.groups import GroupSpace
 from fastlinkage._kernels.kdtree import tree_dimension
@@ -31,7 +31,7 @@ _LEAST_FOR_LISTS = 1200
 _LEAST_FOR_BORUVKA = {True: 1500, False: 800}
 # The means route costs more for a row than the others do, and less for a pair.
 _LEAST_FOR_MEANS, _LEAST_WORK_FOR_MEANS = 500, 110_000
-_MOST_FOR_MINIMAX_MATRIX, _MOST_COST_TO_SCAN = 1400, 8
+_ROWS_PER_COST_TO_SCAN, _MOST_COST_TO_SCAN = 450, 8
 TREE_PRICES = {
     "single": Price(40, 6),
     "complete": Price(130, 10, 15),
@@ -153,6 +153,8 @@ def _require_able(task: Task, algorithm: str) -> None:
 def _preferences(task: Task, job: Job) -> Iterator[str]:
     """The fastest first. A probe of the data runs only if the choice comes to it."""
     space, n, method = task.space, task.space.size, task.method
+    if n < _trees.LEAST_SIZE:
+        yield "prim" if method.name == "single" else "heap"
     is_matrix = _is_matrix(task)
     # Average linkage of squares works as Ward's does.
     like = "ward" if method.is_reducible and has_means(task) else method.name
@@ -168,7 +170,9 @@ def _preferences(task: Task, job: Job) -> Iterator[str]:
     if task.is_callable:
         yield "heap"
     if method.name == "minimax":
-        is_scanned = n > _MOST_FOR_MINIMAX_MATRIX and space.cost <= _MOST_COST_TO_SCAN
+        is_scanned = (
+            n > _ROWS_PER_COST_TO_SCAN * max(space.cost, 3) and space.cost <= _MOST_COST_TO_SCAN
+        )
         yield "scan" if is_scanned and not is_matrix else "heap"
     is_large = n >= _LEAST_FOR_MEANS and n * (28 + 6 * space.cost) >= _LEAST_WORK_FOR_MEANS
     if is_large and has_means(task) and is_sharp(space, job):

@@ -19,6 +19,10 @@ class Progress:
         self._stage: tuple[str, int, Callable[[], int]] | None = None
         self._bar: Any = None
 
+    @property
+    def is_shown(self) -> bool:
+        return bool(self._wanted)
+
     def begin(self, label: str, total: int, position: Callable[[], int]) -> None:
         self._stage = (label, total, position)
         self.refresh()

@@ -8,7 +8,7 @@ from fastlinkage._methods import Method
 from fastlinkage._types import Floats, Indices
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Task:
     space: Space
     method: Method

@@ -1,10 +1,22 @@
 """Building and reading SciPy's linkage matrix."""
 
+from libc.math cimport INFINITY
+
 from fastlinkage._kernels.prefetch cimport AHEAD, prefetch
 from fastlinkage._kernels.simd cimport Index
 from fastlinkage._kernels.union_find cimport number_sets, unite_sets
 
 import numpy as np
+
+
+def are_finite_and_rising(const double[::1] heights):
+    cdef Index k
+    cdef double last = 0
+    for k in range(heights.shape[0]):
+        if not last <= heights[k] < INFINITY:
+            return False
+        last = heights[k]
+    return True
 
 
 def level_heights(Index n_leaves, const Index[:, ::1] pairs, double[::1] heights):
@@ -26,9 +38,11 @@ def build(const Index[:, ::1] pairs, const double[::1] heights):
     result = np.empty((n - 1, 4))
     cdef double[:, ::1] Z = result
     # A leaf's parent; or for a root, minus one more than its node.
-    cdef Index[::1] links = np.arange(-1, -1 - n, -1, dtype=np.int64)
+    cdef Index[::1] links = np.empty(n, np.int64)
     cdef Index[::1] counts = np.empty(n, np.int64)
     with nogil:
+        for k in range(n):
+            links[k] = -1 - k
         for k in range(n - 1):
             if k + 2 * AHEAD < n - 1:
                 prefetch(&links[pairs[k + 2 * AHEAD, 0]])

@@ -1,5 +1,6 @@
 """Distances read in place from a condensed vector or a square matrix."""
 
+from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from cython cimport floating
 from libc.math cimport INFINITY, NAN, fabs
 
@@ -23,7 +24,10 @@ cdef class MatrixSpace(Space):
                  bint mirrored=False, bint has_negatives=False):
         super().__init__(size, magnitude, 1)
         self.values = values
-        self.data = <const void*><size_t>values.__array_interface__["data"][0]
+        cdef Py_buffer buffer
+        PyObject_GetBuffer(values, &buffer, PyBUF_STRIDES)
+        self.data = buffer.buf  # which `values` keeps alive
+        PyBuffer_Release(&buffer)
         self.is_float32 = values.itemsize == 4
         self.is_mirrored = mirrored
         self.has_negatives = has_negatives

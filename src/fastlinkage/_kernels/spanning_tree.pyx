@@ -15,15 +15,20 @@ def prim(Space space):
     edge_array, weight_array = np.empty((n - 1, 2), np.int64), np.empty(n - 1)
     cdef Index[:, ::1] edges = edge_array
     cdef double[::1] weights = weight_array
-    cdef Index[::1] outside = np.arange(1, n, dtype=np.int64)
-    cdef Index[::1] attachments = np.empty(n, np.int64)
-    cdef double[::1] gaps = np.full(n, np.inf), distances = np.empty(n)
+    cdef Index[:, ::1] items = np.empty((2, n), np.int64)
+    cdef double[:, ::1] values = np.empty((2, n))
+    cdef Index* outside = &items[0, 0]
+    cdef Index* attachments = &items[1, 0]
+    cdef double* gaps = &values[0, 0]
+    cdef double* distances = &values[1, 0]
     with nogil:
+        for place in range(n):
+            outside[place], gaps[place] = place + 1, INFINITY
         for step in range(n - 1):
             count = n - 1 - step
-            space.block(&newest, 1, &outside[0], count, &distances[0], count)
-            simd().relax(&gaps[0], &attachments[0], &distances[0], newest, count)
-            place = simd().argmin(&gaps[0], count)
+            space.block(&newest, 1, outside, count, distances, count)
+            simd().relax(gaps, attachments, distances, newest, count)
+            place = simd().argmin(gaps, count)
             newest = outside[place]
             edges[step, 0], edges[step, 1] = attachments[place], newest
             weights[step] = gaps[place]
