@@ -97,7 +97,8 @@ def import_time() -> Contest:
     for name, module in list(sys.modules.items()):
         if name.split(".")[:2] == ["fastlinkage", "_kernels"]:
             (package / "_kernels" / Path(module.__file__).name).symlink_to(module.__file__)
-    for source in Path(fl.__file__).parent.glob("*.py"):
+    sources = Path(fl.__file__).parent
+    for source in [*sources.glob("*.py"), sources / "_routes"]:
         (package / source.name).symlink_to(source)
 
     def run(module: str) -> str:
