@@ -31,7 +31,7 @@ def small_blocks(monkeypatch):
 @pytest.fixture
 def tiny_blocks(monkeypatch, small_blocks, small_pieces):
     monkeypatch.setattr(_blocks, "MOST_BLOCK_ROWS", 40)
-    monkeypatch.setattr(_forests, "TREE_PRICE", _trees.Price(6))
+    monkeypatch.setattr(_forests, "TREE_PRICE", _trees.Price(0, 3))
     monkeypatch.setattr(_plan, "TREE_LIST_LENGTH", 2)
     monkeypatch.setattr(_spanning, "TREES_PER_ROOT", 1)
     monkeypatch.setattr(_traversal, "SHORTLIST", 6)
@@ -272,6 +272,7 @@ def test_a_component_too_large_for_a_task(tiny_blocks):
 def test_the_workers_list_the_neighbours_of_means(monkeypatch, method, metric):
     X = sample("blobs", 700, 24)[np.arange(900) % 700]
     weights = np.random.default_rng(0).uniform(0.5, 2, len(X))
+    monkeypatch.setattr(_plan, "_LEAST_WORK_FOR_MEANS", 0)
     expected = fl.linkage(X, method, metric, weights=weights)
     monkeypatch.setattr(_means, "LEAST_PAIRS_TO_SPREAD", 10_000)
     with mock.patch.object(_means, "fill_lists", wraps=_means.fill_lists) as later_passes:

@@ -8,6 +8,11 @@ from fastlinkage._kernels.space cimport TILE_COLUMNS, TILE_ROWS, Space, Subspace
 
 import numpy as np
 
+cdef enum:
+    # A shortlist is measured faster from a float64 copy, if that is no larger than a few tiles.
+    LEAST_PICKS_TO_COPY = 32
+    MOST_COST_TO_COPY = 12000
+
 
 # Some new centres, some consecutive items, and a tile of lower bounds between them.
 cdef struct Contest:
@@ -116,7 +121,9 @@ def pick_farthest(Space space, const Index[::1] shortlist, const double[::1] dis
     # Negated, so that the first least value is the lowest of the farthest items.
     cdef double[::1] nearness = np.negative(np.take(distances, shortlist))
     cdef double gap
-    cdef Remaining listed = all_items(Subspace(space, shortlist))
+    cdef Space part = Subspace(space, shortlist)
+    cdef bint is_copied = most >= LEAST_PICKS_TO_COPY and count * space.cost <= MOST_COST_TO_COPY
+    cdef Remaining listed = all_items(part) if is_copied else Remaining(part)
     with nogil:
         while n_picks < picks.shape[0]:
             best = simd().argmin(&nearness[0], count)
