@@ -30,14 +30,17 @@ SANITIZABLE += and not test_docs and not test_estimators and not on_a_large_inpu
 
 # Python is not instrumented, so the runtime must be preloaded, with the C++ library whose
 # exceptions it intercepts. Python frees little at exit, so leaks are not reported. A report ends
-# the process, so pytest must leave the real stderr alone.
+# the process, so pytest must leave the real stderr alone. Dask replaces a worker that has ended,
+# so the tests can pass in spite of a report, and stderr is searched as well.
 sanitize: $(SANITIZED)/installed $(VENV)/group-test
 	ninja -C build/sanitize
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:abort_on_error=1:malloc_context_size=2 \
 	  UBSAN_OPTIONS=halt_on_error=1:abort_on_error=1:print_stacktrace=1 \
 	  $(SANITIZED)/bin/python -m pytest -q --numprocesses=auto --maxprocesses=4 --capture=sys \
-	  -k '$(SANITIZABLE)' $(TESTS)
+	  -k '$(SANITIZABLE)' $(TESTS) 2> build/sanitize/stderr.txt; \
+	  status=$$?; cat build/sanitize/stderr.txt >&2; exit $$status
+	! grep -E 'runtime error:|ERROR: AddressSanitizer' build/sanitize/stderr.txt
 
 oldest:
 	mkdir -p build

@@ -289,6 +289,14 @@ def test_cutting_into_k_clusters(method, n):
     assert_array_equal(ours.centers, theirs.centers)
 
 
+def test_a_block_at_an_odd_address_reaches_the_kernels_aligned():
+    X = sample("blobs", 9, 3)
+    values = np.frombuffer(b"_" + X.tobytes(), offset=1).reshape(X.shape)
+    table = _blocks.Block(values, np.arange(9)).table()
+    assert table.values.flags.aligned
+    assert_array_equal(table.values, X)
+
+
 def test_centres_are_refused_once_the_data_has_changed():
     X = sample("blobs", 50, 3)
     rows = da.from_delayed(dask.delayed(lambda: X.copy())(), X.shape, X.dtype)

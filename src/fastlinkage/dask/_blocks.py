@@ -14,7 +14,7 @@ from fastlinkage._inputs import Dataset, describe_features
 from fastlinkage._job import Job
 from fastlinkage._metrics import Features, Metric
 from fastlinkage._types import Indices, Numbers
-from fastlinkage.dask._scheduler import Lazy, fetched, kept, task
+from fastlinkage.dask._scheduler import Lazy, aligned, fetched, kept, task
 
 MOST_BLOCK_ROWS = 50_000
 # A task prepares its rows before it measures their pairs, which only large blocks repay.
@@ -49,7 +49,7 @@ class Block:
         return Block(self.values[places], self.numbers[places])
 
     def table(self) -> Table:
-        return Table(self.values, numbers=self.numbers)
+        return Table(aligned(self.values), numbers=self.numbers)
 
 
 def stacked(blocks: Sequence[Block]) -> Block:

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 from uuid import uuid4
 
 import dask
+import numpy as np
 
 from fastlinkage._job import Job
 
@@ -26,7 +27,12 @@ class _InJob:
 
     def __call__(self, *arguments: Any) -> Any:
         with Job(1) as job:
-            return self.function(*arguments, job)
+            return self.function(*map(aligned, arguments), job)
+
+
+def aligned(value: Any) -> Any:
+    """An array that came over the network may lie at any address in its message."""
+    return value.copy() if isinstance(value, np.ndarray) and not value.flags.aligned else value
 
 
 def task(function: Callable[..., Any], *arguments: Any) -> Lazy:
