@@ -18,7 +18,7 @@ from .benchmarks.datasets import blobs
 
 SIZES = [500 * 2**doubling for doubling in range(12)]
 # A library is given no larger input after a call as long as this.
-PATIENCE_SECONDS = 5
+PATIENCE_SECONDS = 1.5
 MOST_FOR_MATRIX = 32_000
 PANELS = [("ward", "euclidean", 2), ("complete", "euclidean", 16), ("average", "cosine", 384)]
 

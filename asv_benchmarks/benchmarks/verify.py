@@ -49,6 +49,21 @@ def is_right_tree(Z: np.ndarray, X: np.ndarray, method: str, metric: str = "eucl
     return bool((np.diff(heights) >= 0).all())
 
 
+def is_right_on_a_line(Z: np.ndarray, positions: np.ndarray, method: str) -> bool:
+    """Replay centroid or median linkage of points on a line."""
+    n = len(positions)
+    means, sizes = np.append(positions, np.full(n - 1, np.nan)), np.ones(2 * n - 1)
+    for step, (left, right) in enumerate(Z[:, :2].astype(int)):
+        closest = np.diff(np.sort(means[~np.isnan(means)])).min()
+        if not np.allclose([closest, abs(means[left] - means[right])], Z[step, 2], rtol=1e-9):
+            return False
+        sizes[n + step] = sizes[left] + sizes[right]
+        share = 0.5 if method == "median" else sizes[right] / sizes[n + step]
+        means[n + step] = means[left] + share * (means[right] - means[left])
+        means[[left, right]] = np.nan
+    return True
+
+
 def has_right_subtrees(
     Z: np.ndarray, X: np.ndarray, method: str, metric: str = "euclidean"
 ) -> bool:

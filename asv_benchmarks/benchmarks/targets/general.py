@@ -12,7 +12,7 @@ import fastlinkage as fl
 
 from ..datasets import blobs, real_rows
 from ..rows import Contest, row, same_values
-from ..verify import is_right_tree
+from ..verify import is_right_on_a_line, is_right_tree
 
 METHODS = ["single", "complete", "average", "weighted", "ward", "centroid", "median"]
 VECTOR_METHODS = ["single", "ward", "centroid", "median"]
@@ -74,7 +74,7 @@ def degenerate(shape: str, method: str) -> Contest:
         contest.peer_name = "linkage_vector"
         contest.peer = partial(fastcluster.linkage_vector, X, method)
     if method in ("centroid", "median"):
-        contest.agree = lambda ours, theirs: same_values(ours[:, 2], theirs[:, 2])
+        contest.agree = lambda ours, _: is_right_on_a_line(ours, X[:, 0], method)
     else:
         contest.agree = lambda ours, _: is_right_tree(ours, X, method)
     return contest
