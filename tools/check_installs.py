@@ -61,7 +61,7 @@ def check_python(python, sdist, build_flags, folder):
     install_and_run(environment, wheel)
 
     environment = new_environment(python, folder / "from-git")
-    install_and_run(environment, f"fastlinkage @ git+{ROOT.as_uri()}@{COMMIT}")
+    install_and_run(environment, f"git+{ROOT.as_uri()}@{COMMIT}")
 
 
 def main():
