@@ -8,25 +8,16 @@ import subprocess
 import sys
 import threading
 import time
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from forms import peak_memory
 from samples import METHODS, sample
 
 import fastlinkage as fl
 from fastlinkage import _machine, _progress
 from fastlinkage._job import Job
-
-
-def peak_memory(function):
-    tracemalloc.start()
-    try:
-        function()
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 def run_python(code):

@@ -2,10 +2,10 @@
 
 import numpy as np
 import pytest
+from forms import peak_memory
 from samples import ALL_METHODS, SHAPES, sample
 from scipy.spatial import distance
 from test_gonzalez import assert_is_plain_scan
-from test_good_guest import peak_memory
 
 import fastlinkage as fl
 
