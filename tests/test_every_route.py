@@ -194,6 +194,21 @@ for name in CALLS:
     assert set(output.split()) == {"0", "10"}
 
 
+@on_linux
+def test_a_process_limit_is_respected_by_threads():
+    output = run_script("""
+import resource, threading
+from fastlinkage._job import Job
+
+size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+for room in (9 << 20, 2 << 30):
+    resource.setrlimit(resource.RLIMIT_AS, (size + room, resource.RLIM_INFINITY))
+    with Job(n_jobs=2) as job:
+        print(max(job.map(threading.active_count, [(), ()])))
+""")
+    assert output.split() == ["1", "2"]
+
+
 @pytest.mark.parametrize("dtype", ["f2", "u1", "i8"])
 def test_square_features_are_not_copied_to_be_told_from_distances(dtype):
     X = np.random.default_rng(0).integers(100, size=(1500, 1500)).astype(dtype)

@@ -11,7 +11,7 @@ from typing import Any, Self, TypeVar
 
 from fastlinkage import _arguments
 from fastlinkage._kernels import pulse
-from fastlinkage._machine import usable_cores
+from fastlinkage._machine import room_for_threads, usable_cores
 from fastlinkage._memory import Budget
 from fastlinkage._progress import Progress
 
@@ -37,6 +37,7 @@ class Job:
         self.memory = Budget(max_memory)
         self.progress = Progress(progress)
         self._pool: ThreadPoolExecutor | None = None
+        self._n_helpers = 0  # the most that have been asked for
         self._is_cancelled = False
 
     @cached_property
@@ -126,6 +127,9 @@ class Job:
                 raise
 
         helpers: list[Future[None]] = []
+        if n_helpers > self._n_helpers:
+            self._n_helpers += room_for_threads(n_helpers - self._n_helpers)
+            n_helpers = self._n_helpers
         if n_helpers:
             self._pool = self._pool or ThreadPoolExecutor(self.n_threads - 1, self._thread_name)
             try:

@@ -6,6 +6,9 @@ import resource
 from collections.abc import Iterator
 from pathlib import Path
 
+# Beside its stack: glibc reserves 64 MiB for each thread's allocations.
+_BYTES_PER_THREAD = 80 << 20
+
 
 def usable_cores(root: Path = Path("/")) -> int:
     """The cores that this process may use, capped by `OMP_NUM_THREADS`."""
@@ -30,12 +33,24 @@ def free_memory(root: Path = Path("/")) -> int:
     """The least room left by the machine, the container and the process's own limits."""
     installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     rooms = [_fields(root / "proc/meminfo").get("MemAvailable", installed), *_cgroup_rooms(root)]
-    in_use = _fields(root / "proc/self/status")
+    return max(0, min([*rooms, *_process_rooms(root)]))
+
+
+def room_for_threads(wanted: int) -> int:
+    """How many of these threads the process's own limits have room for.
+
+    Python waits for ever on a thread that gets its stack and then runs out of memory.
+    """
+    stack = max(resource.getrlimit(resource.RLIMIT_STACK)[0], 0)
+    counts = [room // (stack + _BYTES_PER_THREAD) for room in _process_rooms(Path("/"))]
+    return max(0, min([wanted, *counts]))
+
+
+def _process_rooms(root: Path) -> Iterator[int]:
     for kind, field in ((resource.RLIMIT_AS, "VmSize"), (resource.RLIMIT_DATA, "VmData")):
         limit = resource.getrlimit(kind)[0]
         if limit != resource.RLIM_INFINITY:
-            rooms.append(limit - in_use.get(field, 0))
-    return max(0, min(rooms))
+            yield limit - _fields(root / "proc/self/status").get(field, 0)
 
 
 def _cgroup_rooms(root: Path) -> Iterator[int]:
