@@ -109,10 +109,11 @@ def draw_linkage(rng, method):
     """A case, and a route that serves it."""
     routes = ["auto", "heap", "tree"]
     routes += ["prim", "boruvka"] if method == "single" else ["scan"]
-    routes += ["lists"] * (method in ("complete", "average", "weighted", "ward"))
+    routes += ["lists", "islands"] * (method in ("complete", "average", "weighted", "ward"))
     routes += ["means"] * (method in ("average", "weighted", *SQUARED_METHODS))
     route = pick(rng, routes)
     metrics = {"tree": [*TREE_METRICS, "haversine"], "means": ["sqeuclidean", "cosine"]}
+    metrics["islands"] = ["euclidean", *metrics["means"]]
     case = draw_case(
         rng,
         ["euclidean"] if method in SQUARED_METHODS else metrics.get(route, METRICS),

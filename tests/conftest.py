@@ -2,7 +2,7 @@ import pytest
 
 from fastlinkage import _edges, _flat, _job, _passes, _plan, _sketches, _traversal, _trees
 from fastlinkage._kernels import simd
-from fastlinkage._routes import levels, products
+from fastlinkage._routes import levels, parts, products
 
 
 def shrink_pieces(monkeypatch):
@@ -20,7 +20,7 @@ def shrink_pieces(monkeypatch):
     monkeypatch.setattr(_sketches, "LEAST_DIMENSION", 4)
     monkeypatch.setattr(_sketches, "LEAST_SIZE", 8)
     monkeypatch.setattr(_flat, "LEAST_TO_SPLIT", 8)
-    monkeypatch.setattr(_flat, "MOST_FOR_ONE_THREAD", 12)
+    monkeypatch.setattr(parts, "MOST_FOR_ONE_THREAD", 12)
     monkeypatch.setattr(_edges, "EDGES_PER_SORT", 50)
     monkeypatch.setattr(_edges, "TREE_PRICE", _trees.Price(10))
     monkeypatch.setattr(_trees, "LEAST_SIZE", 16)

@@ -2,12 +2,15 @@
 
 import numpy as np
 import pytest
+from forms import peak_memory
 from replay import replay
 from samples import ALL_METHODS, METHODS, REDUCIBLE, SHAPES, same_partition, sample, square
 from scipy.cluster import hierarchy
 from scipy.spatial import distance
 
 import fastlinkage as fl
+from fastlinkage import _plan
+from fastlinkage._routes import levels
 
 MATRIX_ROUTES = [
     *(("heap", method) for method in ALL_METHODS),
@@ -20,7 +23,9 @@ ROUTES = [
     *MATRIX_ROUTES,
     *(("tree", method) for method in ALL_METHODS),
     *(("means", method) for method in ("ward", "centroid", "median")),
+    *(("islands", method) for method in ("complete", "average", "ward")),
 ]
+NEED_FEATURES = ("tree", "means", "islands")
 METRIC_ROUTES = [
     *(
         (algorithm, method, metric)
@@ -34,7 +39,8 @@ METRIC_ROUTES = [
         for metric in ("cityblock", "chebyshev", "sqeuclidean", "cosine", "correlation")
     ),
     *(
-        ("means", method, metric)
+        (algorithm, method, metric)
+        for algorithm in ("means", "islands")
         for method in ("average", "weighted")
         for metric in ("sqeuclidean", "cosine", "correlation")
     ),
@@ -53,7 +59,7 @@ def forms(X, algorithm):
     """Each way to give the same distances: the input, its metric, and the square matrix."""
     D = square(X)
     yield X, "euclidean", D
-    if algorithm in ("tree", "means"):
+    if algorithm in NEED_FEATURES:
         return
     yield distance.squareform(D), None, D
     yield D, "precomputed", D
@@ -85,7 +91,7 @@ def test_any_matrix_will_do(small_pieces, algorithm, method):
 def test_equals_scipy_without_ties(algorithm, method, n, d):
     X = sample("blobs", n, d)
     expected = hierarchy.linkage(X, method)
-    for given in (X,) if algorithm in ("tree", "means") else (X, distance.pdist(X)):
+    for given in (X,) if algorithm in NEED_FEATURES else (X, distance.pdist(X)):
         Z = fl.linkage(given, method, algorithm=algorithm)
         np.testing.assert_array_equal(Z[:, [0, 1, 3]], expected[:, [0, 1, 3]])
         np.testing.assert_allclose(Z[:, 2], expected[:, 2], rtol=1e-9)
@@ -133,7 +139,7 @@ def test_places_on_a_globe_in_a_tree(small_pieces, method, spread):
 def test_extreme_scales(small_pieces, algorithm, method, scale):
     for X in (np.array([[0.0], [1], [3], [7]]), sample("blobs", 80, 4)):
         expected = fl.linkage(X, method, algorithm="heap") * [1, 1, scale, 1]
-        for given in (X, distance.pdist(X))[: 1 if algorithm in ("tree", "means") else 2]:
+        for given in (X, distance.pdist(X))[: 1 if algorithm in NEED_FEATURES else 2]:
             Z = fl.linkage(given * scale, method, algorithm=algorithm)
             np.testing.assert_allclose(Z, expected, rtol=1e-9)
 
@@ -198,6 +204,19 @@ def test_little_memory_is_made_up_for_in_time(method, given):
     X = X if given == "features" else fl.pdist(X)
     expected = fl.linkage(X, method, algorithm="heap")
     np.testing.assert_allclose(fl.linkage(X, method, max_memory=6e5), expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize("method", ["complete", "average", "centroid"])
+@pytest.mark.parametrize("shape", ["hubs", "star", "corners", "far clusters"])
+def test_features_get_no_large_matrix_however_much_is_free(monkeypatch, method, shape):
+    X = sample(shape, 1800, 70)
+    expected = fl.linkage(X, method, algorithm="heap")
+    monkeypatch.setattr(_plan, "MOST_MATRIX_BYTES", 1 << 20)
+    monkeypatch.setattr(levels, "HEAP_SIZE", 100)
+    trees = []
+    assert peak_memory(lambda: trees.append(fl.linkage(X, method, n_jobs=1))) < 2 * len(X) ** 2
+    if shape != "corners":  # whose ties allow many trees
+        np.testing.assert_allclose(trees[0], expected, rtol=1e-9)
 
 
 def test_the_update_keeps_the_mean_of_equal_distances():

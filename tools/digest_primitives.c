@@ -103,6 +103,10 @@ static void digest_updates(const Primitives *simd)
         simd->sum_rows(a, b, b + 3 * count, 3, 0.7, count);
         simd->add_squares(a, b, b + count, 0.3, 0.7, count);
         absorb(a, count * sizeof *a);
+        const Kernel kernel = {count % 2 ? EUCLIDEAN : COSINE, 1, 2, 0.5};
+        Index n_unsure = simd->finish_products(&kernel, b, 0.5, b + count, 0.1, count);
+        absorb(&n_unsure, sizeof n_unsure);
+        absorb(b, count * sizeof *b);
     }
     report(simd->name, "updates");
 }

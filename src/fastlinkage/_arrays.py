@@ -123,7 +123,7 @@ def _from_objects(values: NDArray[Any]) -> Reals:
 
 def readable(values: NDArray[Any], job: Job, *, any_row_stride: bool = False) -> Reals:
     """The same numbers as native, row-major float32 or float64: in place, if they are already."""
-    if is_plain(values) and values.dtype.isnative and values.flags.aligned:
+    if _is_ready(values):
         return values
     dtype = np.dtype(np.float32 if np.can_cast(values.dtype, np.float32) else np.float64)
     is_row_major = values.flags.c_contiguous or (
@@ -136,6 +136,8 @@ def readable(values: NDArray[Any], job: Job, *, any_row_stride: bool = False) ->
 
 def readable_features(values: Numbers, job: Job) -> Numbers:
     """The same numbers in a native type no wider than their own, and in place if that is wise."""
+    if _is_ready(values):
+        return values
     kind = "u" if values.dtype == bool else values.dtype.kind
     dtype = np.dtype(f"{kind}{min(values.itemsize, 8)}")
     # Scattered cells are slow to gather, but a file may be too large to copy.
@@ -178,6 +180,10 @@ def tile_ranges(n_rows: int, n_columns: int) -> list[tuple[int, int]]:
 def is_plain(values: Numbers) -> bool:
     """Whether the array is row-major float32 or float64, which every kernel reads."""
     return values.dtype.char in "fd" and values.flags.c_contiguous
+
+
+def _is_ready(values: Numbers) -> bool:
+    return is_plain(values) and values.dtype.isnative and values.flags.aligned
 
 
 def value_range(values: Numbers, job: Job) -> tuple[float, float]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastlinkage._arrays import Table
 from fastlinkage._bit_rows import PackedBits, stack_bits
-from fastlinkage._inputs import Given, Rows, checked_features, describe_features, rows_of
+from fastlinkage._inputs import Given, Rows, checked_features, describe_features, values_of
 from fastlinkage._job import Job, even_ranges
 from fastlinkage._kernels.space import Space
 from fastlinkage._metrics import Metric
@@ -34,7 +34,7 @@ def nearest_centers(
     given: Given, centers: Indices, center_rows: Rows, metric: Metric, job: Job
 ) -> Indices:
     """For each row of features, the place of its nearest centre. The two may differ in form."""
-    labels = np.zeros(len(rows_of(given)), np.int64)
+    labels = np.zeros(len(values_of(given)), np.int64)
 
     def assign(space: Space, first: int, last: int) -> None:
         places = np.arange(last - first, space.size)
@@ -48,7 +48,7 @@ def center_distances(
     given: Given, centers: Indices, center_rows: Rows, metric: Metric, job: Job
 ) -> Floats:
     """The distance from each row of features to each centre."""
-    n, k = len(rows_of(given)), len(centers)
+    n, k = len(values_of(given)), len(centers)
     job.memory.require(8 * n * k, "The distances to the centres", n, 1)
     out = np.empty((n, k))
 
@@ -74,7 +74,7 @@ def _in_batches(
     job: Job,
 ) -> None:
     """Visit the space of each range of rows, in which the centres follow the rows."""
-    rows = rows_of(given)
+    rows = values_of(given)
     if isinstance(center_rows, PackedBits) and not isinstance(rows, PackedBits):
         center_rows = center_rows.toarray()
     for first, last in _batches(rows, center_rows, job):

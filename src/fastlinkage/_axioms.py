@@ -9,7 +9,7 @@ import numpy as np
 
 from fastlinkage import _arguments
 from fastlinkage._arrays import Table, as_table, first_non_finite
-from fastlinkage._inputs import as_given, checked_features, describe, rows_of
+from fastlinkage._inputs import as_given, checked_features, describe, values_of
 from fastlinkage._job import Job, even_ranges
 from fastlinkage._kernels.detours import worst_detour
 from fastlinkage._metrics import check_keywords
@@ -97,7 +97,9 @@ def check_metric(
         tolerance = _arguments.non_negative("tolerance", tolerance)
     with Job(n_jobs, progress, max_memory) as job:
         given = as_given(D)
-        if len(rows_of(given).shape) == 1 or (isinstance(metric, str) and metric == "precomputed"):
+        if len(values_of(given).shape) == 1 or (
+            isinstance(metric, str) and metric == "precomputed"
+        ):
             table = as_table(given)
             check_keywords(metric_parameters, (), "a precomputed matrix")
             matrix, dtype = _given_matrix(table, job), table.values.dtype

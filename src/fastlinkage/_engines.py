@@ -35,6 +35,17 @@ def run_heap(clusters: Clusters, ceiling: float, job: Job) -> Merges:
     return _end(clusters, job)
 
 
+def run_heap_in_turns(
+    clusters: Clusters, prepare: Callable[[], Indices], ceiling: float, job: Job, n_left: int
+) -> Merges:
+    """Whenever the heap comes to a halt, search the clusters that `prepare` has made ready."""
+    _begin(clusters, ceiling, job)
+    while clusters.n_live > n_left and not clusters.is_finished():
+        _search(clusters, prepare(), job)
+        merge_by_heap(clusters)
+    return _end(clusters, job)
+
+
 def run_rounds(
     clusters: Clusters,
     ceiling: float,
@@ -47,7 +58,7 @@ def run_rounds(
     `prepare` is told which clusters a round is about to search.
     """
     _begin(clusters, ceiling, job)
-    live = stale = np.arange(clusters.n_items)
+    live, stale = survivors(clusters, np.arange(clusters.n_items))
     while len(live) and clusters.n_live > n_left:
         if prepare is not None:
             prepare(stale)

@@ -11,7 +11,7 @@ from fastlinkage._job import Job
 from fastlinkage._merges import NO_MERGES, Merges, to_linkage_matrix
 from fastlinkage._methods import Method
 from fastlinkage._plan import choose_route
-from fastlinkage._routes import RUNNERS
+from fastlinkage._routes import run_route
 from fastlinkage._tasks import Task
 from fastlinkage._triangle import metric_power
 from fastlinkage._types import Floats, Indices
@@ -40,6 +40,12 @@ class Distinct(NamedTuple):
     def restored(self, merges: Merges) -> Merges:
         return merges if self.rows is None else self.copies.then(merges, self.rows)
 
+    def whole_tree(self, merges: Merges) -> Merges:
+        """Like `restored`, for a route that had no ceiling. It stops only at an infinite key."""
+        if len(merges.heights) < self.task.space.size - 1:
+            raise self.task.method.overflow_error()
+        return self.restored(merges)
+
 
 def build_hierarchy(
     dataset: Dataset, method: Method, algorithm: str, job: Job, weights: Floats | None = None
@@ -57,13 +63,7 @@ def find_merges(
     with job.memory.holding(distinct.bytes_of_copies):
         route = choose_route(distinct.task, algorithm, job)
         merges = run_route(route, distinct.task, job)
-    if len(merges.heights) < distinct.task.space.size - 1:
-        raise ValueError(f"{method.name} heights of X are outside the range of float64: rescale X")
-    return distinct.restored(merges), route
-
-
-def run_route(route: str, task: Task, job: Job) -> Merges:
-    return RUNNERS[route](task, job) if task.space.size > 1 else NO_MERGES
+    return distinct.whole_tree(merges), route
 
 
 def without_copies(dataset: Dataset, method: Method, weights: Floats | None) -> Distinct:

@@ -74,7 +74,7 @@ def as_given(X: Data) -> Given:
     return sparse_rows(X) if is_sparse(X) else as_table(X)
 
 
-def rows_of(given: Given) -> Rows:
+def values_of(given: Given) -> Rows:
     return given.values if isinstance(given, Table) else given
 
 
@@ -145,6 +145,6 @@ def checked_features(table: Table, job: Job) -> Features:
 
 
 def _require_cells(given: Given) -> None:
-    shape = rows_of(given).shape
+    shape = values_of(given).shape
     if 0 in shape:
         raise ValueError(f"X has no {'columns' if shape[0] else 'rows'}")

@@ -146,11 +146,11 @@ class Job:
                 helper.result()
 
 
-def even_ranges(count: int, work: float) -> list[tuple[int, int]]:
-    """Split `count` equal items into tasks. The split never depends on the threads."""
+def even_ranges(count: int, work: float, least: int = 1) -> list[tuple[int, int]]:
+    """Split `count` equal items into tasks of `least` or more. The threads play no part."""
     if work < WORK_PER_TASK:
         return [(0, count)]
-    n_tasks = _task_count(count, work)
+    n_tasks = _task_count(count // least, work)
     return list(pairwise(count * task // n_tasks for task in range(n_tasks + 1)))
 
 

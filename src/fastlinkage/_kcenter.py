@@ -9,7 +9,7 @@ import numpy as np
 from fastlinkage import _arguments
 from fastlinkage._arrays import Table
 from fastlinkage._assignment import nearest_centers, nearest_columns
-from fastlinkage._inputs import Given, Rows, as_given, describe, rows_of
+from fastlinkage._inputs import Given, Rows, as_given, describe, values_of
 from fastlinkage._job import Job
 from fastlinkage._metrics import Metric
 from fastlinkage._traversal import traverse
@@ -92,7 +92,7 @@ class Centers:
             return nearest_columns(given, self.centers, job)
 
     def _check_columns(self, given: Given) -> None:
-        shape, columns = rows_of(given).shape, _columns_of(given)
+        shape, columns = values_of(given).shape, _columns_of(given)
         width = len(self.labels) if self._rows is None else self._rows.shape[1]
         if shape[1:] != (width,):
             meaning = "distances to the original rows" if self._rows is None else "features"

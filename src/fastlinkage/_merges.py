@@ -38,8 +38,8 @@ def in_height_order(merges: Merges, method: Method) -> Merges:
     pairs, heights = merges
     if linkage_matrix.are_finite_and_rising(heights):
         return merges
-    if not math.isfinite(heights.max()):
-        raise ValueError(f"{method.name} heights of X are outside the range of float64: rescale X")
+    if not math.isfinite(heights[heights.argmax()]):
+        raise method.overflow_error()
     # Only the heap makes these, and it makes them in order.
     if not method.is_reducible or method.name == "minimax":
         return merges
@@ -47,6 +47,13 @@ def in_height_order(merges: Merges, method: Method) -> Merges:
         linkage_matrix.level_heights(pairs.max() + 1, pairs, heights)
     order = _stable_order(heights)
     return Merges(pairs.take(order, axis=0), heights[order])
+
+
+def up_to_height(merges: Merges, method: Method, height: float) -> Merges:
+    """The merges before the first that is above this height."""
+    pairs, heights = in_height_order(merges, method)
+    count = np.append(heights > height, True).argmax()
+    return Merges(pairs[:count], heights[:count])
 
 
 def _stable_order(heights: Floats) -> Indices:

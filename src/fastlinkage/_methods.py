@@ -16,6 +16,11 @@ class Method:
     is_reducible: bool = True
     needs_euclidean: bool = False
 
+    def overflow_error(self, name: str = "X") -> ValueError:
+        return ValueError(
+            f"{self.name} heights of {name} are outside the range of float64: rescale {name}"
+        )
+
     def check(self, dataset: Dataset) -> None:
         self.check_metric(dataset.metric)
 

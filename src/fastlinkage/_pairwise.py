@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastlinkage._inputs import as_given, describe, rows_of
+from fastlinkage._inputs import as_given, describe, values_of
 from fastlinkage._job import Job
 from fastlinkage._passes import condensed
 from fastlinkage._types import Data, Floats, MetricLike
@@ -39,7 +39,7 @@ def pdist(
     """
     with Job(n_jobs, progress, max_memory) as job:
         given = as_given(X)
-        if len(rows_of(given).shape) == 1:
+        if len(values_of(given).shape) == 1:
             raise ValueError(
                 "pdist needs rows of features, but X is 1-D. "
                 "For points on a line, pass X.reshape(-1, 1)."

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from fastlinkage import _arguments, _trees
+from fastlinkage import _arguments, _islands, _trees
 from fastlinkage._job import Job
 from fastlinkage._kernels.groups import GroupSpace
 from fastlinkage._kernels.kdtree import tree_dimension
@@ -31,6 +31,7 @@ _LEAST_FOR_LISTS = 1200
 _LEAST_FOR_BORUVKA = {True: 1500, False: 800}
 # The means route costs more for a row than the others do, and less for a pair.
 _LEAST_FOR_MEANS, _LEAST_WORK_FOR_MEANS = 500, 110_000
+_LEAST_FOR_ISLANDS, _LEAST_WIDTH_FOR_ISLANDS = 4000, 16
 _ROWS_PER_COST_TO_SCAN, _MOST_COST_TO_SCAN = 450, 8
 TREE_PRICES = {
     "single": Price(40, 6),
@@ -60,9 +61,9 @@ def scan_memory(size: int) -> float:
     return (8 * LEAST_ROWS + 2 * _BYTES_PER_ITEM) * size
 
 
-def copy_memory(space: Space) -> float:
-    """Of the features in float64."""
-    return 48 * space.cost * space.size
+def copy_memory(space: Space, n_rows: int) -> float:
+    """Of so many rows of the features, in float64."""
+    return 48 * space.cost * n_rows
 
 
 def matrix_room(space: Space) -> float:
@@ -95,6 +96,19 @@ def _means_memory(task: Task) -> float:
     return sketch_memory(space) + records + lists_memory(space.size, MEANS_LIST_LENGTH)
 
 
+def _has_lists(task: Task) -> bool:
+    return task.method.name in ("complete", "average", "weighted", "ward")
+
+
+def _can_have_islands(task: Task) -> bool:
+    return _has_lists(task) and sketch_dimension(whole_of(task.space)) > 0
+
+
+def _islands_memory(task: Task) -> float:
+    rest = _means_memory(task) if has_means(task) else lists_memory(task.space.size)
+    return _islands.BYTES_PER_ITEM * task.space.size + rest
+
+
 @dataclass(frozen=True)
 class Route:
     serves: Callable[[Task], bool]
@@ -104,10 +118,7 @@ class Route:
 
 ROUTES = {
     "heap": Route(lambda task: True, _heap_route_memory, growth=2),
-    "lists": Route(
-        lambda task: task.method.name in ("complete", "average", "weighted", "ward"),
-        lambda task: lists_memory(task.space.size),
-    ),
+    "lists": Route(_has_lists, lambda task: lists_memory(task.space.size)),
     "scan": Route(
         lambda task: task.method.name != "single", lambda task: scan_memory(task.space.size)
     ),
@@ -115,6 +126,7 @@ ROUTES = {
     "tree": Route(
         lambda task: tree_dimension(whole_of(task.space)) > 0, lambda task: tree_memory(task.space)
     ),
+    "islands": Route(_can_have_islands, _islands_memory),
     "prim": Route(
         lambda task: task.method.name == "single", lambda task: _BYTES_PER_ITEM * task.space.size
     ),
@@ -156,6 +168,14 @@ def _preferences(task: Task, job: Job) -> Iterator[str]:
     if n < _trees.LEAST_SIZE:
         yield "prim" if method.name == "single" else "heap"
     is_matrix = _is_matrix(task)
+    is_wide = sketch_dimension(whole_of(space)) >= _LEAST_WIDTH_FOR_ISLANDS
+    if (
+        n >= _LEAST_FOR_ISLANDS
+        and is_wide
+        and _has_lists(task)
+        and _islands.has_islands(space, job)
+    ):
+        yield "islands"
     # Average linkage of squares works as Ward's does.
     like = "ward" if method.is_reducible and has_means(task) else method.name
     if tree_pays(space, TREE_PRICES[like], job):
@@ -179,4 +199,6 @@ def _preferences(task: Task, job: Job) -> Iterator[str]:
         yield "means"
     if n >= _LEAST_FOR_LISTS:
         yield "lists"
+    if not is_matrix and 4 * n * n > MOST_MATRIX_BYTES:
+        yield "scan"
     yield from ("heap", "lists", "scan")

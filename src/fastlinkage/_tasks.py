@@ -22,3 +22,8 @@ class Task:
 
     def among(self, items: Indices) -> "Task":
         return replace(self, space=Subspace(self.space, items), sizes=self.sizes[items])
+
+    def least_height_per_distance(self) -> float:
+        """Clusters whose items are all some way apart merge no lower than this share of it."""
+        # Ward's distance between light points is less than their gap.
+        return math.sqrt(min(1.0, self.sizes.min())) if self.method.name == "ward" else 1.0

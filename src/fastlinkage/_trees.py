@@ -45,13 +45,12 @@ def tree_of(space: Space, job: Job) -> KdTree:
 
 def built(tree: KdTree, job: Job) -> KdTree:
     """Build a tree whose points are loaded."""
-    forks, branches = [], [(0, 0, tree.n_leaves, 0)]
     # A branch takes about 100 operations a point.
-    n_branches = min(_MOST_BRANCHES, tree.n_leaves // 2, 100 * tree.size / WORK_PER_TASK)
-    while 2 * len(branches) <= n_branches:
-        forks += branches
-        branches = [child for pair in job.map(tree.split, branches) for child in pair]
-    job.map(tree.build, branches)
+    forks, branches = tree.top(min(_MOST_BRANCHES, 100 * tree.size // WORK_PER_TASK))
+    depth = len(branches).bit_length() - 1
+    for level in range(depth):
+        job.map(tree.split, [(*fork, level % 2) for fork in forks[2**level - 1 : 2 * 2**level - 1]])
+    job.map(tree.build, [(*branch, depth % 2) for branch in branches])
     tree.finish(forks)
     return tree
 

@@ -23,7 +23,6 @@ cdef class Clusters:
     cdef readonly Index n_items, n_merges
     cdef readonly double search_cost  # rough operations for one search
     cdef readonly Index batch  # searches are cheaper this many at a time
-    cdef bint is_full  # there is no room for another merge
     cdef Method method
     cdef Keys keys
     cdef double ceiling  # no merge is wanted at this key or above

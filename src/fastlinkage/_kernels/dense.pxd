@@ -32,6 +32,7 @@ cdef struct Request:
 
 cdef enum:
     RUN = 64
+    ABREAST = 4
 
 
 cdef struct Half:
@@ -102,7 +103,12 @@ cdef inline void read_as(const Cell* _tag, const DenseRows* rows, Request reques
     cdef Affine change
     cdef double* out
     cdef float[RUN] run
-    for place in range(request.count):
+    cdef Index n_done = 0
+    if Cell is not Half:
+        while request.item_stride == 1 and n_done + ABREAST <= request.count:
+            read_abreast(_tag, rows, &request, n_done)
+            n_done += ABREAST
+    for place in range(n_done, request.count):
         item = request.items[place]
         cells = <const Cell*>(rows.first + item * rows.row_stride)
         change = request.changes[item * request.change_stride]
@@ -120,6 +126,26 @@ cdef inline void read_as(const Cell* _tag, const DenseRows* rows, Request reques
         else:
             for k in range(rows.dimension):
                 out[k * stride] = changed(cells[k * step], change)
+
+
+cdef inline void read_abreast(const Cell* _tag, const DenseRows* rows, const Request* request,
+                              Index first) noexcept nogil:
+    """Turn several rows into columns together, so that each store fills more of a cache line."""
+    cdef const Cell* cells[ABREAST]
+    cdef Affine[ABREAST] changes
+    cdef double[ABREAST] values
+    cdef double* out = request.out + first
+    cdef Index place, item, k, step = rows.column_stride, stride = request.coordinate_stride
+    if Cell is not Half:
+        for place in range(ABREAST):
+            item = request.items[first + place]
+            cells[place] = <const Cell*>(rows.first + item * rows.row_stride)
+            changes[place] = request.changes[item * request.change_stride]
+        for k in range(rows.dimension):
+            for place in range(ABREAST):
+                values[place] = changed(cells[place][k * step], changes[place])
+            for place in range(ABREAST):
+                out[k * stride + place] = values[place]
 
 
 cdef inline double changed(double value, Affine change) noexcept nogil:

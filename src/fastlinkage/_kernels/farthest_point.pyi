@@ -1,6 +1,8 @@
 from fastlinkage._kernels.space import Space
 from fastlinkage._types import Floats, Indices
 
+RUN: int
+
 def approach(
     space: Space,
     screen: Space,
@@ -10,6 +12,16 @@ def approach(
     labels: Indices,
     first: int,
     last: int,
+) -> None: ...
+def catch_up(
+    space: Space,
+    screen: Space,
+    centers: Indices,
+    distances: Floats,
+    labels: Indices,
+    n_seen: Indices,
+    tops: Floats,
+    runs: Indices,
 ) -> None: ...
 def pick_farthest(
     space: Space,

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY, nextafter
 
 from fastlinkage._kernels.remaining cimport Remaining, all_items
-from fastlinkage._kernels.simd cimport Index, simd
+from fastlinkage._kernels.simd cimport PANEL_WIDTH, Index, simd
 from fastlinkage._kernels.space cimport TILE_COLUMNS, TILE_ROWS, Space, Subspace
 
 import numpy as np
@@ -13,15 +13,18 @@ cdef enum:
     LEAST_PICKS_TO_COPY = 32
     MOST_COST_TO_COPY = 12000
 
+# The items that catch up together. A sketch measures no fewer at its full speed.
+RUN = PANEL_WIDTH
 
-# Some new centres, some consecutive items, and a tile of lower bounds between them.
+
+# Some new centres, some items, and a tile of their distances or of lower bounds on those.
 cdef struct Contest:
     const Index* centers
     Index first_label
     Index height
-    Index first_item
+    const Index* items
     Index width
-    const double* bounds
+    double* bounds
     double* distances
     Index* labels
 
@@ -34,27 +37,65 @@ def approach(Space space, Space screen, const Index[::1] centers, Index first_la
     """
     cdef double[:, ::1] tile = np.empty((min(centers.shape[0], TILE_ROWS), TILE_COLUMNS))
     cdef Index[TILE_COLUMNS] items
-    cdef Index top, height, width, k
-    cdef bint is_exact = screen is space
+    cdef Index width, k
     with nogil:
         while first < last:
             width = min(last - first, TILE_COLUMNS)
             for k in range(width):
                 items[k] = first + k
-            top = 0
-            while top < centers.shape[0]:
-                height = min(centers.shape[0] - top, TILE_ROWS)
-                screen.block(&centers[top], height, items, width, &tile[0, 0], TILE_COLUMNS)
-                if is_exact:
-                    for k in range(height):
-                        simd().relax(&distances[first], &labels[first], &tile[k, 0],
-                                     first_label + top + k, width)
-                else:
-                    relax_by_bounds(space, Contest(
-                        &centers[top], first_label + top, height, first, width, &tile[0, 0],
-                        &distances[first], &labels[first]))
-                top += height
+            decide(space, screen, Contest(&centers[0], first_label, centers.shape[0], &items[0],
+                                          width, &tile[0, 0], &distances[first], &labels[first]))
             first += width
+
+
+def catch_up(Space space, Space screen, const Index[::1] centers, double[::1] distances,
+             Index[::1] labels, Index[::1] n_seen, double[::1] tops, const Index[::1] runs):
+    """Like `approach`, for runs of RUN items that have each seen the first `n_seen` centres.
+
+    `tops` gets each run's greatest distance. Runs that have seen as many should come together.
+    """
+    cdef double[:, ::1] tile = np.empty((min(centers.shape[0], TILE_ROWS), TILE_COLUMNS))
+    cdef Index[TILE_COLUMNS] items, their_labels
+    cdef double[TILE_COLUMNS] their_distances
+    cdef Index place = 0, seen, width, run, item, k
+    with nogil:
+        while place < runs.shape[0]:
+            seen, width = n_seen[runs[place]], 0
+            while (place < runs.shape[0] and n_seen[runs[place]] == seen
+                   and width + PANEL_WIDTH <= TILE_COLUMNS):
+                run = runs[place]
+                for item in range(run * PANEL_WIDTH, min((run + 1) * PANEL_WIDTH, space.size)):
+                    items[width] = item
+                    their_distances[width], their_labels[width] = distances[item], labels[item]
+                    width += 1
+                n_seen[run], tops[run] = centers.shape[0], -INFINITY
+                place += 1
+            decide(space, screen, Contest(&centers[seen], seen, centers.shape[0] - seen, &items[0],
+                                          width, &tile[0, 0], &their_distances[0],
+                                          &their_labels[0]))
+            for k in range(width):
+                item, run = items[k], items[k] // PANEL_WIDTH
+                distances[item], labels[item] = their_distances[k], their_labels[k]
+                tops[run] = max(tops[run], their_distances[k])
+
+
+cdef int decide(Space space, Space screen, Contest contest) except -1 nogil:
+    """Take the centres a tile at a time."""
+    cdef Index k, n_left = contest.height
+    while n_left > 0:
+        contest.height = min(n_left, TILE_ROWS)
+        screen.block(contest.centers, contest.height, contest.items, contest.width, contest.bounds,
+                     TILE_COLUMNS)
+        if screen is space:
+            for k in range(contest.height):
+                simd().relax(contest.distances, contest.labels, contest.bounds + k * TILE_COLUMNS,
+                             contest.first_label + k, contest.width)
+        else:
+            relax_by_bounds(space, contest)
+        contest.centers += contest.height
+        contest.first_label += contest.height
+        n_left -= contest.height
+    return 0
 
 
 cdef int relax_by_bounds(Space space, Contest contest) except -1 nogil:
@@ -96,7 +137,7 @@ cdef int offer(Space space, const Contest* contest, Index row, const Index* plac
     if count <= 0:
         return 0
     for k in range(count):
-        items[k] = contest.first_item + places[k]
+        items[k] = contest.items[places[k]]
     space.block(contest.centers + row, 1, items, count, measured, count)
     for k in range(count):
         place = places[k]

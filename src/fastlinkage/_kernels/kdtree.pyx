@@ -73,15 +73,8 @@ cdef class KdTree:
         return tree
 
     def split(self, Index node, Index first, Index last, Index side):
-        """Split one branch, and return the arguments for its two children."""
-        cdef Branch branch = Branch(node, first, last), child
         with nogil:
-            self.split_branch(branch, side)
-        children = []
-        for right in range(2):
-            child = child_of(branch, right)
-            children.append((child.node, child.first, child.last, 1 - side))
-        return children
+            self.split_branch(Branch(node, first, last), side)
 
     def build(self, Index node, Index first, Index last, Index side):
         with nogil:
@@ -89,9 +82,22 @@ cdef class KdTree:
 
     def finish(self, forks):
         """Complete the branches that were `split`, which are listed from the top down."""
-        for node, first, last, _ in reversed(forks):
+        for node, first, last in reversed(forks):
             self.fit_fork(Branch(node, first, last))
         self.unsorted_points = self.unsorted_items = self.split_keys = None
+
+    def top(self, Index count):
+        """The forks, from the top down, and the branches below them: `count` at most."""
+        cdef Branch child
+        forks, branches = [], [(0, 0, self.n_leaves)]
+        while 2 * len(branches) <= min(count, self.n_leaves):
+            parents, branches = branches, []
+            forks += parents
+            for node, first, last in parents:
+                for right in range(2):
+                    child = child_of(Branch(node, first, last), right)
+                    branches.append((child.node, child.first, child.last))
+        return forks, branches
 
     def renumber(self):
         """Name each item after its slot, and return the old names."""

@@ -84,12 +84,15 @@ cdef inline void gather(MatrixSpace space, const floating* data, Index row,
         while k < count and columns[k] < row:
             out[k] = data[offsets[columns[k]] + row]
             k += 1
-    for k in range(k, count):
-        column = columns[k]
-        if column > row or (column < row and space.is_mirrored):
-            out[k] = own[column]
-        else:
-            out[k] = data[offsets[column] + row] if column < row else 0
+    while k < count:
+        while k < count and columns[k] > row:
+            out[k] = own[columns[k]]
+            k += 1
+        if k < count:
+            column = columns[k]
+            out[k] = 0 if column == row else (own[column] if space.is_mirrored
+                                              else data[offsets[column] + row])
+            k += 1
     if space.has_negatives:
         convert(out, 0, count, out)
 

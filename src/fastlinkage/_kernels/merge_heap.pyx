@@ -28,7 +28,7 @@ def merge_by_heap(Clusters clusters, Index n_left=1):
                 heap[count] = Entry(states[cluster].nearest.key, cluster)
                 count += 1
         heapify(heap, count, ties)
-        while clusters.n_items - clusters.n_merges > n_left and not clusters.is_full:
+        while clusters.n_items - clusters.n_merges > n_left:
             cluster = heap[0].item
             if not is_alive(states, cluster):
                 count = pop(heap, count, ties)

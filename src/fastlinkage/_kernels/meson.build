@@ -26,6 +26,7 @@ kernels = [
   'leaf_order',
   'linkage_matrix',
   'list_clusters',
+  'margins',
   'matrix',
   'mean_clusters',
   'members',
@@ -52,6 +53,7 @@ kernels = [
   'tree_traversal',
   'tree_walks',
   'ward_space',
+  'window_clusters',
 ]
 
 instruction_sets = {'baseline': []}

@@ -61,11 +61,16 @@ cdef class PointSpace(Space):
         cdef Index dimension = self.kernel.dimension
         # The odd multiple of a cache line keeps a panel's rows out of each other's cache sets.
         cdef Index stride = padded(min(n_columns, PANEL)) | WIDEST_VECTOR
-        cdef void* memory = allocate(
-            (dimension * (stride + min(n_rows, self.tile_rows)) + WIDEST_VECTOR) * sizeof(double))
+        # A few points need no padding: their spare lanes read on into the next coordinate.
+        cdef bint is_packed = n_columns < WIDEST_VECTOR
+        stride = n_columns if is_packed else stride
+        cdef void* memory = allocate((dimension * (stride + min(n_rows, self.tile_rows))
+                                      + 2 * WIDEST_VECTOR) * sizeof(double))
         cdef double* panel = <double*>((<size_t>memory + 63) & ~<size_t>63)
-        cdef double* band = panel + dimension * stride
+        cdef double* band = panel + dimension * stride + WIDEST_VECTOR
         cdef Index top = 0, left, height, width, k, c
+        for c in range(WIDEST_VECTOR):
+            panel[dimension * stride + c] = 0
         try:
             while top < n_rows:
                 height = min(n_rows - top, self.tile_rows)
@@ -73,7 +78,7 @@ cdef class PointSpace(Space):
                 left = 0
                 while left < n_columns:
                     width = min(n_columns - left, PANEL)
-                    if width % WIDEST_VECTOR:
+                    if width % WIDEST_VECTOR and not is_packed:
                         for k in range(dimension):
                             for c in range(WIDEST_VECTOR):
                                 panel[k * stride + padded(width) - WIDEST_VECTOR + c] = 0

@@ -1,11 +1,10 @@
 """Distances between wide rows from float64 dot products, which take half the time of gaps."""
 
-from libc.math cimport INFINITY, sqrt
 from libc.stdlib cimport free
 
 from fastlinkage._kernels.points cimport PointSpace
 from fastlinkage._kernels.pulse cimport spend
-from fastlinkage._kernels.simd cimport COSINE, EUCLIDEAN, PRODUCT, Index
+from fastlinkage._kernels.simd cimport PRODUCT, Index, simd
 from fastlinkage._kernels.space cimport TILE_COLUMNS, Space, allocate
 
 import numpy as np
@@ -67,8 +66,9 @@ cdef class ProductSpace(PointSpace):
         for c in range(n_columns):
             squares[c] = self.squares[columns[c]]
         for r in range(n_rows):
-            n_unsure += self.finish_row(out + r * out_stride, self.squares[rows[r]], squares,
-                                        n_columns)
+            n_unsure += simd().finish_products(&self.source.kernel, out + r * out_stride,
+                                               self.squares[rows[r]], squares,
+                                               1.0 / MOST_CANCELLATION, n_columns)
         free(squares)
         if n_unsure * MOST_REDONE > n_rows * n_columns:
             return self.source.block(rows, n_rows, columns, n_columns, out, out_stride)
@@ -77,23 +77,6 @@ cdef class ProductSpace(PointSpace):
                 if out[r * out_stride + c] < 0:
                     self.source.block(rows + r, 1, columns + c, 1, out + r * out_stride + c, 1)
         return 0
-
-    cdef Index finish_row(self, double* row, double own, const double* squares,
-                          Index count) noexcept nogil:
-        """Turn products into distances, or into -1 where too few digits are left. Counts those."""
-        cdef bint takes_root = self.source.kernel.formula == EUCLIDEAN
-        cdef bint is_cosine = self.source.kernel.formula == COSINE
-        cdef double unit = 0.5 if is_cosine else self.kernel.unit
-        cdef double square, distance, most = 2 if is_cosine else INFINITY
-        cdef Index c, n_unsure = 0
-        cdef bint is_sure
-        for c in range(count):
-            square = (own + squares[c]) - 2 * row[c]
-            is_sure = (square * MOST_CANCELLATION > own + squares[c]) & (square < INFINITY)
-            distance = min((sqrt(square) if takes_root else square) * unit, most)
-            row[c] = distance if is_sure else -1
-            n_unsure += not is_sure
-        return n_unsure
 
 
 def remeasure_heights(Space rough, Space exact, const Index[::1] leaves,

@@ -25,17 +25,16 @@ cdef class RowClusters(Clusters):
 
     Nothing is ever written to a column, or to the space: the key of a pair is in the row of
     its younger cluster, and two single items read theirs from the space. `find` looks only at
-    older clusters, which for a single item means the later single items. With `most_rows`, the
-    merging stops when that many rows of the first width are in use.
+    older clusters, which for a single item means the later single items.
     """
 
-    def __init__(self, Space space, Method method, sizes, most_rows=None):
+    def __init__(self, Space space, Method method, sizes):
         super().__init__(method, sizes, space.magnitude)
         n = self.width = self.n_singles = space.size
         self.space = space
         self.search_cost = n / 8.0 if space.stored_row(0) != NULL else space.cost * n / 2
         self.scratch_bytes = n * sizeof(double)
-        self.pool = np.empty(min(pool_size(n), n * (most_rows or n)))
+        self.pool = np.empty(pool_size(n))
         self.loose_rows = np.zeros((3, n))
         self.column_sizes = self.sizes.copy()
 
@@ -153,7 +152,6 @@ cdef class RowClusters(Clusters):
         self.n_merged += 1
         if 4 * (self.n_singles + self.n_merged) <= 3 * self.width:
             self.drop_dead_columns()
-        self.is_full = self.n_free == 0 and (self.n_rows + 1) * self.width > self.pool.shape[0]
         return spend(4 * self.width)
 
     cdef int drop_dead_columns(self) except -1 nogil:

@@ -68,6 +68,12 @@ cdef extern from "simd.h" nogil:
             const Kernel* kernel, const double* rows, Index n_rows, const double* columns,
             Index column_stride, Index n_columns, double* out, Index out_stride) noexcept nogil
 
+        # Turns one point's dot products with others into distances, given the squared lengths. A
+        # squared gap that is not above `least_share` of the two squares gives -1. Counts those.
+        Index (*finish_products)(
+            const Kernel* kernel, double* row, double own, const double* squares,
+            double least_share, Index count) noexcept nogil
+
         # Both are NaN if any value is not finite.
         void (*extremes64)(
             const double* values, Index count, double* low, double* high) noexcept nogil

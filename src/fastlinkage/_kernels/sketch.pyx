@@ -14,6 +14,7 @@ of a floating-point sum that an instruction set could change.
 
 from libc.math cimport frexp, ldexp, sqrt
 from libc.stdint cimport uint16_t, uint32_t
+from libc.stdlib cimport free
 from libc.string cimport memcpy
 
 from fastlinkage._kernels.pulse cimport spend
@@ -21,7 +22,7 @@ from fastlinkage._kernels.simd cimport (
     COSINE, EUCLIDEAN, GAP, MARGIN, N_FIELDS, PANEL_WIDTH, SQEUCLIDEAN, SQUARE, SQUARE_OVER_TERMS,
     SQUARE_PLUS_TERMS, STEP, TERM, simd,
 )
-from fastlinkage._kernels.space cimport TILE_ROWS
+from fastlinkage._kernels.space cimport TILE_ROWS, allocate
 
 import numpy as np
 
@@ -91,8 +92,7 @@ cdef class Sketch(Space):
                 spend(4 * dimension)
 
     cdef int32_t* words_of(self, Index slot) noexcept nogil:
-        cdef Index place = slot % PANEL_WIDTH
-        return self.panels + (slot - place) * (self.layout.n_words + N_FIELDS) + place
+        return place_in(self.panels, slot, self.layout.n_words + N_FIELDS)
 
     cdef void store(self, Index slot, double* point, const double* remainder,
                     double term) noexcept nogil:
@@ -126,31 +126,37 @@ cdef class Sketch(Space):
         set_field(words, TERM, term)
 
     cdef void copy(self, Index source, Index target) noexcept nogil:
-        cdef const int32_t* old = self.words_of(source)
-        cdef int32_t* new = self.words_of(target)
-        cdef Index k
-        for k in range(self.layout.n_words + N_FIELDS):
-            new[k * PANEL_WIDTH] = old[k * PANEL_WIDTH]
+        copy_words(self.words_of(source), self.words_of(target), self.layout.n_words + N_FIELDS)
 
     cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
                    double* out, Index out_stride) except -1 nogil:
         cdef const int32_t* band[TILE_ROWS]
         cdef Index top = 0, left, right, height, k
-        while top < n_rows:
-            height = min(n_rows - top, TILE_ROWS)
-            for k in range(height):
-                band[k] = self.words_of(rows[top + k])
-            left = 0
-            while left < n_columns:
-                right = left + 1
-                while right < n_columns and columns[right] == columns[right - 1] + 1:
-                    right += 1
-                simd().sketch_bounds(&self.layout, band, height, self.panels, columns[left],
-                                     columns[right - 1] + 1, out + top * out_stride + left,
-                                     out_stride)
-                left = right
-            spend(height * n_columns * (8 + self.layout.n_words // 4))
-            top += height
+        cdef Index length = self.layout.n_words + N_FIELDS
+        # A point has a word in each cache line of its panel, so scattered rows are packed first.
+        cdef bint is_packed = n_columns > 2 * PANEL_WIDTH and (
+            n_rows > 1 and not 0 < rows[n_rows - 1] - rows[0] < 2 * n_rows)
+        cdef int32_t* packed = <int32_t*>allocate(is_packed * TILE_ROWS * length * sizeof(int32_t))
+        try:
+            while top < n_rows:
+                height = min(n_rows - top, TILE_ROWS)
+                for k in range(height):
+                    band[k] = self.words_of(rows[top + k])
+                    if is_packed:
+                        band[k] = copy_words(band[k], place_in(packed, k, length), length)
+                left = 0
+                while left < n_columns:
+                    right = left + 1
+                    while right < n_columns and columns[right] == columns[right - 1] + 1:
+                        right += 1
+                    simd().sketch_bounds(&self.layout, band, height, self.panels, columns[left],
+                                         columns[right - 1] + 1, out + top * out_stride + left,
+                                         out_stride)
+                    left = right
+                spend(height * n_columns * (8 + self.layout.n_words // 4))
+                top += height
+        finally:
+            free(packed)
         return 0
 
 
@@ -189,6 +195,19 @@ cdef allocate_panels(Sketch sketch):
     sketch.memory = np.zeros((n_panels * (sketch.layout.n_words + N_FIELDS) + 1) * PANEL_WIDTH,
                              np.int32)
     sketch.panels = <int32_t*>((<size_t>&sketch.memory[0] + 63) & ~<size_t>63)
+
+
+cdef inline int32_t* place_in(int32_t* panels, Index slot, Index length) noexcept nogil:
+    cdef Index place = slot % PANEL_WIDTH
+    return panels + (slot - place) * length + place
+
+
+cdef inline int32_t* copy_words(const int32_t* source, int32_t* target,
+                                Index length) noexcept nogil:
+    cdef Index k
+    for k in range(length):
+        target[k * PANEL_WIDTH] = source[k * PANEL_WIDTH]
+    return target
 
 
 cdef inline void set_field(int32_t* fields, Index field, float value) noexcept nogil:

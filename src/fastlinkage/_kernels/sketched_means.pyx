@@ -121,6 +121,20 @@ cdef class SketchedMeans(Clusters):
                         self.record(waiting[row], nearest[row])
                     count = 0
 
+    def replay(self, const Index[:, ::1] pairs):
+        """Make merges that another route has found, with the keys that a search would measure."""
+        cdef Index[::1] clusters = np.arange(self.n_items, dtype=np.int64)  # by that route's name
+        cdef unsigned char[::1] memory = self.new_scratch()
+        cdef double* scratch = <double*>&memory[0]
+        cdef Index k, kept, gone
+        with nogil:
+            for k in range(pairs.shape[0]):
+                kept = min(clusters[pairs[k, 0]], clusters[pairs[k, 1]])
+                gone = max(clusters[pairs[k, 0]], clusters[pairs[k, 1]])
+                clusters[pairs[k, 0]] = kept
+                self.merge(kept, gone, self.measure(kept, self.mean_of(kept, scratch), gone,
+                                                    scratch + 2 * self.gauge.dimension))
+
     def clusters_by_slot(self):
         """The live clusters, in the order in which the sketch holds them."""
         return np.array(self.slot_clusters[:self.n_live])

@@ -35,6 +35,7 @@ cdef class Sweep:
     cdef double[:, ::1] tile
 
     cdef int advance(self) except -1 nogil
+    cdef Index band(self) noexcept nogil
     cdef int next_tile(self) except -1 nogil
 
 

@@ -6,6 +6,9 @@ from fastlinkage._kernels.pulse cimport spend
 
 import numpy as np
 
+cdef enum:
+    LEAST_BAND = 24
+
 
 cdef void* allocate(size_t n_bytes) except NULL nogil:
     cdef void* memory = malloc(max(n_bytes, 1))
@@ -155,6 +158,12 @@ cdef class Sweep:
             spend(self.count)
         return 1
 
+    cdef Index band(self) noexcept nogil:
+        """How many rows to take. On the diagonal, half the square of that number is wasted."""
+        if self.left > self.top + 1:
+            return self.tile.shape[0]
+        return min(self.tile.shape[0], max(LEAST_BAND, (self.last_column - self.left) // 4 & -8))
+
     cdef int next_tile(self) except -1 nogil:
         cdef bint stored = self.space.stored_row(0) != NULL
         cdef Index k
@@ -162,9 +171,8 @@ cdef class Sweep:
             self.left = self.right
         elif self.bottom < self.last_row:
             self.top = self.bottom
-            self.bottom = self.last_row if stored else min(self.top + self.tile.shape[0],
-                                                           self.last_row)
             self.left = max(self.first_column, self.top + 1)
+            self.bottom = self.last_row if stored else min(self.top + self.band(), self.last_row)
         else:
             return 0
         self.row = self.top

@@ -15,6 +15,8 @@ import numpy as np
 cdef double PICKED = -1
 # Two gauges this close may round to one distance, and then the rules for ties hold.
 cdef double ALMOST = 1 - 1e-12
+# A round ends when the greatest gauge has fallen to this share of what it was.
+cdef double ROUND_DEPTH = 0.93
 
 
 cdef struct Farthest:
@@ -24,91 +26,120 @@ cdef struct Farthest:
 
 
 cdef class TreeTraversal:
-    """A node's value is the greatest gauge from any of its points to their nearest centre."""
+    """A node's value is the greatest gauge from any of its points to their nearest centre.
+
+    Picks come in rounds. While it picks, a round updates only the few nodes whose value is near the
+    greatest, and leaves upper bounds in the rest. Threads then `catch_up` a branch each.
+    """
 
     cdef KdTree tree
     cdef readonly Index n_centers
-    cdef Index newest  # the slot of the centre being added
-    cdef double[::1] point, gauges, found_radii
-    cdef Index[::1] labels, found_centers
+    cdef Index n_settled  # the centres that every node has seen
+    cdef Index[::1] center_slots, labels
+    cdef double[:, ::1] center_points
+    cdef double[::1] gauges, found_radii
     cdef unsigned char[::1] node_memory
     cdef Farthest* farthest  # by node
 
     def __init__(self, KdTree tree, Index most):
         self.tree = tree
-        self.point = np.empty(tree.gauge.dimension)
+        self.center_slots, self.found_radii = np.empty(most, np.int64), np.empty(most)
+        self.center_points = np.empty((most, tree.gauge.dimension))
         self.gauges = np.full(tree.n_leaves * LEAF, np.inf)
         self.gauges[tree.size:] = PICKED
         self.labels = np.zeros(tree.n_leaves * LEAF, np.int64)
-        self.found_centers, self.found_radii = np.empty(most, np.int64), np.empty(most)
         self.node_memory = np.empty(tree.nodes.shape[0] * sizeof(Farthest), np.uint8)
         self.farthest = <Farthest*>&self.node_memory[0]
         tree.nodes[:, 2 * tree.gauge.dimension] = INFINITY
 
-    def run(self, starts, double radius):
-        """Add the items `starts`, and then the farthest, until full or covered by `radius`."""
+    def start(self, items):
+        """Make centres of these items."""
         cdef Index slot
-        items = np.asarray(self.tree.slot_items)
-        (found,) = np.isin(items, starts).nonzero()
-        slots = dict(zip(items[found], found))
-        for start in starts:
-            slot = slots[start]
+        slot_items = np.asarray(self.tree.slot_items)
+        (found,) = np.isin(slot_items, items).nonzero()
+        slots = dict(zip(slot_items[found], found))
+        for item in items:
+            slot = slots[item]
             with nogil:
-                self.add(slot)
-        with nogil:
-            while (self.n_centers < self.found_centers.shape[0]
-                   and self.farthest[0].distance > radius):
-                self.add(self.farthest[0].slot)
+                self.add(slot, PICKED)
+        self.n_settled = self.n_centers
 
-    def result(self):
-        """The centres, each item's label and distance, and the radius after each pick."""
-        labels, distances = np.empty(self.tree.size, np.int64), np.empty(self.tree.size)
-        cdef Index[::1] item_labels = labels
-        cdef double[::1] item_distances = distances
-        cdef Index slot
+    def pick(self, double radius):
+        """Pick a round, but no more once full or covered by `radius`. Returns how many it took."""
+        cdef const double* greatest = value_of(self.tree, 0)
+        cdef double floor = ROUND_DEPTH * greatest[0]
         with nogil:
-            for slot in range(self.tree.size):
-                item_labels[self.tree.slot_items[slot]] = self.labels[slot]
-                item_distances[self.tree.slot_items[slot]] = distance_from_gauge(
-                    &self.tree.kernel, max(self.gauges[slot], 0.0))
-        return (np.array(self.found_centers[:self.n_centers]), labels, distances,
+            while (self.n_centers < self.center_slots.shape[0]
+                   and self.farthest[0].distance > radius and greatest[0] >= floor):
+                self.add(self.farthest[0].slot, ALMOST * floor)
+        return self.n_centers - self.n_settled
+
+    def catch_up(self, Index node, Index first, Index last):
+        """Show the round's centres to all of a branch."""
+        cdef Index center
+        with nogil:
+            for center in range(self.n_settled, self.n_centers):
+                self.approach(Branch(node, first, last), center, PICKED)
+
+    def finish_round(self, forks):
+        """Complete the forks above the branches that caught up, listed from the top down."""
+        for node, first, last in reversed(forks):
+            self.rank_fork(Branch(node, first, last))
+        self.n_settled = self.n_centers
+        self.found_radii[self.n_centers - 1] = max(self.farthest[0].distance, 0.0)
+
+    def centers_and_radii(self):
+        return (np.take(self.tree.slot_items, self.center_slots[:self.n_centers]),
                 np.array(self.found_radii[:self.n_centers]))
 
-    cdef int add(self, Index slot) except -1 nogil:
-        self.newest = slot
-        self.tree.read(slot, &self.point[0], 1)
+    def assign(self, Index[::1] labels, double[::1] distances, Index first, Index last):
+        """Write the nearest centre of the item in each slot first to last, and its distance."""
+        cdef Index slot
+        with nogil:
+            for slot in range(first, last):
+                labels[self.tree.slot_items[slot]] = self.labels[slot]
+                distances[self.tree.slot_items[slot]] = distance_from_gauge(
+                    &self.tree.kernel, max(self.gauges[slot], 0.0))
+
+    cdef int add(self, Index slot, double floor) except -1 nogil:
+        self.center_slots[self.n_centers] = slot
+        self.tree.read(slot, &self.center_points[self.n_centers, 0], 1)
         self.gauges[slot], self.labels[slot] = PICKED, self.n_centers
-        self.approach(root_of(self.tree))
-        self.found_centers[self.n_centers] = self.tree.slot_items[slot]
+        self.approach(root_of(self.tree), self.n_centers, floor)
         self.found_radii[self.n_centers] = max(self.farthest[0].distance, 0.0)
         self.n_centers += 1
         return 0
 
-    cdef int approach(self, Branch branch) except -1 nogil:
-        cdef double* value = value_of(self.tree, branch.node)
-        cdef bint holds_center = branch.first <= self.newest // LEAF < branch.last
-        if not holds_center and gauge_to_box(&self.tree.gauge, &self.point[0],
-                                             &self.tree.nodes[branch.node, 0]) >= value[0]:
+    cdef int approach(self, Branch branch, Index center, double floor) except -1 nogil:
+        """Give the centre the points that it wins, except in nodes whose value is below `floor`."""
+        cdef double value = value_of(self.tree, branch.node)[0]
+        cdef bint holds_center = branch.first <= self.center_slots[center] // LEAF < branch.last
+        cdef const double* box = &self.tree.nodes[branch.node, 0]
+        if not holds_center and (value < floor or value <= gauge_to_box(
+                &self.tree.gauge, &self.center_points[center, 0], box)):
             return 0
         if is_leaf(branch):
-            self.approach_leaf(branch, holds_center)
+            self.approach_leaf(branch, center, holds_center)
             return spend(LEAF * self.tree.gauge.dimension)
-        cdef Branch left = child_of(branch, False), right = child_of(branch, True)
-        self.approach(left)
-        self.approach(right)
-        value[0] = max(value_of(self.tree, left.node)[0], value_of(self.tree, right.node)[0])
-        cdef bint right_wins = is_farther(self.farthest[right.node], self.farthest[left.node])
-        self.farthest[branch.node] = self.farthest[right.node if right_wins else left.node]
+        self.approach(child_of(branch, False), center, floor)
+        self.approach(child_of(branch, True), center, floor)
+        self.rank_fork(branch)
         return 0
 
-    cdef void approach_leaf(self, Branch leaf, bint holds_center) noexcept nogil:
+    cdef inline void rank_fork(self, Branch fork) noexcept nogil:
+        cdef Index left = child_of(fork, False).node, right = child_of(fork, True).node
+        value_of(self.tree, fork.node)[0] = max(value_of(self.tree, left)[0],
+                                                value_of(self.tree, right)[0])
+        cdef bint right_wins = is_farther(self.farthest[right], self.farthest[left])
+        self.farthest[fork.node] = self.farthest[right if right_wins else left]
+
+    cdef void approach_leaf(self, Branch leaf, Index center, bint holds_center) noexcept nogil:
         cdef double[LEAF] offered
-        cdef Index place, first = leaf.first * LEAF
+        cdef Index place, first = leaf.first * LEAF, slot = self.center_slots[center]
         cdef double* gauges = &self.gauges[first]
         cdef const Kernel* kernel = &self.tree.kernel
         cdef unsigned closer, leading
-        simd().leaf_gauges(&self.tree.gauge,
-                           &self.tree.leaves[self.newest // LEAF, 0, self.newest % LEAF],
+        simd().leaf_gauges(&self.tree.gauge, &self.tree.leaves[slot // LEAF, 0, slot % LEAF],
                            &self.tree.leaves[leaf.first, 0, 0], 0, offered)
         closer = simd().places_below(offered, gauges, 1)
         if not (closer or holds_center):
@@ -119,7 +150,7 @@ cdef class TreeTraversal:
             if (distance_from_gauge(kernel, offered[place])
                     == distance_from_gauge(kernel, gauges[place])):
                 gauges[place] = offered[place]
-        simd().relax(gauges, &self.labels[first], offered, self.n_centers, LEAF)
+        simd().relax(gauges, &self.labels[first], offered, center, LEAF)
 
         cdef double least, most
         cdef Farthest best = Farthest(PICKED, self.tree.size, first), other

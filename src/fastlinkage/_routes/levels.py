@@ -12,7 +12,6 @@ import numpy as np
 from fastlinkage import _plan
 from fastlinkage._engines import run_heap, run_rounds
 from fastlinkage._job import Job
-from fastlinkage._kernels.clusters import Clusters
 from fastlinkage._kernels.groups import GroupSpace
 from fastlinkage._kernels.list_clusters import ListClusters
 from fastlinkage._kernels.matrix import MatrixSpace
@@ -22,7 +21,8 @@ from fastlinkage._kernels.space import Space
 from fastlinkage._kernels.ward_space import WardSpace
 from fastlinkage._merges import NO_MERGES, Merges
 from fastlinkage._passes import is_streamed, materialize, nearest_lists
-from fastlinkage._routes.products import on_matrix
+from fastlinkage._routes.products import by_products, on_matrix
+from fastlinkage._routes.window import in_window
 from fastlinkage._sketches import has_screen, screen_of_groups, sketch_of
 from fastlinkage._tasks import Task
 
@@ -36,17 +36,18 @@ def by_heap(task: Task, job: Job) -> Merges:
     return _by_heap(_between_clusters(task), job)
 
 
-def by_lists(task: Task, job: Job) -> Merges:
-    return in_levels(_between_clusters(task), NO_MERGES, job)
+def by_lists(task: Task, job: Job, made: Merges = NO_MERGES) -> Merges:
+    """All the merges, starting with those already `made`."""
+    return in_levels(_between_clusters(task), made, job)
 
 
 def by_scan(task: Task, job: Job) -> Merges:
     if task.method.name == "minimax":
-        may_copy = job.memory.allows(
-            _plan.scan_memory(task.space.size) + _plan.copy_memory(task.space)
-        )
+        n = task.space.size
+        may_copy = job.memory.allows(_plan.scan_memory(n) + _plan.copy_memory(task.space, n))
         return run_heap(ScannedMinimax(task.space, task.detour, may_copy), task.ceiling, job)
-    return in_levels(_between_clusters(task), NO_MERGES, job, uses_lists=False)
+    task = _between_clusters(task)
+    return _by_window(task, has_screen(task.space, job), 1, job)
 
 
 def _between_clusters(task: Task) -> Task:
@@ -63,60 +64,64 @@ def _by_heap(task: Task, job: Job) -> Merges:
     return run_heap(RowClusters(matrix, task.method.formula, task.sizes), task.ceiling, job)
 
 
-def in_levels(task: Task, merges: Merges, job: Job, uses_lists: bool = True) -> Merges:
+def _by_window(level: Task, is_screened: bool, n_left: int, job: Job) -> Merges:
+    floors = nearest_lists(_screen_of(level.space, is_screened, job), 1, job).arrays()[2]
+    # The window has no way to restore the last bits of a height of complete linkage.
+    if level.method.name != "complete":
+        level = replace(level, space=by_products(level, is_screened))
+    return in_window(level, floors, n_left, job)
+
+
+def in_levels(task: Task, merges: Merges, job: Job) -> Merges:
     """Complete the merges made so far."""
-    is_screened = uses_lists and has_screen(task.space, job)
-    has_stalled = not uses_lists
+    is_screened, has_stalled = has_screen(task.space, job), False
     while len(merges.heights) < task.space.size - 1:
         level, names = task, np.arange(task.space.size)
         if len(merges.heights):
             groups = GroupSpace(task.space, task.method.formula, task.sizes, *merges)
             level, names = replace(task, space=groups, sizes=groups.sizes), groups.names
-        if uses_lists and (rest := _in_memory(level, has_stalled, is_screened, job)) is not None:
+        if (rest := _in_memory(level, has_stalled, is_screened, job)) is not None:
             return merges.then(rest, names)
-
+        n = level.space.size
         if has_stalled:
-            clusters = _rows_that_fit(level, job)
-            found = run_heap(clusters, task.ceiling, job)
+            found = _by_window(level, is_screened, n // 2, job)
+            is_finished = n - len(found.heights) > n // 2
         else:
-            clusters = _listed(level, is_screened, job)
-            found = run_rounds(clusters, task.ceiling, job)
+            found, is_finished = _by_lists(level, is_screened, job)
         merges = merges.then(found, names)
-        if clusters.is_finished():
+        if is_finished:
             break
-        is_slow = len(found.heights) < _LEAST_YIELD * level.space.size
-        has_stalled = not uses_lists or (is_slow and not has_stalled)
-        del clusters
+        has_stalled = len(found.heights) < _LEAST_YIELD * n
     return merges
 
 
 def _in_memory(level: Task, has_stalled: bool, is_screened: bool, job: Job) -> Merges | None:
-    """Finish on a matrix, if it is small or if lists have stalled. None if neither, or no room."""
+    """Finish on a matrix. None if it is too large, or if lists should have their turn first."""
     space, n = level.space, level.space.size
     cells = 0 if isinstance(space, MatrixSpace) else n * n if is_streamed(space) else n * n / 2
-    is_grouped = isinstance(space, GroupSpace)
-    uses_heap = has_stalled or (is_grouped and n <= HEAP_SIZE)
+    is_grouped, is_small = isinstance(space, GroupSpace), 8 * cells <= _plan.matrix_room(space)
+    # A given matrix is slow to read a few rows at a time, and has already cost its square.
+    uses_heap = (has_stalled and (is_small or is_streamed(space))) or (
+        is_grouped and n <= HEAP_SIZE
+    )
     if uses_heap and job.memory.allows(_plan.heap_memory(n, cells)):
         return on_matrix(level, is_screened, partial(_by_heap, job=job), job)
-    is_wanted = is_grouped and not has_stalled and 8 * cells <= _plan.matrix_room(space)
+    is_wanted = is_grouped and is_small and not has_stalled
     if not is_wanted or not job.memory.allows(8 * cells + _plan.lists_memory(n)):
         return None
     with job.memory.holding(8 * cells):
         return on_matrix(level, is_screened, partial(in_levels, merges=NO_MERGES, job=job), job)
 
 
-def _listed(level: Task, is_screened: bool, job: Job) -> Clusters:
-    screen: Space = level.space
-    if is_screened and isinstance(screen, GroupSpace):
-        screen = screen_of_groups(screen, job)
-    elif is_screened:
-        screen = sketch_of(screen, job)
+def _by_lists(level: Task, is_screened: bool, job: Job) -> tuple[Merges, bool]:
+    """The merges that one pass can prove, and whether they are all that are wanted."""
+    screen = _screen_of(level.space, is_screened, job)
     lists = nearest_lists(screen, _plan.list_length(screen.size), job)
-    return ListClusters(level.space, lists, level.method.formula, level.sizes)
+    clusters = ListClusters(level.space, lists, level.method.formula, level.sizes)
+    return run_rounds(clusters, level.ceiling, job), clusters.is_finished()
 
 
-def _rows_that_fit(level: Task, job: Job) -> Clusters:
-    n = level.space.size
-    room = min(job.memory.room() - _plan.scan_memory(n), _plan.MOST_MATRIX_BYTES)
-    most_rows = _plan.LEAST_ROWS + max(0, int(room / (8 * n)))
-    return RowClusters(level.space, level.method.formula, level.sizes, most_rows)
+def _screen_of(space: Space, is_screened: bool, job: Job) -> Space:
+    if not is_screened:
+        return space
+    return screen_of_groups(space, job) if isinstance(space, GroupSpace) else sketch_of(space, job)

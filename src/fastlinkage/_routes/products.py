@@ -19,19 +19,25 @@ from fastlinkage._tasks import Task
 LEAST_DIMENSION = 64
 
 
-def on_matrix(level: Task, is_screened: bool, finish: Callable[[Task], Merges], job: Job) -> Merges:
-    """Materialize the level, and `finish` it."""
+def by_products(level: Task, is_screened: bool) -> Space:
+    """The level's distances, but for their last bits if that makes them cheaper."""
     space = level.space
     base = space.base if isinstance(space, GroupSpace) else space
     is_wide = is_screened and sketch_dimension(whole_of(base)) >= LEAST_DIMENSION
     # A threshold may be one of the distances, so then not even their last bits may change.
     if not is_wide or level.ceiling < np.inf:
-        return finish(replace(level, space=materialize(space, job)))
+        return space
     products = Subspace(ProductSpace(whole_of(base)), rows_of(base))
-    matrix = materialize(space.over(products) if isinstance(space, GroupSpace) else products, job)
+    return space.over(products) if isinstance(space, GroupSpace) else products
+
+
+def on_matrix(level: Task, is_screened: bool, finish: Callable[[Task], Merges], job: Job) -> Merges:
+    """Materialize the level, and `finish` it."""
+    rough = by_products(level, is_screened)
+    matrix = materialize(rough, job)
     merges = finish(replace(level, space=matrix))
-    if level.method.name == "complete":
-        _restore_diameters(merges, matrix, space, job)
+    if level.method.name == "complete" and rough is not level.space:
+        _restore_diameters(merges, matrix, level.space, job)
     return merges
 
 

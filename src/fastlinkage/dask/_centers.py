@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from fastlinkage._clustering import Source, StaleError
-from fastlinkage._flat import components_of
 from fastlinkage._job import Job
 from fastlinkage._partition import Partition
+from fastlinkage._routes.parts import parts_of
 from fastlinkage._types import Indices
 from fastlinkage.dask._blocks import Block, Ruler
 from fastlinkage.dask._reading import Reading
@@ -38,7 +38,7 @@ class DaskSource(Source):
                 "X has changed since it was clustered, so the centres cannot be found: "
                 "read .centers before changing X, or cluster X.persist()"
             )
-        for items, places in rows.map_groups(_find_centers, components_of(numbers)):
+        for items, places in rows.map_groups(_find_centers, parts_of(numbers)):
             centers[numbers[items[places]]] = items[places]
         return centers
 

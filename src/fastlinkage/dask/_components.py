@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastlinkage._flat import component_reach, components_of, merges_in_components
+from fastlinkage._flat import component_reach, merges_in_components
 from fastlinkage._hierarchy import without_copies
 from fastlinkage._job import Job
 from fastlinkage._kernels.close_pairs import link_close_pairs
@@ -12,6 +12,7 @@ from fastlinkage._kernels.graph import component_labels
 from fastlinkage._kernels.space import Space
 from fastlinkage._merges import NO_MERGES, Merges
 from fastlinkage._methods import Method
+from fastlinkage._routes.parts import parts_of
 from fastlinkage._sketches import screen_for
 from fastlinkage._tasks import Task
 from fastlinkage._types import Floats, Indices
@@ -47,7 +48,7 @@ def _merges_below(
 
     most = min(max_task_rows, block_size(rows.size)) if is_single else max_task_rows
     merges, small = NO_MERGES, []
-    for items in components_of(component_labels(rows.size, links.pairs)):
+    for items in parts_of(component_labels(rows.size, links.pairs)):
         if len(items) <= most:
             small.append(items)
         elif is_single:
@@ -83,6 +84,6 @@ def _solve_components(
     job: Job,
 ) -> Merges:
     distinct = without_copies(ruler.dataset([block], job), method, sizes)
-    components = components_of(labels if distinct.rows is None else labels[distinct.rows])
+    components = parts_of(labels if distinct.rows is None else labels[distinct.rows])
     task = replace(distinct.task, ceiling=limit)
     return distinct.restored(merges_in_components(task, components, job))

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlinkage._flat import components_of
 from fastlinkage._job import Job
 from fastlinkage._kernels.duplicates import row_hashes
 from fastlinkage._merges import Merges
+from fastlinkage._routes.parts import parts_of
 from fastlinkage._types import Indices
 from fastlinkage.dask._blocks import Block, Rows, Ruler
 from fastlinkage.dask._scheduler import fetched
@@ -41,7 +41,7 @@ def _first_equals(rows: Rows) -> Indices:
     # Only one of a block's equal rows travels. Rows that share a hash meet, and are compared.
     (heads,) = np.nonzero(firsts == np.arange(rows.size))
     buckets = np.unique(hashes[heads], return_inverse=True)[1]
-    suspects = [heads[places] for places in components_of(buckets)]
+    suspects = [heads[places] for places in parts_of(buckets)]
     for items, places in rows.map_groups(_compare_rows, suspects):
         firsts[items] = items[places]
     earliest: Indices = firsts[firsts]

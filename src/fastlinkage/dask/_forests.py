@@ -8,13 +8,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastlinkage._flat import merges_below
 from fastlinkage._hierarchy import without_copies
 from fastlinkage._job import Job
 from fastlinkage._kernels.graph import joins_two_sets
-from fastlinkage._merges import Merges
+from fastlinkage._merges import Merges, up_to_height
 from fastlinkage._methods import METHODS
-from fastlinkage._plan import choose_route
+from fastlinkage._routes import by_best_route
 from fastlinkage._trees import Price, tree_pays
 from fastlinkage.dask._blocks import Block, Rows, Ruler
 from fastlinkage.dask._scheduler import fetched, folded
@@ -76,4 +75,4 @@ def _find_forest(
 def _span(ruler: Ruler, blocks: list[Block], ceiling: float, job: Job) -> Merges:
     distinct = without_copies(ruler.dataset(blocks, job), METHODS["single"], None)
     task = replace(distinct.task, ceiling=ceiling)
-    return distinct.restored(merges_below(task, choose_route(task, "auto", job), job))
+    return distinct.restored(up_to_height(by_best_route(task, job), task.method, ceiling))

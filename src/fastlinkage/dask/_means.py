@@ -7,7 +7,7 @@ import numpy as np
 
 from fastlinkage import _plan
 from fastlinkage._engines import run_rounds
-from fastlinkage._hierarchy import Distinct, run_route, without_copies
+from fastlinkage._hierarchy import Distinct, without_copies
 from fastlinkage._job import Job, even_ranges
 from fastlinkage._kernels.candidates import Candidates
 from fastlinkage._kernels.sketch import Sketch, exported_points, imported_points
@@ -16,7 +16,9 @@ from fastlinkage._kernels.space import rows_of
 from fastlinkage._merges import Merges
 from fastlinkage._methods import Method
 from fastlinkage._metrics import Metric
+from fastlinkage._routes import run_route
 from fastlinkage._routes.means import sketch_of_means
+from fastlinkage._sketches import is_sharp
 from fastlinkage._types import Floats, Indices, Numbers
 from fastlinkage.dask._blocks import Block, Rows, Ruler, even_blocks, pairs_between
 from fastlinkage.dask._lists import Lists, fill_lists, nearest_lists
@@ -64,13 +66,11 @@ def merges_by_means(reading: Reading, method: Method, weights: Floats, job: Job)
             f'{method.name} linkage of these rows takes the "{route}" route, which is not '
             "distributed: give X.compute() to fastlinkage.linkage"
         )
-    # The other routes have no pass over all the pairs, or one that is too short to share.
-    merges = (
-        _spread(rows, distinct, job) if route == "means" else run_route(route, distinct.task, job)
-    )
-    if len(merges.heights) < distinct.task.space.size - 1:
-        raise ValueError(f"{method.name} heights of X are outside the range of float64: rescale X")
-    return distinct.restored(merges)
+    # The other routes have no pass over all the pairs, or one that is too short to share. Islands
+    # end in the means route, and have its bits.
+    if route == "means" or (route == "islands" and is_sharp(distinct.task.space, job)):
+        return distinct.whole_tree(_spread(rows, distinct, job))
+    return distinct.whole_tree(run_route(route, distinct.task, job))
 
 
 def _spread(rows: Rows, distinct: Distinct, job: Job) -> Merges:

@@ -122,7 +122,7 @@ def _in_scipys_order(dataset: Dataset, method: Method, job: Job) -> Floats:
     if space.cost > _MOST_COST_BY_ROW and job.memory.allows(heap_memory(n, n * n / 2)):
         space = materialize(space, job)
     working_bytes = scan_memory(n) if method.name == "single" else heap_memory(n, 0)
-    may_copy = job.memory.allows(working_bytes + copy_memory(space))
+    may_copy = job.memory.allows(working_bytes + copy_memory(space, n))
     if method.name == "single":
         pairs, heights = prim_path(space, may_copy)
     else:
@@ -131,7 +131,7 @@ def _in_scipys_order(dataset: Dataset, method: Method, job: Job) -> Floats:
         clusters.merge_all()
         pairs, heights = clusters.merges()
     if not np.isfinite(heights.max()):
-        raise ValueError(f"{method.name} heights of y are outside the range of float64: rescale y")
+        raise method.overflow_error("y")
     order = heights.argsort(kind="stable")
     return linkage_matrix.build(pairs.take(order, axis=0), heights[order])
 

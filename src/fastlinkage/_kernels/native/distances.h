@@ -162,5 +162,37 @@ void distances(const Kernel *kernel, const double *rows, Index n_rows, const dou
     }
 }
 
+template <class M>
+inline Index finish_row(const Kernel kernel, double *row, double own, const double *squares,
+                        double least_share, Index count)
+{
+    Index n_unsure = 0;
+    auto finish = [&](Reals products, Reals their) {
+        M metric;
+        metric.total = (own + their) - 2 * products;
+        metric.total = metric.total < INF ? metric.total : splat(-1.0);
+        const Reals least = (own + their) * least_share;
+        n_unsure += LANES - __builtin_popcount(lanes_below(least, metric.total));
+        return least < metric.total ? metric.result(kernel) : splat(-1.0);
+    };
+    Index i = 0;
+    for (; i + LANES <= count; i += LANES)
+        store(row + i, finish(load(row + i), load(squares + i)));
+    // Each of the rest fills every lane, and so counts that many times.
+    n_unsure *= LANES;
+    for (; i < count; ++i)
+        row[i] = finish(splat(row[i]), splat(squares[i]))[0];
+    return n_unsure / LANES;
+}
+
+Index finish_products(const Kernel *kernel, double *row, double own, const double *squares,
+                      double least_share, Index count)
+{
+    auto finish = kernel->formula == EUCLIDEAN ? finish_row<Euclidean>
+                  : kernel->formula == COSINE  ? finish_row<Cosine>
+                                               : finish_row<Sqeuclidean>;
+    return finish(*kernel, row, own, squares, least_share, count);
+}
+
 }  // namespace
 #endif

@@ -199,7 +199,7 @@ void add_squares(double *totals, const double *values, const double *weights, do
 #define TABLE(name) TABLE_NAMED(name)
 
 TABLE(INSTRUCTION_SET)
-    distances, extremes<double>, extremes<float>, argmin, argmin_before, select_below,
-    insert_sorted, relax, fold, sum_rows, add_squares, lanes_near_box, leaf_gauges,
+    distances, finish_products, extremes<double>, extremes<float>, argmin, argmin_before,
+    select_below, insert_sorted, relax, fold, sum_rows, add_squares, lanes_near_box, leaf_gauges,
     least_of_leaf, places_below, sketch_bounds,
 };

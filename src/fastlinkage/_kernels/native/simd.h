@@ -48,6 +48,8 @@ typedef struct {
     void (*distances)(const Kernel *kernel, const double *rows, Index n_rows,
                       const double *columns, Index column_stride, Index n_columns,
                       double *out, Index out_stride);
+    Index (*finish_products)(const Kernel *kernel, double *row, double own, const double *squares,
+                             double least_share, Index count);
     void (*extremes64)(const double *values, Index count, double *low, double *high);
     void (*extremes32)(const float *values, Index count, double *low, double *high);
     Index (*argmin)(const double *values, Index count);

@@ -1,0 +1,72 @@
+"""Groups that are far apart are solved first, and the gaps between them are proven."""
+
+import numpy as np
+import pytest
+from replay import replay
+from samples import REDUCIBLE, sample
+from scipy.cluster import hierarchy
+from scipy.spatial import distance
+from test_sketch import WEAK_SPOTS, exact_and_space, rows
+
+import fastlinkage as fl
+from fastlinkage._islands import find_islands
+from fastlinkage._job import Job
+
+METRICS = ["euclidean", "sqeuclidean", "cosine"]
+
+
+def count_proven_islands(X, metric):
+    with Job() as job:
+        D, space = exact_and_space(X, metric, job)
+        labels, moats = find_islands(space, job)
+    assert (moats[labels] <= D.min(axis=1, where=labels != labels[:, None], initial=np.inf)).all()
+    return len(moats)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("shape", WEAK_SPOTS)
+def test_no_distance_is_below_a_moat(small_pieces, shape, metric):
+    for d in (2, 40):
+        count_proven_islands(rows(shape, d), metric)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("scale", [1e-130, 1, 1e130])
+def test_blobs_are_islands(metric, scale):
+    assert count_proven_islands(scale * sample("blobs", 400, 60), metric) == 5
+
+
+def test_a_moat_on_a_line_is_the_gap_itself():
+    X = np.append(np.arange(50.0), np.arange(50) + 79.0)[:, None]
+    with Job() as job:
+        moats = find_islands(exact_and_space(X, "euclidean", job)[1], job).moats
+    np.testing.assert_allclose(moats, [30, 30], rtol=1e-7)
+
+
+@pytest.mark.parametrize("method", REDUCIBLE[1:])
+def test_an_island_may_be_longer_than_its_moat_is_wide(small_pieces, method):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([rng.uniform(0, 30, 300), 4.0 * rng.integers(3, size=300)])
+    assert count_proven_islands(X, "euclidean") > 1
+    for weights in (np.ones(300), 10 ** rng.uniform(-3, 0, 300)):
+        Z = fl.linkage(X, method, weights=weights, algorithm="islands")
+        replay(Z, distance.squareform(fl.pdist(X)), method, weights)
+
+
+@pytest.mark.parametrize(("method", "metric"), [("ward", "euclidean"), ("average", "cosine")])
+def test_islands_have_the_bits_of_the_means_route(method, metric):
+    X = sample("blobs", 900, 50)
+    ours, plain = (fl.linkage(X, method, metric, algorithm=name) for name in ("islands", "means"))
+    np.testing.assert_array_equal(ours, plain)
+
+
+@pytest.mark.parametrize(("shape", "method"), [("blobs", "complete"), ("far clusters", "ward")])
+def test_auto_finds_islands_on_a_large_input(shape, method):
+    X = sample(shape, 4000, 64)
+    tree = fl.agglomerate(X, method)
+    assert tree.algorithm == "islands"
+    np.testing.assert_allclose(tree.Z, hierarchy.linkage(fl.pdist(X), method), rtol=1e-9)
+
+
+def test_one_cloud_has_no_islands():
+    assert fl.agglomerate(sample("offset", 4000, 24), "ward").algorithm != "islands"
