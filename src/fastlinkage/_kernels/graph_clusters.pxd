@@ -44,6 +44,7 @@ cdef class GraphClusters(Clusters):
     cdef int build_hub(self, Id own) except -1 nogil
     cdef Id top_edge(self, Id own) except -2 nogil
     cdef void announce(self, Id own, Id edge) noexcept nogil
+    cdef void prefetch_hubs(self, Id large, Id small) noexcept nogil
     cdef void combine(self, Edge* into, const Edge* edge, double a, double b,
                       double c) noexcept nogil
     cdef void fill(self, Edge* edge) noexcept nogil

@@ -7,7 +7,7 @@ from libc.string cimport memcpy
 
 from fastlinkage._kernels.clusters cimport Neighbor
 from fastlinkage._kernels.heap cimport Entry, pop, sift_down
-from fastlinkage._kernels.hub cimport NO_EDGE, add_edge, new_hub, slot_of
+from fastlinkage._kernels.hub cimport NO_EDGE, add_edge, home_of, new_hub, slot_of
 from fastlinkage._kernels.lance_williams cimport AVERAGE, Method, to_key, updated
 from fastlinkage._kernels.prefetch cimport AHEAD, prefetch
 from fastlinkage._kernels.pulse cimport spend
@@ -146,6 +146,7 @@ cdef class GraphClusters(Clusters):
         """A hub's edge of least rank. An edge is announced if its rank falls, not if it rises."""
         cdef Hub* hub = self.vertices[own].hub
         cdef Id edge
+        cdef Index place
         cdef double rank
         while hub.n_ranked:
             spend(64)
@@ -155,6 +156,8 @@ cdef class GraphClusters(Clusters):
                 continue
             rank = self.rank_of(edge, self.edges[edge].ends ^ own)
             if rank <= hub.heap[0].key:
+                for place in range(1, min(5, hub.n_ranked)):
+                    prefetch_cluster(self, self.edges[hub.heap[place].item].ends ^ own)
                 return edge
             sift_down(hub.heap, hub.n_ranked, 0, Entry(rank, edge), NULL)
         return NO_EDGE
@@ -174,7 +177,7 @@ cdef class GraphClusters(Clusters):
             large, small = small, large
         cdef Vertex* whole = &self.vertices[large]
         cdef Vertex* part = &self.vertices[small]
-        cdef double a = whole.size, b = part.size
+        cdef double before, a = whole.size, b = part.size
         cdef Id k, edge, twin, other, n_marked = 0
 
         if self.rule == FILL or whole.count < LOPSIDED * <Index>part.count:
@@ -192,6 +195,7 @@ cdef class GraphClusters(Clusters):
         reserve(whole, part.count)
         whole.size, whole.name = a + b, kept
         self.vertex_of[kept] = large
+        self.prefetch_hubs(large, small)
 
         for k in range(part.count):
             edge = part.edges[k]
@@ -202,9 +206,12 @@ cdef class GraphClusters(Clusters):
             twin = self.vertices[other].mark if whole.hub == NULL else (
                 slot_of(whole.hub, other).edge)
             if twin != NO_EDGE:
+                before = self.edges[twin].key
                 self.combine(&self.edges[twin], &self.edges[edge], a, b, self.vertices[other].size)
                 self.edges[edge].ends = 0
                 self.vertices[other].mark = NO_EDGE
+                if self.rule != DILUTE and self.edges[twin].key >= before:
+                    continue
                 edge = twin
             else:
                 self.edges[edge].ends = large ^ other
@@ -223,6 +230,23 @@ cdef class GraphClusters(Clusters):
                 self.fill(&self.edges[whole.edges[k]])
         release(part)
         return 0
+
+    cdef void prefetch_hubs(self, Id large, Id small) noexcept nogil:
+        """Ask for the parts of the indexes that moving the small vertex's edges will touch."""
+        cdef const Vertex* part = &self.vertices[small]
+        cdef const Hub* hub = self.vertices[large].hub
+        cdef Id k, other
+        for k in range(part.count):
+            other = self.edges[part.edges[k]].ends ^ small
+            prefetch(self.vertices[other].hub)
+            if hub != NULL:
+                prefetch(&hub.table[home_of(hub, other)])
+        for k in range(part.count):
+            hub = self.vertices[self.edges[part.edges[k]].ends ^ small].hub
+            if hub != NULL:
+                prefetch(&hub.table[home_of(hub, large)])
+                prefetch(&hub.heap[hub.n_ranked])
+                prefetch(&hub.heap[hub.n_ranked // 4])
 
     cdef void combine(self, Edge* into, const Edge* edge, double a, double b,
                       double c) noexcept nogil:
@@ -250,6 +274,14 @@ cdef inline void prefetch_edge(const Edge* edge) noexcept nogil:
     # It may lie across two cache lines.
     prefetch(&edge.key)
     prefetch(&edge.ends)
+
+
+cdef inline void prefetch_cluster(GraphClusters graph, Id vertex) noexcept nogil:
+    # A hub mostly absorbs single items, which have their vertex's number.
+    prefetch(&graph.vertices[vertex])
+    prefetch(&graph.states[vertex])
+    prefetch(&graph.sizes[vertex])
+    prefetch(&graph.vertex_of[vertex])
 
 
 cdef inline double key_of(GraphClusters graph, const Edge* edge, double mass) noexcept nogil:

@@ -37,10 +37,14 @@ cdef inline Hub* new_hub(Index room) except NULL nogil:
     return hub
 
 
+cdef inline Index home_of(const Hub* hub, Id neighbor) noexcept nogil:
+    cdef uint32_t scrambled = <uint32_t>neighbor * <uint32_t>0x9E3779B1U
+    return (<uint64_t>scrambled * <uint64_t>hub.n_slots) >> 32
+
+
 cdef inline Slot* slot_of(const Hub* hub, Id neighbor) noexcept nogil:
     """Where the edge to `neighbor` is, or else the empty slot where it belongs."""
-    cdef uint32_t scrambled = <uint32_t>neighbor * <uint32_t>0x9E3779B1U
-    cdef Index place = (<uint64_t>scrambled * <uint64_t>hub.n_slots) >> 32
+    cdef Index place = home_of(hub, neighbor)
     while hub.table[place].edge != NO_EDGE and hub.table[place].neighbor != neighbor:
         place = place + 1 if place + 1 < hub.n_slots else 0
     return &hub.table[place]
