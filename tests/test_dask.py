@@ -17,6 +17,7 @@ from samples import REDUCIBLE, SHAPES, sample, square
 import fastlinkage as fl
 import fastlinkage.dask as fld
 from fastlinkage import _plan, _trees
+from fastlinkage._routes import parts
 from fastlinkage.dask import _blocks, _copies, _forests, _means, _spanning, _traversal
 
 
@@ -278,6 +279,17 @@ def test_the_workers_list_the_neighbours_of_means(monkeypatch, method, metric):
     with mock.patch.object(_means, "fill_lists", wraps=_means.fill_lists) as later_passes:
         assert_array_equal(fld.linkage(chunked(X), method, metric, weights=weights), expected)
     assert later_passes.call_count > 2
+
+
+def test_the_workers_list_the_neighbours_within_large_islands(monkeypatch):
+    X = np.random.default_rng(0).normal(size=(1300, 40)) + 1e6 * (np.arange(1300) % 2)[:, None]
+    monkeypatch.setattr(_plan, "_LEAST_FOR_ISLANDS", 1000)
+    monkeypatch.setattr(_plan, "_LEAST_WORK_FOR_MEANS", 0)
+    monkeypatch.setattr(_means, "LEAST_PAIRS_TO_SPREAD", 300_000)
+    monkeypatch.setattr(parts, "MOST_FOR_ONE_THREAD", 100)
+    with mock.patch.object(_means, "nearest_lists", wraps=_means.nearest_lists) as passes:
+        assert_array_equal(fld.linkage(chunked(X), "ward"), fl.linkage(X, "ward"))
+    assert passes.call_count == 2
 
 
 @pytest.mark.parametrize("method", ["single", "ward"])

@@ -25,6 +25,11 @@ def condensed(space: Space, job: Job) -> Floats:
     return out
 
 
+def condensed_places(n: int, low: Indices, high: Indices) -> Indices:
+    """Where a condensed vector of `n` items holds the pairs low < high."""
+    return low * (2 * n - low - 3) // 2 - 1 + high
+
+
 def is_streamed(space: Space) -> bool:
     """Whether `materialize` fills a square, which is faster than skipping about in a matrix."""
     return isinstance(space, GroupSpace) and isinstance(space.base, MatrixSpace)

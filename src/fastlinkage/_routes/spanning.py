@@ -14,13 +14,18 @@ from fastlinkage._kernels.matrix import MatrixSpace
 from fastlinkage._kernels.space import Space
 from fastlinkage._kernels.spanning_tree import locate_edges, prim
 from fastlinkage._merges import Merges
-from fastlinkage._passes import materialize, nearest_lists
+from fastlinkage._passes import condensed_places, materialize, nearest_lists
 from fastlinkage._sketches import screen_for, screen_of_groups
 from fastlinkage._tasks import Task
 from fastlinkage._types import Floats, Indices
 
 # Bounds that have not settled the tree after so many tries are too blunt.
 _MOST_TRIES = 12
+# The matrix of this many trees for each root of n takes linear memory.
+TREES_PER_ROOT = 8
+# Exact lists at least halve the trees that can still be joined. Bounds that leave more than this
+# share have stalled.
+MOST_LEFT = 0.75
 
 
 def by_prim(task: Task, job: Job) -> Merges:
@@ -35,13 +40,12 @@ def by_boruvka(task: Task, job: Job) -> Merges:
     space, n = task.space, task.space.size
     screen = screen_for(space, job)
     forest = Forest(n, math.nextafter(task.ceiling, math.inf))
-    while forest.n_components == n or forest.n_components > 8 * math.isqrt(n):
+    while forest.n_components == n or forest.n_components > TREES_PER_ROOT * math.isqrt(n):
         before = forest.n_components
         _grow(forest, space, screen, job)
         if screen is space and forest.n_components == before:
             return Merges(*forest.edges())
-        # Exact lists at least halve the components that can still be joined.
-        if forest.n_components > 0.75 * before:
+        if forest.n_components > MOST_LEFT * before:
             screen = space
     merges = Merges(*forest.edges())
     if forest.n_components == 1:
@@ -92,7 +96,7 @@ def bridges_from_bounds(
     for _ in range(_MOST_TRIES):
         edges, weights = prim(bounds)
         low, high = np.sort(edges, axis=1).T
-        cells = low * (2 * n - low - 3) // 2 - 1 + high
+        cells = condensed_places(n, low, high)
         is_new = ~np.isin(cells, list(measured))
         if not is_new.any():
             return Merges(np.array([measured[cell] for cell in cells]), weights)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastlinkage import _plan
 from fastlinkage._engines import run_rounds
-from fastlinkage._hierarchy import Distinct, without_copies
+from fastlinkage._hierarchy import without_copies
 from fastlinkage._job import Job, even_ranges
 from fastlinkage._kernels.candidates import Candidates
 from fastlinkage._kernels.sketch import Sketch, exported_points, imported_points
@@ -17,8 +17,9 @@ from fastlinkage._merges import Merges
 from fastlinkage._methods import Method
 from fastlinkage._metrics import Metric
 from fastlinkage._routes import run_route
+from fastlinkage._routes.islands import by_islands
 from fastlinkage._routes.means import sketch_of_means
-from fastlinkage._sketches import is_sharp
+from fastlinkage._tasks import Task
 from fastlinkage._types import Floats, Indices, Numbers
 from fastlinkage.dask._blocks import Block, Rows, Ruler, even_blocks, pairs_between
 from fastlinkage.dask._lists import Lists, fill_lists, nearest_lists
@@ -42,7 +43,7 @@ class _Points:
         return self.names.nbytes + self.words.nbytes
 
 
-def has_means(method: Method, metric: Metric) -> bool:
+def merges_means(method: Method, metric: Metric) -> bool:
     """Whether a mean sums up a cluster, and the method is reducible."""
     if method.name in ("average", "weighted"):
         return metric.has_kernel and metric.name in _SQUARED
@@ -66,15 +67,25 @@ def merges_by_means(reading: Reading, method: Method, weights: Floats, job: Job)
             f'{method.name} linkage of these rows takes the "{route}" route, which is not '
             "distributed: give X.compute() to fastlinkage.linkage"
         )
-    # The other routes have no pass over all the pairs, or one that is too short to share. Islands
-    # end in the means route, and have its bits.
-    if route == "means" or (route == "islands" and is_sharp(distinct.task.space, job)):
-        return distinct.whole_tree(_spread(rows, distinct, job))
-    return distinct.whole_tree(run_route(route, distinct.task, job))
+    if route == "means":
+        return distinct.whole_tree(_spread(rows, distinct.task, job))
+    return distinct.whole_tree(_by_route(route, rows, distinct.task, job))
 
 
-def _spread(rows: Rows, distinct: Distinct, job: Job) -> Merges:
-    space, method, sizes = distinct.task.space, distinct.task.method, distinct.task.sizes
+def _by_route(route: str, rows: Rows, part: Task, job: Job) -> Merges:
+    def solve_island(island: Task, job: Job) -> Merges:
+        return _by_route(_plan.choose_route(island, "auto", job), rows, island, job)
+
+    if route == "islands":
+        return by_islands(solve_island, part, job)
+    if route == "means" and part.space.size**2 >= LEAST_PAIRS_TO_SPREAD:
+        return _spread(rows, part, job)
+    # The other routes have no pass over all the pairs, or one that is too short to share.
+    return run_route(route, part, job)
+
+
+def _spread(rows: Rows, part: Task, job: Job) -> Merges:
+    space, method, sizes = part.space, part.method, part.sizes
     rows = rows.among(rows_of(space))
     lists = nearest_lists(rows, _scan, sizes, _plan.MEANS_LIST_LENGTH, method)
     sketch = sketch_of_means(space, sizes, method, job)

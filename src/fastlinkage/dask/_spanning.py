@@ -16,19 +16,19 @@ from fastlinkage._kernels.matrix import MatrixSpace
 from fastlinkage._kernels.space import Space
 from fastlinkage._kernels.spanning_tree import locate_edges
 from fastlinkage._merges import Merges
-from fastlinkage._passes import condensed
-from fastlinkage._routes.spanning import bridges_from_bounds, grow_from_lists
+from fastlinkage._passes import condensed, condensed_places
+from fastlinkage._routes.spanning import (
+    MOST_LEFT,
+    TREES_PER_ROOT,
+    bridges_from_bounds,
+    grow_from_lists,
+)
 from fastlinkage._sketches import screen_for
 from fastlinkage._types import Floats, Indices
 from fastlinkage.dask._blocks import Block, Rows, Ruler, pairs_between
 from fastlinkage.dask._forests import forest_by_routes, lightest_forest, suits_trees
 from fastlinkage.dask._lists import nearest_lists
 from fastlinkage.dask._scheduler import Lazy, fetched, shared
-
-# The matrix of this many trees for each root of n takes linear memory.
-TREES_PER_ROOT = 8
-# Lists that leave more than this share of the trees have stalled.
-_MOST_LEFT = 0.75
 
 
 def spanning_tree(rows: Rows) -> Merges:
@@ -46,7 +46,7 @@ def _by_boruvka(rows: Rows) -> Merges | None:
         forest.consult(nearest_lists(rows, _scan, forest.labels, _plan.TREE_LIST_LENGTH))
         with Job(1) as job:
             grow_from_lists(forest, job)
-        if forest.n_components > _MOST_LEFT * before:
+        if forest.n_components > MOST_LEFT * before:
             return None
     grown = Merges(*forest.edges())
     if forest.n_components == 1:
@@ -87,7 +87,7 @@ class _Pieces:
         for sides, tile in zip(all_sides, tiles, strict=True):
             low, high = np.meshgrid(self._of(sides[:1]), self._of(sides[-1:]), indexing="ij")
             low, high = low[low < high], high[low < high]
-            cells = low * (2 * count - low - 3) // 2 - 1 + high
+            cells = condensed_places(count, low, high)
             values[cells] = np.where(self.trees[low] == self.trees[high], 0, tile)
         return MatrixSpace(values, count, values.max())
 
