@@ -91,6 +91,37 @@ def test_ctrl_c_while_a_thread_starts_leaves_none(monkeypatch):
     assert threading.active_count() == threads
 
 
+def test_ctrl_c_at_any_step_of_a_hand_over_ends_the_call():
+    output = run_script("""
+import faulthandler, itertools, sys, threading, time
+from fastlinkage._job import Job
+
+faulthandler.dump_traceback_later(60, exit=True)
+
+def is_interrupted(step):
+    steps = itertools.count()
+
+    def interrupt(frame, event, argument):
+        # A signal is handled when a call returns, as from taking a lock.
+        if event == "c_return" and next(steps) == step:
+            raise KeyboardInterrupt
+
+    try:
+        with Job(2) as job:
+            job.map(time.sleep, [(0,), (0,)])
+            sys.setprofile(interrupt)
+            job.map(time.sleep, [(0.001,), (0.002,)])
+            sys.setprofile(None)
+    except KeyboardInterrupt:
+        return True
+    return False
+
+n_steps = sum(1 for _ in itertools.takewhile(is_interrupted, itertools.count()))
+print(n_steps > 5, threading.active_count())
+""")
+    assert output == "True 1\n"
+
+
 def test_calls_at_once_share_nothing(small_pieces):
     runs = [call(name, 400, n_jobs=2) for name in CALLS for _ in range(2)]
     with ThreadPoolExecutor(4) as executor:

@@ -45,9 +45,9 @@ class TimedJob(Job):
             yield
         except OutOfTime:
             # No thread may still be at work for the block when the job goes on.
-            if self._pool is not None:
-                self._pool.shutdown()
-            self._pool, self._is_cancelled = None, False
+            if self._team is not None:
+                self._team.disband()
+            self._team, self._is_cancelled = None, False
         finally:
             self._deadline = math.inf
 

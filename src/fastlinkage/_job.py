@@ -2,25 +2,25 @@
 
 import math
 import threading
-import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError
+from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self, TypeVar
 
 from fastlinkage import _arguments
 from fastlinkage._kernels import pulse
-from fastlinkage._machine import room_for_threads, usable_cores
+from fastlinkage._machine import usable_cores
 from fastlinkage._memory import Budget
 from fastlinkage._progress import Progress
+from fastlinkage._team import Team
 
 Result = TypeVar("Result")
 
 # Work is counted in rough processor cycles. Waking a thread costs about a fifth of this.
 WORK_PER_TASK = 500_000
 _MOST_TASKS = 256
-_SECONDS_FOR_STRAYS = 0.3
 
 
 class Job:
@@ -36,8 +36,7 @@ class Job:
             self.n_threads = _arguments.integer("n_jobs", n_jobs, 1)
         self.memory = Budget(max_memory)
         self.progress = Progress(progress)
-        self._pool: ThreadPoolExecutor | None = None
-        self._n_helpers = 0  # the most that have been asked for
+        self._team: Team | None = None
         self._is_cancelled = False
 
     @cached_property
@@ -52,23 +51,9 @@ class Job:
     def __exit__(self, *exception: object) -> None:
         self._is_cancelled = True
         pulse.listener.reset(self._outer_listener)
-        if self._pool is not None:
-            self._pool.shutdown()
-            self._await_strays()
+        if self._team is not None:
+            self._team.disband()
         self.progress.close()
-
-    @property
-    def _thread_name(self) -> str:
-        return f"fastlinkage-{id(self):x}"
-
-    def _await_strays(self) -> None:
-        """If Ctrl-C comes while a thread starts, the pool tells it to end but does not wait."""
-        deadline = time.monotonic() + _SECONDS_FOR_STRAYS
-        # Until it has started, a thread cannot be joined.
-        while time.monotonic() < deadline and any(
-            thread.name.startswith(self._thread_name) for thread in threading.enumerate()
-        ):
-            time.sleep(0.001)
 
     def alone(self, n_bytes: float) -> "Job":
         """A job with no threads and no bar, for one of this job's tasks to run in."""
@@ -110,7 +95,10 @@ class Job:
         n_helpers = min(self.n_threads, len(arguments)) - 1 if is_shared else 0
         while n_helpers and bytes_each and not self.memory.allows((n_helpers + 1) * bytes_each):
             n_helpers -= 1
-        self._share(work, n_helpers)
+        if n_helpers:
+            self._share(work, n_helpers)
+        else:
+            work()
         if label is not None:
             self.progress.end()
         return [results[number] for number in range(len(arguments))]
@@ -119,31 +107,18 @@ class Job:
         def help_out() -> None:
             pulse.listener.set(self.check_in)
             try:
-                work()
-            except CancelledError:
-                pass
+                with suppress(CancelledError):
+                    work()
             except BaseException:
                 self._is_cancelled = True
                 raise
 
-        helpers: list[Future[None]] = []
-        if n_helpers > self._n_helpers:
-            self._n_helpers += room_for_threads(n_helpers - self._n_helpers)
-            n_helpers = self._n_helpers
-        if n_helpers:
-            self._pool = self._pool or ThreadPoolExecutor(self.n_threads - 1, self._thread_name)
-            try:
-                helpers = [self._pool.submit(help_out) for _ in range(n_helpers)]
-            except RuntimeError as error:
-                raise MemoryError(f"no room for a thread ({error}): pass n_jobs=1") from error
-        try:
+        self._team = self._team or Team()
+        offer = self._team.offer(help_out, n_helpers)
+        # Only a helper's error cancels the work, and that is the one to raise.
+        with suppress(CancelledError):
             work()
-        except CancelledError:
-            if not helpers:
-                raise
-        for helper in helpers:
-            if not helper.cancel():
-                helper.result()
+        offer.close()
 
 
 def even_ranges(count: int, work: float, least: int = 1) -> list[tuple[int, int]]:
