@@ -70,3 +70,9 @@ def test_auto_finds_islands_on_a_large_input(shape, method):
 
 def test_one_cloud_has_no_islands():
     assert fl.agglomerate(sample("offset", 4000, 24), "ward").algorithm != "islands"
+
+
+def test_a_tree_is_kept_for_islands_that_are_flat():
+    rng = np.random.default_rng(0)
+    X = (rng.random((6000, 2)) + 9 * rng.integers(2, size=(6000, 1))) @ rng.normal(size=(2, 16))
+    assert fl.agglomerate(X, "complete").algorithm == "tree"

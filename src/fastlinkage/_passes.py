@@ -27,7 +27,8 @@ def condensed(space: Space, job: Job) -> Floats:
 
 def condensed_places(n: int, low: Indices, high: Indices) -> Indices:
     """Where a condensed vector of `n` items holds the pairs low < high."""
-    return low * (2 * n - low - 3) // 2 - 1 + high
+    places: Indices = low * (2 * n - low - 3) // 2 - 1 + high
+    return places
 
 
 def is_streamed(space: Space) -> bool:

@@ -1,5 +1,6 @@
 """Choosing a route, and estimating its memory. Nothing here looks at the threads."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
@@ -11,7 +12,7 @@ from fastlinkage._kernels.matrix import MatrixSpace
 from fastlinkage._kernels.row_clusters import pool_size
 from fastlinkage._kernels.sketch import has_square_distances, sketch_dimension
 from fastlinkage._kernels.space import Space, whole_of
-from fastlinkage._sketches import is_sharp, sketch_memory
+from fastlinkage._sketches import has_screen, is_sharp, sketch_memory
 from fastlinkage._tasks import Task
 from fastlinkage._trees import Price, tree_memory, tree_pays
 
@@ -31,7 +32,7 @@ _LEAST_FOR_LISTS = 1200
 _LEAST_FOR_BORUVKA = {True: 1500, False: 800}
 # The means route costs more for a row than the others do, and less for a pair.
 _LEAST_FOR_MEANS, _LEAST_WORK_FOR_MEANS = 500, 110_000
-_LEAST_FOR_ISLANDS, _LEAST_WIDTH_FOR_ISLANDS = 4000, 16
+_LEAST_FOR_ISLANDS, _LEAST_WIDTH_FOR_ISLANDS = 2500, 16
 _ROWS_PER_COST_TO_SCAN, _MOST_COST_TO_SCAN = 450, 8
 TREE_PRICES = {
     "single": Price(40, 6),
@@ -43,6 +44,8 @@ TREE_PRICES = {
     "median": Price(40, 2.5),
     "minimax": Price(150, 6, 1),
 }
+# These rivals are quicker than a plain pass, but unlike a tree they may still take quadratic time.
+_PRICE_AGAINST_A_SKETCH, _PRICE_AGAINST_ISLANDS = Price(40, 6, 4), Price(130, 10, 15)
 
 
 def heap_memory(size: int, matrix_cells: float) -> float:
@@ -162,24 +165,36 @@ def _require_able(task: Task, algorithm: str) -> None:
         )
 
 
+def _has_islands(task: Task, job: Job) -> bool:
+    return (
+        task.space.size >= _LEAST_FOR_ISLANDS
+        and _has_lists(task)
+        and sketch_dimension(whole_of(task.space)) >= _LEAST_WIDTH_FOR_ISLANDS
+        and _islands.has_islands(task.space, job)
+    )
+
+
+def _tree_price(task: Task, has_islands: bool, job: Job) -> Price:
+    space, method = task.space, task.method
+    if has_islands and task.ceiling == math.inf:
+        return _PRICE_AGAINST_ISLANDS
+    if method.name == "single" and space.size >= _LEAST_FOR_LISTS and has_screen(space, job):
+        return _PRICE_AGAINST_A_SKETCH
+    # Average linkage of squares works as Ward's does.
+    return TREE_PRICES["ward" if method.is_reducible and has_means(task) else method.name]
+
+
 def _preferences(task: Task, job: Job) -> Iterator[str]:
     """The fastest first. A probe of the data runs only if the choice comes to it."""
     space, n, method = task.space, task.space.size, task.method
     if n < _trees.LEAST_SIZE:
         yield "prim" if method.name == "single" else "heap"
     is_matrix = _is_matrix(task)
-    is_wide = sketch_dimension(whole_of(space)) >= _LEAST_WIDTH_FOR_ISLANDS
-    if (
-        n >= _LEAST_FOR_ISLANDS
-        and is_wide
-        and _has_lists(task)
-        and _islands.has_islands(space, job)
-    ):
-        yield "islands"
-    # Average linkage of squares works as Ward's does.
-    like = "ward" if method.is_reducible and has_means(task) else method.name
-    if tree_pays(space, TREE_PRICES[like], job):
+    has_islands = _has_islands(task, job)
+    if tree_pays(space, _tree_price(task, has_islands, job), job):
         yield "tree"
+    if has_islands:
+        yield "islands"
 
     # The heap and Prim's algorithm measure each pair once, which is all that counts for a callable.
     if method.name == "single":
@@ -194,7 +209,9 @@ def _preferences(task: Task, job: Job) -> Iterator[str]:
             n > _ROWS_PER_COST_TO_SCAN * max(space.cost, 3) and space.cost <= _MOST_COST_TO_SCAN
         )
         yield "scan" if is_scanned and not is_matrix else "heap"
-    is_large = n >= _LEAST_FOR_MEANS and n * (28 + 6 * space.cost) >= _LEAST_WORK_FOR_MEANS
+    # Without rounds, its searches share neither a tile nor the threads.
+    least_work = _LEAST_WORK_FOR_MEANS * (1 if method.is_reducible else 2)
+    is_large = n >= _LEAST_FOR_MEANS and n * (28 + 6 * space.cost) >= least_work
     if is_large and has_means(task) and is_sharp(space, job):
         yield "means"
     if n >= _LEAST_FOR_LISTS:
