@@ -28,8 +28,9 @@ from fastlinkage._tasks import Task
 
 # With fewer clusters than this, the heap is done sooner than another pass would be.
 HEAP_SIZE = 1200
-# Lists that merge less than this share of the clusters have stalled.
-_LEAST_YIELD = 0.1
+# Lists that merge less than the first share of the clusters are slower than the heap on a small
+# matrix. Below the second they have stalled.
+_GOOD_YIELD, _LEAST_YIELD = 0.3, 0.1
 
 
 def by_heap(task: Task, job: Job) -> Merges:
@@ -74,16 +75,16 @@ def _by_window(level: Task, is_screened: bool, n_left: int, job: Job) -> Merges:
 
 def in_levels(task: Task, merges: Merges, job: Job) -> Merges:
     """Complete the merges made so far."""
-    is_screened, has_stalled = has_screen(task.space, job), False
+    is_screened, last_yield = has_screen(task.space, job), 1.0
     while len(merges.heights) < task.space.size - 1:
         level, names = task, np.arange(task.space.size)
         if len(merges.heights):
             groups = GroupSpace(task.space, task.method.formula, task.sizes, *merges)
             level, names = replace(task, space=groups, sizes=groups.sizes), groups.names
-        if (rest := _in_memory(level, has_stalled, is_screened, job)) is not None:
+        if (rest := _in_memory(level, last_yield, is_screened, job)) is not None:
             return merges.then(rest, names)
         n = level.space.size
-        if has_stalled:
+        if last_yield < _LEAST_YIELD:
             found = _by_window(level, is_screened, n // 2, job)
             is_finished = n - len(found.heights) > n // 2
         else:
@@ -91,22 +92,24 @@ def in_levels(task: Task, merges: Merges, job: Job) -> Merges:
         merges = merges.then(found, names)
         if is_finished:
             break
-        has_stalled = len(found.heights) < _LEAST_YIELD * n
+        last_yield = len(found.heights) / n
     return merges
 
 
-def _in_memory(level: Task, has_stalled: bool, is_screened: bool, job: Job) -> Merges | None:
+def _in_memory(level: Task, last_yield: float, is_screened: bool, job: Job) -> Merges | None:
     """Finish on a matrix. None if it is too large, or if lists should have their turn first."""
     space, n = level.space, level.space.size
     cells = 0 if isinstance(space, MatrixSpace) else n * n if is_streamed(space) else n * n / 2
     is_grouped, is_small = isinstance(space, GroupSpace), 8 * cells <= _plan.matrix_room(space)
-    # A given matrix is slow to read a few rows at a time, and has already cost its square.
-    uses_heap = (has_stalled and (is_small or is_streamed(space))) or (
-        is_grouped and n <= HEAP_SIZE
+    uses_heap = (
+        (is_grouped and n <= HEAP_SIZE)
+        or (is_small and last_yield < _GOOD_YIELD)
+        # A given matrix is slow to read a few rows at a time, and has already cost its square.
+        or (is_streamed(space) and last_yield < _LEAST_YIELD)
     )
     if uses_heap and job.memory.allows(_plan.heap_memory(n, cells)):
         return on_matrix(level, is_screened, partial(_by_heap, job=job), job)
-    is_wanted = is_grouped and is_small and not has_stalled
+    is_wanted = is_grouped and is_small and last_yield >= _LEAST_YIELD
     if not is_wanted or not job.memory.allows(8 * cells + _plan.lists_memory(n)):
         return None
     with job.memory.holding(8 * cells):
