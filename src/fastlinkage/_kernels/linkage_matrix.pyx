@@ -4,7 +4,6 @@ from libc.math cimport INFINITY
 
 from fastlinkage._kernels.prefetch cimport AHEAD, prefetch
 from fastlinkage._kernels.simd cimport Index
-from fastlinkage._kernels.union_find cimport number_sets, unite_sets
 
 import numpy as np
 
@@ -88,19 +87,30 @@ def highest_within(const double[:, ::1] Z):
 
 
 def flat_labels(const double[:, ::1] Z, const unsigned char[::1] is_made):
-    """The leaves' labels after the chosen merges, in order of first appearance."""
-    cdef Index n = Z.shape[0] + 1, k, a, b
-    cdef Index[::1] parents = np.arange(n, dtype=np.int64)
-    cdef Index[::1] a_leaf_of = np.arange(2 * n - 1, dtype=np.int64)
-    result = np.empty(n, np.int64)
+    """The leaves' labels after the chosen merges, in order of first appearance.
+
+    Each merge below a chosen one must be chosen too.
+    """
+    cdef Index n = Z.shape[0] + 1, k, top, count = 0
+    # Merges and leaves first learn the highest chosen merge above them, counted from one. Then
+    # `tops` serves again, for the labels of those highest merges.
+    cdef Index[::1] tops = np.zeros(n, np.int64)
+    result = np.zeros(n, np.int64)
     cdef Index[::1] labels = result
+    cdef Index side, child
     with nogil:
-        for k in range(n - 1):
-            a, b = a_leaf_of[<Index>Z[k, 0]], a_leaf_of[<Index>Z[k, 1]]
-            a_leaf_of[n + k] = min(a, b)
-            if is_made[k]:
-                unite_sets(&parents[0], a, b)
-        number_sets(&parents[0], n, &labels[0])
+        for k in range(n - 2, -1, -1):
+            top = tops[k] if tops[k] else k + 1
+            tops[k] = 0
+            for side in range(2 if is_made[k] else 0):
+                child = <Index>Z[k, side]
+                (&labels[child] if child < n else &tops[child - n])[0] = top
+        for k in range(n):
+            top = labels[k]
+            if top == 0 or tops[top] == 0:
+                count += 1
+                tops[top] = count
+            labels[k] = tops[top] - 1
     return result
 
 
@@ -111,6 +121,7 @@ def first_positions(const double[:, ::1] Z):
     cdef Index[::1] positions = result
     with nogil:
         for k in range(n - 2, -1, -1):
+            prefetch(&Z[max(<Index>Z[max(k - AHEAD, 0), 0] - n, 0), 3])
             left = <Index>Z[k, 0]
             positions[left] = positions[n + k]
             positions[<Index>Z[k, 1]] = positions[n + k] + (
