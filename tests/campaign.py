@@ -271,7 +271,7 @@ def check_small(rng, note):
 def check_large(rng, note):
     """The route is the planner's own, and there are no ties."""
     method, shape = pick(rng, METHODS), pick(rng, ["blobs", "uneven", "hubs", "far clusters"])
-    n, d = int(rng.integers(1300, 3600)), pick(rng, [2, 3, 6, 12, 30, 80])
+    n, d = int(rng.integers(1300, 4200)), pick(rng, [2, 3, 6, 12, 30, 80])
     metric = "euclidean"
     if method not in SQUARED_METHODS:
         metric = pick(rng, ["euclidean", "euclidean", "sqeuclidean", "cityblock"])

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+import fastlinkage as fl
+
 SOURCE = Path(__file__).parents[1] / "src"
 IMPORT = re.compile(r"^ *from (fastlinkage[\w.]*) c?import (\([^)]*\)|.*)", re.MULTILINE)
 ADAPTERS = {"hierarchy", "estimators", "dask", "cli"}
@@ -48,3 +50,9 @@ def test_kernels_import_only_kernels(imports):
 def test_the_core_imports_no_adapter(imports):
     core = [name for name in imports if part(name) not in ADAPTERS]
     assert not {part(other) for name in core for other in imports[name]} & ADAPTERS
+
+
+def test_every_public_name_can_be_listed_and_loaded():
+    assert set(fl.__all__) <= set(dir(fl))
+    assert [getattr(fl, name).__name__ for name in fl.__all__] == fl.__all__
+    assert not hasattr(fl, "resolve")

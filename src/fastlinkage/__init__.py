@@ -1,17 +1,43 @@
 """Fast, exact hierarchical clustering and k-center clustering."""
 
-from fastlinkage._axioms import MetricReport, check_metric
+import importlib as _importlib
+import typing as _typing
+
 from fastlinkage._bit_rows import PackedBits
-from fastlinkage._certify import Certificate, certify
 from fastlinkage._clustering import Clustering
-from fastlinkage._cost_plot import plot_costs
 from fastlinkage._costs import cost, diameter, discrete_radius, radius
 from fastlinkage._dendrogram import Dendrogram
 from fastlinkage._graphs import SpanningTree, ThresholdGraph, minimum_spanning_tree, threshold_graph
 from fastlinkage._kcenter import Centers, gonzalez
 from fastlinkage._linkage import agglomerate, cluster, linkage
 from fastlinkage._pairwise import pdist
-from fastlinkage._solve import Solution, solve
+
+# A program that only clusters need not wait for these.
+_LOADED_ON_USE = {
+    "MetricReport": "_axioms",
+    "check_metric": "_axioms",
+    "Certificate": "_certify",
+    "certify": "_certify",
+    "plot_costs": "_cost_plot",
+    "Solution": "_solve",
+    "solve": "_solve",
+}
+
+if _typing.TYPE_CHECKING:
+    from fastlinkage._axioms import MetricReport, check_metric
+    from fastlinkage._certify import Certificate, certify
+    from fastlinkage._cost_plot import plot_costs
+    from fastlinkage._solve import Solution, solve
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _LOADED_ON_USE:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(_importlib.import_module(f"{__name__}.{_LOADED_ON_USE[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return sorted([*globals(), *_LOADED_ON_USE])
+
 
 __version__ = "0.1.0"
 

@@ -3,7 +3,6 @@
 import math
 import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError
 from contextlib import suppress
 from functools import cached_property
 from itertools import pairwise
@@ -21,6 +20,10 @@ Result = TypeVar("Result")
 # Work is counted in rough processor cycles. Waking a thread costs about a fifth of this.
 WORK_PER_TASK = 500_000
 _MOST_TASKS = 256
+
+
+class _Cancelled(Exception):
+    """Ends one thread's work, since another has failed."""
 
 
 class Job:
@@ -64,7 +67,7 @@ class Job:
     def check_in(self) -> None:
         """End this thread's work if another has failed, and keep the bar moving."""
         if self._is_cancelled:
-            raise CancelledError
+            raise _Cancelled
         if threading.get_ident() == self._owner:
             self.progress.refresh()
 
@@ -107,7 +110,7 @@ class Job:
         def help_out() -> None:
             pulse.listener.set(self.check_in)
             try:
-                with suppress(CancelledError):
+                with suppress(_Cancelled):
                     work()
             except BaseException:
                 self._is_cancelled = True
@@ -116,7 +119,7 @@ class Job:
         self._team = self._team or Team()
         offer = self._team.offer(help_out, n_helpers)
         # Only a helper's error cancels the work, and that is the one to raise.
-        with suppress(CancelledError):
+        with suppress(_Cancelled):
             work()
         offer.close()
 

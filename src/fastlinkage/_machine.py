@@ -4,21 +4,21 @@ import math
 import os
 import resource
 from collections.abc import Iterator
-from pathlib import Path
+from os.path import join
 
 # Beside its stack: glibc reserves 64 MiB for each thread's allocations.
 _BYTES_PER_THREAD = 80 << 20
 
 
-def usable_cores(root: Path = Path("/")) -> int:
+def usable_cores(root: str = "/") -> int:
     """The cores that this process may use, capped by `OMP_NUM_THREADS`."""
     if hasattr(os, "sched_getaffinity"):
         counts = [len(os.sched_getaffinity(0))]
     else:
         counts = [os.cpu_count() or 1]
     for folder in _cgroup_folders("cpu", root):
-        quota = _read_if_present(folder / "cpu.max").split() or [
-            _read_if_present(folder / name).strip()
+        quota = _read_if_present(join(folder, "cpu.max")).split() or [
+            _read_if_present(join(folder, name)).strip()
             for name in ("cpu.cfs_quota_us", "cpu.cfs_period_us")
         ]
         if quota[0].isdigit():
@@ -29,10 +29,13 @@ def usable_cores(root: Path = Path("/")) -> int:
     return max(1, min(counts))
 
 
-def free_memory(root: Path = Path("/")) -> int:
+def free_memory(root: str = "/") -> int:
     """The least room left by the machine, the container and the process's own limits."""
     installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    rooms = [_fields(root / "proc/meminfo").get("MemAvailable", installed), *_cgroup_rooms(root)]
+    rooms = [
+        _fields(join(root, "proc/meminfo")).get("MemAvailable", installed),
+        *_cgroup_rooms(root),
+    ]
     return max(0, min([*rooms, *_process_rooms(root)]))
 
 
@@ -42,47 +45,48 @@ def room_for_threads(wanted: int) -> int:
     Python waits for ever on a thread that gets its stack and then runs out of memory.
     """
     stack = max(resource.getrlimit(resource.RLIMIT_STACK)[0], 0)
-    counts = [room // (stack + _BYTES_PER_THREAD) for room in _process_rooms(Path("/"))]
+    counts = [room // (stack + _BYTES_PER_THREAD) for room in _process_rooms("/")]
     return max(0, min([wanted, *counts]))
 
 
-def _process_rooms(root: Path) -> Iterator[int]:
+def _process_rooms(root: str) -> Iterator[int]:
     for kind, field in ((resource.RLIMIT_AS, "VmSize"), (resource.RLIMIT_DATA, "VmData")):
         limit = resource.getrlimit(kind)[0]
         if limit != resource.RLIM_INFINITY:
-            yield limit - _fields(root / "proc/self/status").get(field, 0)
+            yield limit - _fields(join(root, "proc/self/status")).get(field, 0)
 
 
-def _cgroup_rooms(root: Path) -> Iterator[int]:
+def _cgroup_rooms(root: str) -> Iterator[int]:
     for folder in _cgroup_folders("memory", root):
         for limit_file, usage_file, cache_field in (
             ("memory.max", "memory.current", "inactive_file"),
             ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
         ):
-            limit = _read_if_present(folder / limit_file).strip()
+            limit = _read_if_present(join(folder, limit_file)).strip()
             if limit.isdigit():
-                usage = int(_read_if_present(folder / usage_file) or 0)
-                yield int(limit) - usage + _fields(folder / "memory.stat").get(cache_field, 0)
+                usage = int(_read_if_present(join(folder, usage_file)) or 0)
+                yield int(limit) - usage + _fields(join(folder, "memory.stat")).get(cache_field, 0)
 
 
-def _cgroup_folders(controller: str, root: Path) -> Iterator[Path]:
+def _cgroup_folders(controller: str, root: str) -> Iterator[str]:
     """This process's control groups and their ancestors, each of which may set a limit."""
-    for line in _read_if_present(root / "proc/self/cgroup").splitlines():
+    for line in _read_if_present(join(root, "proc/self/cgroup")).splitlines():
         _, controllers, path = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
-            group = Path(path.lstrip("/"))
-            for folder in (group, *group.parents):
-                yield root / "sys/fs/cgroup" / controllers / folder
+            steps = [step for step in path.split("/") if step]
+            for depth in range(len(steps) + 1):
+                yield join(root, "sys/fs/cgroup", controllers, *steps[:depth])
 
 
-def _read_if_present(path: Path) -> str:
+def _read_if_present(path: str) -> str:
     try:
-        return path.read_text()
+        with open(path) as file:
+            return file.read()
     except OSError:
         return ""
 
 
-def _fields(path: Path) -> dict[str, int]:
+def _fields(path: str) -> dict[str, int]:
     rows = (line.split() for line in _read_if_present(path).splitlines())
     return {
         row[0].rstrip(":"): int(row[1]) * (1024 if row[-1] == "kB" else 1)

@@ -1,7 +1,7 @@
 """Covering every element with at most k sets, given that each element is in some set."""
 
 import math
-from concurrent.futures import ThreadPoolExecutor, wait
+from functools import partial
 from importlib import import_module
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fastlinkage._deadline import OutOfTime, TimedJob
 from fastlinkage._kernels.covers import CoverSearch, maximal_sets
 from fastlinkage._kernels.fractional_cover import FractionalCover
+from fastlinkage._team import run_aside
 from fastlinkage._types import Indices
 
 # A row for each set: a flag for each element, or the same packed into bits.
@@ -56,9 +57,7 @@ def find_cover(sets: Sets, n_elements: int, k: int, job: TimedJob) -> Indices | 
 def _by_integer_programme(family: Family, k: int, job: TimedJob) -> Indices | None:
     optimize, sparse = import_module("scipy.optimize"), import_module("scipy.sparse")
     ones, seconds = np.ones(len(family)), job.seconds_left()
-    # The solver is deaf to Ctrl-C, so it runs aside, where it can be left to finish.
-    pool = ThreadPoolExecutor(1, "fastlinkage")
-    future = pool.submit(
+    solve = partial(
         optimize.milp,
         ones,
         integrality=ones,
@@ -66,12 +65,8 @@ def _by_integer_programme(family: Family, k: int, job: TimedJob) -> Indices | No
         constraints=[(sparse.csr_array(family.T, dtype=float), 1, np.inf), (ones[None], 0, k)],
         options={"mip_rel_gap": 1} | ({"time_limit": seconds} if seconds < math.inf else {}),
     )
-    try:
-        while wait([future], 0.05).not_done:
-            job.progress.refresh()
-    finally:
-        pool.shutdown(wait=future.done())
-    result = future.result()
+    # The solver is deaf to Ctrl-C.
+    result = run_aside(solve, job.progress.refresh)
     if result.status == _INFEASIBLE:
         return None
     if result.x is not None:

@@ -8,11 +8,14 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
+from typing import TypeVar
 
 from fastlinkage._machine import room_for_threads
 
-_SECONDS_FOR_STRAYS = 0.3
+Result = TypeVar("Result")
+
+_SECONDS_FOR_STRAYS, _SECONDS_BETWEEN_TICKS = 0.3, 0.05
 
 
 class Offer:
@@ -92,3 +95,26 @@ class Team:
     def _serve(self) -> None:
         for offer in iter(self._offers.get, None):
             offer.take_up()
+
+
+def run_aside(call: Callable[[], Result], tick: Callable[[], None]) -> Result:
+    """Make a call on a thread that is left to finish if the wait for it is interrupted."""
+    outcomes: SimpleQueue[Result | BaseException] = SimpleQueue()
+
+    def run() -> None:
+        try:
+            outcomes.put(call())
+        except BaseException as error:
+            outcomes.put(error)
+
+    thread = threading.Thread(target=run, name="fastlinkage")
+    thread.start()
+    while True:
+        with suppress(Empty):
+            outcome = outcomes.get(timeout=_SECONDS_BETWEEN_TICKS)
+            break
+        tick()
+    thread.join()
+    if isinstance(outcome, BaseException):
+        raise outcome
+    return outcome
