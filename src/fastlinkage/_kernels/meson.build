@@ -59,7 +59,7 @@ kernels = [
 instruction_sets = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'
   avx512 = ['-mavx512f', '-mavx512dq', '-mavx512vl', '-mavx512bw', '-mprefer-vector-width=512']
-  instruction_sets += {'avx2': ['-mavx2'], 'avx512': avx512, 'vnni': avx512 + '-mavx512vnni'}
+  instruction_sets += {'avx2': ['-mavx2', '-mfma'], 'avx512': avx512, 'vnni': avx512 + '-mavx512vnni'}
 endif
 
 primitives = [static_library('dispatch', 'native/dispatch.c')]

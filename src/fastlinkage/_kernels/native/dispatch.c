@@ -9,7 +9,7 @@ const Primitives *supported_primitives(int rank)
     if (rank == 0)
         return &primitives_baseline;
 #ifdef __x86_64__
-    if (rank == 1 && __builtin_cpu_supports("avx2"))
+    if (rank == 1 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
         return &primitives_avx2;
     if (rank == 2 && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq")
         && __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))

@@ -8,11 +8,12 @@ namespace {
 
 // A metric is the state of LANES distances: add() takes one coordinate, result() ends them.
 struct Metric {
-    static constexpr bool needs_largest_gap = false;
+    static constexpr bool needs_largest_gap = false, squares_gaps = false;
     Reals total{};
 };
 
 struct Sqeuclidean : Metric {
+    static constexpr bool squares_gaps = true;
     void add(Reals x, Reals y, const Kernel &) { total += (x - y) * (x - y); }
     Reals result(const Kernel &) const { return total; }
 };
@@ -105,11 +106,16 @@ inline void register_block(const Tile &tile, Index row, Index column)
             for (int r = 0; r < ROWS; ++r)
 #pragma GCC unroll 4
                 for (int v = 0; v < VECTORS; ++v)
-                    visit(state[r][v], splat(x[r * kernel.dimension + k]), load(y + v * LANES));
+                    visit(state[r][v], splat(x[r * kernel.dimension + k]), load(y + v * LANES), v);
     };
     if constexpr (M::needs_largest_gap)
-        each_coordinate([](M &m, Reals a, Reals b) { m.largest = greater(m.largest, magnitude(a - b)); });
-    each_coordinate([&](M &m, Reals a, Reals b) { m.add(a, b, kernel); });
+        each_coordinate([](M &m, Reals a, Reals b, int) { m.largest = greater(m.largest, magnitude(a - b)); });
+    each_coordinate([&](M &m, Reals a, Reals b, int v) {
+        if (M::squares_gaps && v % 2)
+            m.add(gap_by_multiplier(a, b), Reals{}, kernel);
+        else
+            m.add(a, b, kernel);
+    });
 
     const Index room = tile.n_columns - column;
 #pragma GCC unroll 4

@@ -55,6 +55,18 @@ inline double least_lane(Reals values)
     return lanes[0];
 }
 
+// x - y to the bit, but from the multipliers, which squared gaps leave half idle on AMD's cores.
+inline Reals gap_by_multiplier(Reals x, Reals y)
+{
+#if defined(__FMA__) && !defined(__AVX512F__)
+    Reals one = splat(1.0);
+    asm("" : "+x"(one));  // or the compiler would turn this back into a subtraction
+    return _mm256_fnmadd_pd(y, one, x);
+#else
+    return x - y;
+#endif
+}
+
 // lanes_below gives one bit for each lane in which a < b.
 #if defined(__AVX512F__)
 inline Reals root(Reals values) { return _mm512_maskz_sqrt_pd(0xff, values); }
