@@ -69,7 +69,8 @@ def test_edges_that_a_sample_misses_are_refused_too():
 
 
 @pytest.mark.parametrize("method", ["complete", "average"])
-def test_small_wide_clusters_do_not_pass_for_low_dimension(method):
+def test_small_wide_clusters_do_not_pass_for_low_dimension(monkeypatch, method):
+    monkeypatch.setattr("fastlinkage._plan._LEAST_FOR_ISLANDS", np.inf)
     rng = np.random.default_rng(0)
     X = 3 * rng.normal(size=(50, 20))[rng.integers(50, size=3000)] + rng.normal(size=(3000, 20))
     assert fl.agglomerate(X, method).algorithm == "lists"
