@@ -1,5 +1,7 @@
 """Groups that are far apart are solved first, and the gaps between them are proven."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from replay import replay
@@ -11,6 +13,7 @@ from test_sketch import WEAK_SPOTS, exact_and_space, rows
 import fastlinkage as fl
 from fastlinkage._islands import find_islands
 from fastlinkage._job import Job
+from fastlinkage._routes import islands
 
 METRICS = ["euclidean", "sqeuclidean", "cosine"]
 
@@ -76,3 +79,15 @@ def test_a_tree_is_kept_for_islands_that_are_flat():
     rng = np.random.default_rng(0)
     X = (rng.random((6000, 2)) + 9 * rng.integers(2, size=(6000, 1))) @ rng.normal(size=(2, 16))
     assert fl.agglomerate(X, "complete").algorithm == "tree"
+
+
+def test_many_clusters_under_a_blunt_sketch_are_left_to_lists():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1200, 24)) + 1e7 * rng.integers(2, size=(1200, 1))
+    # One light row narrows every moat, so that nothing merges within an island.
+    weights = np.append(np.ones(1199), 1e-12)
+    X[:, 0] += 30 * rng.integers(2, size=1200)
+    with mock.patch.object(islands, "by_lists", wraps=islands.by_lists) as by_lists:
+        Z = fl.linkage(X, "ward", weights=weights, algorithm="islands")
+    by_lists.assert_called_once()
+    np.testing.assert_allclose(Z, fl.linkage(X, "ward", weights=weights, algorithm="heap"), 1e-9)

@@ -7,13 +7,20 @@ from fastlinkage._plan import has_means
 from fastlinkage._routes.levels import by_lists
 from fastlinkage._routes.means import by_means
 from fastlinkage._routes.parts import Solver, merges_in_parts, parts_of
+from fastlinkage._sketches import is_sharp
 from fastlinkage._tasks import Task
+
+_MOST_PAIRS_PER_ITEM = 64
 
 
 def by_islands(solve: Solver, task: Task, job: Job) -> Merges:
     with job.memory.holding(_islands.BYTES_PER_ITEM * task.space.size):
         merges = _within_islands(solve, task, job)
-        return (by_means if has_means(task) else by_lists)(task, job, merges)
+        n = task.space.size
+        # A blunt sketch leaves the means route to measure every pair on its own.
+        are_few = (n - len(merges.heights)) ** 2 <= _MOST_PAIRS_PER_ITEM * n
+        uses_means = has_means(task) and (are_few or is_sharp(task.space, job))
+        return (by_means if uses_means else by_lists)(task, job, merges)
 
 
 def _within_islands(solve: Solver, task: Task, job: Job) -> Merges:
