@@ -56,6 +56,20 @@ def test_an_island_may_be_longer_than_its_moat_is_wide(small_pieces, method):
         replay(Z, distance.squareform(fl.pdist(X)), method, weights)
 
 
+@pytest.mark.parametrize("method", REDUCIBLE[1:])
+@pytest.mark.parametrize("shape", ["grid", "few values", "duplicates", "even line", "offset"])
+@pytest.mark.parametrize("gap", [3, 1000])
+def test_islands_of_ties_copies_and_offsets(small_pieces, method, shape, gap):
+    """The islands are shifted copies, so their heights tie with each other's too."""
+    X = sample(shape, 60, 7)
+    step = np.ptp(X[:, 0]) + gap * np.ceil(np.median(distance.pdist(X)) / 2)
+    X = np.vstack([X + np.eye(7)[0] * step * copy for copy in range(3)])
+    with mock.patch.object(islands, "merges_in_parts", wraps=islands.merges_in_parts) as in_parts:
+        Z = fl.linkage(X, method, algorithm="islands")
+    in_parts.assert_called()
+    replay(Z, distance.squareform(distance.pdist(X)), method)
+
+
 @pytest.mark.parametrize(("method", "metric"), [("ward", "euclidean"), ("average", "cosine")])
 def test_islands_have_the_bits_of_the_means_route(method, metric):
     X = sample("blobs", 900, 50)
