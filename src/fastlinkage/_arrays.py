@@ -177,6 +177,11 @@ def tile_ranges(n_rows: int, n_columns: int) -> list[tuple[int, int]]:
     return [(first, min(first + step, n_rows)) for first in range(0, n_rows, step)]
 
 
+def evenly_spaced(count: int, size: int) -> Indices:
+    """So many of the numbers below `size`: a sample that is the same on every run."""
+    return np.arange(count) * size // count
+
+
 def is_plain(values: Numbers) -> bool:
     """Whether the array is row-major float32 or float64, which every kernel reads."""
     return values.dtype.char in "fd" and values.flags.c_contiguous

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastlinkage._arrays import evenly_spaced
 from fastlinkage._job import Job, even_ranges
 from fastlinkage._kernels.graph import component_labels
 from fastlinkage._kernels.margins import least_margins
@@ -47,7 +48,7 @@ def _pivot_count(space: Space) -> int:
 
 def _sample_of(space: Space) -> Indices:
     count = min(space.size, _SAMPLE_PER_PIVOT * _pivot_count(space))
-    return np.arange(count) * space.size // count
+    return evenly_spaced(count, space.size)
 
 
 def _islands_among(space: Space, items: Indices, sample: Indices, job: Job) -> Islands:

@@ -45,7 +45,7 @@ TREE_PRICES = {
     "minimax": Price(150, 6, 1),
 }
 # These rivals are quicker than a plain pass, but unlike a tree they may still take quadratic time.
-_PRICE_AGAINST_A_SKETCH, _PRICE_AGAINST_ISLANDS = Price(40, 6, 4), Price(130, 10, 15)
+_PRICE_AGAINST_A_SKETCH, _PRICE_AGAINST_ISLANDS = Price(40, 6, 4), TREE_PRICES["complete"]
 
 
 def heap_memory(size: int, matrix_cells: float) -> float:

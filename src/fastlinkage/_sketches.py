@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from fastlinkage._arrays import evenly_spaced
 from fastlinkage._job import Job, even_ranges
 from fastlinkage._kernels.groups import GroupSpace
 from fastlinkage._kernels.sketch import Sketch, sketch_dimension
@@ -55,8 +56,8 @@ def is_sharp(space: Space, job: Job) -> bool:
     if sketch_dimension(whole_of(space)) == 0:
         return False
     count = min(space.size, max(256, min(space.size // 8, _PROBE_COLUMNS)))
-    sample = Subspace(space, np.arange(count) * space.size // count)
-    rows, columns = np.unique(np.arange(_PROBE_ROWS) * count // _PROBE_ROWS), np.arange(count)
+    sample = Subspace(space, evenly_spaced(count, space.size))
+    rows, columns = np.unique(evenly_spaced(_PROBE_ROWS, count)), np.arange(count)
     bounds, distances = (
         sketch_of(sample, job).distances(rows, columns),
         sample.distances(rows, columns),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastlinkage._arrays import evenly_spaced
 from fastlinkage._job import WORK_PER_TASK, Job, even_ranges
 from fastlinkage._kernels.candidates import Candidates
 from fastlinkage._kernels.kdtree import KdTree, tree_dimension
@@ -80,9 +81,9 @@ def _probe(space: Space, width: int, job: Job) -> tuple[float, float]:
     """
     most = min(space.size // 4, _PROBE_POINTS, _PROBE_CELLS // width)
     count = min(space.size, max(2 * LEAF**2, most))
-    sample = Subspace(space, np.arange(count) * space.size // count)
+    sample = Subspace(space, evenly_spaced(count, space.size))
     tree, lists = tree_of(sample, job), Candidates(sample, _PROBE_NEIGHBORS)
-    homes = np.unique(np.arange(_PROBE_LEAVES) * (count // LEAF) // _PROBE_LEAVES)
+    homes = np.unique(evenly_spaced(_PROBE_LEAVES, count // LEAF))
     scans = list_nearest(tree, lists, homes) / (LEAF * len(homes))
     # The count grows as a power of the size: 1 where nothing is pruned, and 0 in a plane.
     power = max(0.0, math.log(scans / 3) / math.log(tree.n_leaves / 3)) if tree.n_leaves > 3 else 1

@@ -23,7 +23,7 @@ from fastlinkage.dask._blocks import Rows
 from fastlinkage.dask._centers import DaskSource
 from fastlinkage.dask._components import labels_at_height
 from fastlinkage.dask._copies import distinct_rows
-from fastlinkage.dask._means import merges_by_means, merges_means
+from fastlinkage.dask._means import is_reducible_with_means, merges_by_means
 from fastlinkage.dask._reading import Reading, checked_metric, read
 from fastlinkage.dask._spanning import spanning_tree
 from fastlinkage.dask._traversal import traverse
@@ -246,7 +246,7 @@ def _linkage_matrix(
 
 def _require_tree(method: Method, metric: Metric) -> None:
     method.check_metric(metric)
-    if method.name != "single" and not merges_means(method, metric):
+    if method.name != "single" and not is_reducible_with_means(method, metric):
         raise NotImplementedError(
             f"the whole tree of {method.name} linkage by {metric} is not distributed. Single, Ward "
             "and average cosine linkage are, and so is cluster(X, threshold=...) for all methods "

@@ -43,8 +43,8 @@ class _Points:
         return self.names.nbytes + self.words.nbytes
 
 
-def merges_means(method: Method, metric: Metric) -> bool:
-    """Whether a mean sums up a cluster, and the method is reducible."""
+def is_reducible_with_means(method: Method, metric: Metric) -> bool:
+    """Like `_plan.has_means`, but it must answer before any row has been read."""
     if method.name in ("average", "weighted"):
         return metric.has_kernel and metric.name in _SQUARED
     return method.name == "ward" and metric.has_kernel
