@@ -15,10 +15,12 @@ demo: $(VENV)/installed
 test: $(VENV)/installed $(VENV)/group-test
 	pytest -q $(TESTS)
 
+# The editable install hides the package's folder from import-linter, which therefore skips it.
 lint: $(VENV)/installed $(VENV)/group-lint
 	ruff check .
 	ruff format --check .
-	cython-lint src/fastlinkage/_kernels/*.pyx src/fastlinkage/_kernels/*.pxd
+	cython-lint src/fastlinkage/_kernels/*/*.pyx src/fastlinkage/_kernels/*/*.pxd
+	MESONPY_EDITABLE_SKIP=$(abspath build/$(notdir $(VENV))) PYTHONPATH=src lint-imports --no-cache
 	mypy
 
 # AddressSanitizer reserves terabytes of address space, so no test can limit that.
@@ -53,7 +55,7 @@ installs: $(VENV)/group-build $(VENV)/group-dist
 
 # NumPy itself needs a Nehalem, which has SSE4.2 but no AVX. Most test files import
 # table libraries that need more.
-EMULATED_TESTS = tests/test_minimax.py
+EMULATED_TESTS = tests/agglomerative/test_minimax.py
 processors: $(VENV)/installed $(VENV)/group-test
 	ninja -C build/$(notdir $(VENV))
 	tools/check_processors.sh build/$(notdir $(VENV))

@@ -44,7 +44,9 @@ def test_many_rows_that_need_a_matrix_are_refused_at_once():
         fl.linkage(sample("blobs", 200_000, 2), "average", algorithm="heap", max_memory=64e9)
 
 
-@pytest.mark.parametrize(("d", "k"), [(2, 3), (2, 300), (40, 100)], ids=["scan", "tree", "sketch"])
+@pytest.mark.parametrize(
+    ("d", "k"), [(2, 3), (2, 300), (40, 100)], ids=["scan", "tree", "quantized"]
+)
 def test_the_start_comes_first_on_every_route(d, k):
     assert fl.gonzalez(sample("blobs", 600, d), k, start=np.uint8(7)).centers[0] == 7
 

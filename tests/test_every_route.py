@@ -20,8 +20,9 @@ from forms import peak_memory
 from samples import sample
 
 import fastlinkage as fl
-from fastlinkage import _memory, hierarchy
-from fastlinkage._kernels.matrix import MatrixSpace
+from fastlinkage import hierarchy
+from fastlinkage._kernels.distance.matrix import MatrixSpace
+from fastlinkage._runtime import memory
 from fastlinkage.estimators import KCenter
 
 TILE_BYTES = 200_000  # each thread's, which the budget leaves out
@@ -31,7 +32,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and R
 
 
 def run_script(code):
-    folder = Path(__file__).parent
+    folder = Path(__file__).parent / "support"
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=folder, capture_output=True, text=True, timeout=300
     )
@@ -54,7 +55,7 @@ def test_ctrl_c_leaves_no_thread_and_no_memory(name, traced):
     n = 12_000 if name.startswith("heap") else 40_000 if CALLS[name][1] > 3 else 400_000
     run, sent = call(name, n, n_jobs=2), []
     call(name, 100)()
-    threads, memory = threading.active_count(), traced()
+    threads, before = threading.active_count(), traced()
 
     def interrupt():
         sent.append(time.monotonic())
@@ -75,7 +76,7 @@ def test_ctrl_c_leaves_no_thread_and_no_memory(name, traced):
         signal.signal(signal.SIGINT, previous)
     assert delay < 0.5
     assert threading.active_count() == threads
-    assert traced() - memory < 200_000
+    assert traced() - before < 200_000
 
 
 def test_ctrl_c_while_a_thread_starts_leaves_none(monkeypatch):
@@ -94,7 +95,7 @@ def test_ctrl_c_while_a_thread_starts_leaves_none(monkeypatch):
 def test_ctrl_c_at_any_step_of_a_hand_over_ends_the_call():
     output = run_script("""
 import faulthandler, itertools, sys, threading, time
-from fastlinkage._job import Job
+from fastlinkage._runtime.job import Job
 
 faulthandler.dump_traceback_later(60, exit=True)
 
@@ -191,8 +192,8 @@ def test_copies_of_rows_count_towards_memory(goal):
 
 @every_call
 def test_a_full_container_is_a_refusal(monkeypatch, name):
-    monkeypatch.setattr(_memory, "free_memory", lambda: 100_000)
-    monkeypatch.setattr(_memory, "_ALWAYS_AVAILABLE", 0)
+    monkeypatch.setattr(memory, "free_memory", lambda: 100_000)
+    monkeypatch.setattr(memory, "_ALWAYS_AVAILABLE", 0)
     with pytest.raises(MemoryError, match=r"needs .* has room for 90 kB.* rows would fit"):
         call(name, 5000)()
 
@@ -229,7 +230,7 @@ for name in CALLS:
 def test_a_process_limit_is_respected_by_threads():
     output = run_script("""
 import resource, threading
-from fastlinkage._job import Job
+from fastlinkage._runtime.job import Job
 
 size = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 for room in (9 << 20, 2 << 30):
@@ -250,7 +251,7 @@ def test_square_features_are_not_copied_to_be_told_from_distances(dtype):
 
 
 def test_transforming_rows_does_not_copy_them_whole(monkeypatch):
-    monkeypatch.setattr("fastlinkage._assignment.BATCH_BYTES", 1 << 20)
+    monkeypatch.setattr("fastlinkage._api.assignment.BATCH_BYTES", 1 << 20)
     X = sample("blobs", 20_000, 50)
     model = KCenter(3, n_jobs=1).fit(X)
     assert peak_memory(lambda: model.transform(X)) < X.nbytes / 2
@@ -263,8 +264,8 @@ def test_transforming_rows_does_not_copy_them_whole(monkeypatch):
 def test_the_drop_in_copies_rows_only_if_there_is_room(monkeypatch, method):
     X = sample("few values", 300, 2000).astype(np.uint8)
     expected = hierarchy.linkage(X, method)
-    monkeypatch.setattr(_memory, "free_memory", lambda: 700_000)
-    monkeypatch.setattr(_memory, "_ALWAYS_AVAILABLE", 0)
+    monkeypatch.setattr(memory, "free_memory", lambda: 700_000)
+    monkeypatch.setattr(memory, "_ALWAYS_AVAILABLE", 0)
     np.testing.assert_array_equal(hierarchy.linkage(X, method), expected)
     assert peak_memory(lambda: hierarchy.linkage(X, method)) < 4 * X.size
 

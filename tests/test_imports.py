@@ -1,55 +1,22 @@
-"""Imports go one way."""
+"""Imports go one way. import-linter holds the Python packages in order, but cannot read Cython."""
 
 import re
-from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
 
 import fastlinkage as fl
 
-SOURCE = Path(__file__).parents[1] / "src"
-IMPORT = re.compile(r"^ *from (fastlinkage[\w.]*) c?import (\([^)]*\)|.*)", re.MULTILINE)
-ADAPTERS = {"hierarchy", "estimators", "dask", "cli"}
+KERNELS = Path(__file__).parents[1] / "src" / "fastlinkage" / "_kernels"
+ORDER = ["base", "distance", "kdtree", "graph", "merge", "dendrogram", "kcenter", "solver"]
 
 
-@pytest.fixture(scope="module")
-def imports():
-    """For each module, the others that it imports, inside functions too."""
-    texts = {}
-    for path in SOURCE.rglob("*"):
-        if path.suffix in (".py", ".pyx", ".pxd"):
-            name = ".".join(path.relative_to(SOURCE).with_suffix("").parts)
-            name = name.removesuffix(".__init__")
-            texts[name] = texts.get(name, "") + path.read_text("utf-8")
-    return {
-        name: {
-            f"{parent}.{word}" if f"{parent}.{word}" in texts else parent
-            for parent, words in IMPORT.findall(text)
-            for word in re.findall(r"\w+", re.sub(r" as \w+|#.*", "", words))
-        }
-        - {name}
-        for name, text in texts.items()
-    }
-
-
-def part(name):
-    return name.partition(".")[2].partition(".")[0]
-
-
-def test_there_is_no_cycle(imports):
-    order = list(TopologicalSorter(imports).static_order())
-    assert order.index("fastlinkage._kernels.space") < order.index("fastlinkage._linkage")
-
-
-def test_kernels_import_only_kernels(imports):
-    used = {part(other) for name in imports if part(name) == "_kernels" for other in imports[name]}
-    assert used == {"_kernels"}
-
-
-def test_the_core_imports_no_adapter(imports):
-    core = [name for name in imports if part(name) not in ADAPTERS]
-    assert not {part(other) for name in core for other in imports[name]} & ADAPTERS
+@pytest.mark.parametrize("package", sorted(path.parent.name for path in KERNELS.glob("*/*.py")))
+def test_kernels_import_only_earlier_kernels(package):
+    text = "".join(path.read_text("utf-8") for path in (KERNELS / package).glob("*.p[xy][dx]"))
+    used = set(re.findall(r"from (fastlinkage[\w.]*)\.\w+ c?import", text))
+    assert used
+    assert used <= {f"fastlinkage._kernels.{name}" for name in ORDER[: ORDER.index(package) + 1]}
 
 
 def test_every_public_name_can_be_listed_and_loaded():

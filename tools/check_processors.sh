@@ -4,7 +4,7 @@
 set -euo pipefail
 kernels=$(realpath "$1")/src/fastlinkage/_kernels
 cd "$(dirname "$0")/.."
-native=src/fastlinkage/_kernels/native
+native=src/fastlinkage/_kernels/base/native
 work=build/processors
 flags=(-O3 -ffp-contract=off -fno-math-errno -fno-trapping-math -I$native)
 mkdir -p $work

@@ -113,9 +113,9 @@ static void digest_updates(const Primitives *simd)
 
 static void digest_boxes(const Primitives *simd)
 {
-    static const Formula gauges[] = {SQEUCLIDEAN, CITYBLOCK, CHEBYSHEV};
+    static const Formula rdists[] = {SQEUCLIDEAN, CITYBLOCK, CHEBYSHEV};
     for (int trial = 0; trial < 3 * LEAF * 5; ++trial) {
-        Kernel gauge = {gauges[trial % 3], 1 + trial % 5, 0, 1};
+        Kernel rdist = {rdists[trial % 3], 1 + trial % 5, 0, 1};
         Packet packet = {.columns = a, .count = 1 + trial % LEAF};
         refill();
         for (int lane = 0; lane < LEAF; ++lane) {
@@ -123,8 +123,8 @@ static void digest_boxes(const Primitives *simd)
             packet.slopes[lane] = random_fraction();
             packet.shunned[lane] = b[lane];
         }
-        absorb_index(simd->lanes_near_box(&gauge, &packet, b));
-        absorb_index(simd->leaf_gauges(&gauge, a, b, 0.5, out));
+        absorb_index(simd->lanes_near_box(&rdist, &packet, b));
+        absorb_index(simd->leaf_rdists(&rdist, a, b, 0.5, out));
         absorb(out, LEAF * sizeof *out);
         absorb_index(simd->least_of_leaf(out, 0.3));
         absorb_index(simd->places_below(a, b, 0.9));
@@ -132,7 +132,7 @@ static void digest_boxes(const Primitives *simd)
     report(simd->name, "boxes");
 }
 
-static void digest_sketch(const Primitives *simd)
+static void digest_quantized(const Primitives *simd)
 {
     enum { N_WORDS = 7, N_PANELS = STRIDE / PANEL_WIDTH };
     int32_t panels[N_PANELS][N_WORDS + N_FIELDS][PANEL_WIDTH];
@@ -153,12 +153,12 @@ static void digest_sketch(const Primitives *simd)
     for (int row = 0; row < N_ROWS; ++row)
         rows[row] = &panels[0][0][row];
     for (Index first = 0; first < STRIDE / 2; ++first) {
-        SketchLayout layout = {N_WORDS, first % 3, 0.7};
+        QuantizedLayout layout = {N_WORDS, first % 3, 0.7};
         refill();
-        simd->sketch_bounds(&layout, rows, N_ROWS, **panels, first, STRIDE - first, out, STRIDE);
+        simd->quantized_bounds(&layout, rows, N_ROWS, **panels, first, STRIDE - first, out, STRIDE);
         absorb(out, N_ROWS * STRIDE * sizeof *out);
     }
-    report(simd->name, "sketch");
+    report(simd->name, "quantized");
 }
 
 static void digest_counts(const BitCounter *counter)
@@ -185,7 +185,7 @@ int main(void)
         digest_scans(simd);
         digest_updates(simd);
         digest_boxes(simd);
-        digest_sketch(simd);
+        digest_quantized(simd);
     }
     for (int rank = 0; supported_counter(rank); ++rank)
         digest_counts(supported_counter(rank));

@@ -3,31 +3,36 @@
 import importlib as _importlib
 import typing as _typing
 
-from fastlinkage._bit_rows import PackedBits
-from fastlinkage._clustering import Clustering
-from fastlinkage._costs import cost, diameter, discrete_radius, radius
-from fastlinkage._dendrogram import Dendrogram
-from fastlinkage._graphs import SpanningTree, ThresholdGraph, minimum_spanning_tree, threshold_graph
-from fastlinkage._kcenter import Centers, gonzalez
-from fastlinkage._linkage import agglomerate, cluster, linkage
-from fastlinkage._pairwise import pdist
+from fastlinkage._api.clustering import Clustering
+from fastlinkage._api.costs import cost, diameter, discrete_radius, radius
+from fastlinkage._api.graphs import (
+    SpanningTree,
+    ThresholdGraph,
+    minimum_spanning_tree,
+    threshold_graph,
+)
+from fastlinkage._api.kcenter import Centers, gonzalez
+from fastlinkage._api.linkage import agglomerate, cluster, linkage
+from fastlinkage._api.pairwise import pdist
+from fastlinkage._dendrogram.dendrogram import Dendrogram
+from fastlinkage._input.bit_rows import PackedBits
 
 # A program that only clusters need not wait for these.
 _LOADED_ON_USE = {
-    "MetricReport": "_axioms",
-    "check_metric": "_axioms",
-    "Certificate": "_certify",
-    "certify": "_certify",
-    "plot_costs": "_cost_plot",
-    "Solution": "_solve",
-    "solve": "_solve",
+    "MetricReport": "_api.axioms",
+    "check_metric": "_api.axioms",
+    "Certificate": "_api.certify",
+    "certify": "_api.certify",
+    "plot_costs": "_api.cost_plot",
+    "Solution": "_api.solve",
+    "solve": "_api.solve",
 }
 
 if _typing.TYPE_CHECKING:
-    from fastlinkage._axioms import MetricReport, check_metric
-    from fastlinkage._certify import Certificate, certify
-    from fastlinkage._cost_plot import plot_costs
-    from fastlinkage._solve import Solution, solve
+    from fastlinkage._api.axioms import MetricReport, check_metric
+    from fastlinkage._api.certify import Certificate, certify
+    from fastlinkage._api.cost_plot import plot_costs
+    from fastlinkage._api.solve import Solution, solve
 else:
 
     def __getattr__(name: str) -> object:

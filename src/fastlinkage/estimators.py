@@ -5,20 +5,20 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastlinkage import _arguments
-from fastlinkage._arrays import Table
-from fastlinkage._assignment import center_distances
-from fastlinkage._connectivity import adjacent_pairs, bridges
-from fastlinkage._edge_list import EdgeList
-from fastlinkage._extras import optional_import
-from fastlinkage._graph_inputs import is_graph
-from fastlinkage._inputs import describe
-from fastlinkage._job import Job
-from fastlinkage._kcenter import gonzalez
-from fastlinkage._kernels.graph import component_labels
-from fastlinkage._linkage import agglomerate
-from fastlinkage._methods import METHODS
-from fastlinkage._types import Data, Floats, Indices, MetricLike, Reals
+from fastlinkage._agglomerative.methods import METHODS
+from fastlinkage._api.assignment import center_distances
+from fastlinkage._api.kcenter import gonzalez
+from fastlinkage._api.linkage import agglomerate
+from fastlinkage._input.arrays import Table
+from fastlinkage._input.connectivity import adjacent_pairs, bridges
+from fastlinkage._input.dataset import describe
+from fastlinkage._input.edge_list import EdgeList
+from fastlinkage._input.graph import is_graph
+from fastlinkage._kernels.graph.graph import component_labels
+from fastlinkage._runtime.job import Job
+from fastlinkage._util import arguments
+from fastlinkage._util.extras import optional_import
+from fastlinkage._util.types import Data, Floats, Indices, MetricLike, Reals
 
 optional_import("sklearn", "sklearn", "fastlinkage.estimators")
 
@@ -161,7 +161,7 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
         return EdgeList(n, pairs, np.zeros(len(pairs))), count
 
     def _check_parameters(self, n_samples: int) -> None:
-        _arguments.one_of("linkage", self.linkage, METHODS)
+        arguments.one_of("linkage", self.linkage, METHODS)
         if self.compute_full_tree not in ("auto", True, False):
             raise ValueError(
                 f'compute_full_tree must be "auto", True or False, not {self.compute_full_tree!r}'
@@ -169,9 +169,9 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
         if (self.n_clusters is None) == (self.distance_threshold is None):
             raise ValueError("set one of n_clusters and distance_threshold, and the other to None")
         if self.n_clusters is not None:
-            _arguments.integer("n_clusters", self.n_clusters, 1, n_samples)
+            arguments.integer("n_clusters", self.n_clusters, 1, n_samples)
         else:
-            _arguments.non_negative("distance_threshold", self.distance_threshold)
+            arguments.non_negative("distance_threshold", self.distance_threshold)
             if not self.compute_full_tree:
                 raise ValueError("compute_full_tree must not be False with a distance_threshold")
 
@@ -240,7 +240,7 @@ class KCenter(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, B
         if (self.n_clusters is None) == (self.radius is None):
             raise ValueError("set one of n_clusters and radius, and the other to None")
         if self.n_clusters is not None:
-            _arguments.integer("n_clusters", self.n_clusters, 1)
+            arguments.integer("n_clusters", self.n_clusters, 1)
             if self.n_clusters > len(X):
                 raise ValueError(f"n_clusters={self.n_clusters} is more than n_samples={len(X)}")
         result = self._result = gonzalez(

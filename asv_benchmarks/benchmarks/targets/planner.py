@@ -9,8 +9,8 @@ from itertools import product
 from typing import Any
 
 import fastlinkage as fl
-from fastlinkage._methods import METHODS
-from fastlinkage._plan import ROUTES
+from fastlinkage._agglomerative.methods import METHODS
+from fastlinkage._agglomerative.plan import ROUTES
 
 from ..datasets import blobs
 from ..rows import Contest, row, same_values

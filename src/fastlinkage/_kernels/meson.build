@@ -1,60 +1,76 @@
-kernels = [
-  'adjacent_means',
-  'ball',
-  'bit_space',
-  'candidates',
-  'checksum',
-  'close_pairs',
-  'clusters',
-  'colouring',
-  'complete_clusters',
-  'covers',
-  'detours',
-  'duplicates',
-  'eccentricity',
-  'edge_lists',
-  'far_tree',
-  'farthest_pair',
-  'farthest_point',
-  'forest',
-  'fractional_cover',
-  'graph',
-  'graph_clusters',
-  'groups',
-  'kdtree',
-  'lance_williams',
-  'leaf_order',
-  'linkage_matrix',
-  'list_clusters',
-  'margins',
-  'matrix',
-  'mean_clusters',
-  'members',
-  'merge_heap',
-  'merge_rounds',
-  'minimax',
-  'neighbourhoods',
-  'pairwise',
-  'points',
-  'product_space',
-  'pulse',
-  'remaining',
-  'row_clusters',
-  'scipy_order',
-  'simd',
-  'sketch',
-  'sketched_means',
-  'space',
-  'spanning_tree',
-  'sparse_space',
-  'tree_clusters',
-  'tree_minimax',
-  'tree_queries',
-  'tree_traversal',
-  'tree_walks',
-  'ward_space',
-  'window_clusters',
-]
+kernels = {
+  'base': [
+    'checksum',
+    'duplicates',
+    'interrupt',
+    'lance_williams',
+    'simd',
+  ],
+  'distance': [
+    'bit_space',
+    'candidates',
+    'close_pairs',
+    'groups',
+    'matrix',
+    'members',
+    'pairwise',
+    'points',
+    'product_space',
+    'quantized',
+    'remaining',
+    'separation',
+    'space',
+    'sparse_space',
+    'triangle_check',
+    'ward_space',
+  ],
+  'kdtree': [
+    'far_tree',
+    'farthest_pair',
+    'kdtree',
+  ],
+  'graph': [
+    'boruvka',
+    'edge_lists',
+    'graph',
+    'kd_queries',
+    'prim',
+  ],
+  'merge': [
+    'adjacent_means',
+    'clusters',
+    'complete_clusters',
+    'generic',
+    'graph_clusters',
+    'kd_clusters',
+    'kd_minimax',
+    'list_clusters',
+    'mean_clusters',
+    'minimax',
+    'quantized_means',
+    'reciprocal',
+    'row_clusters',
+    'scipy_order',
+    'window_clusters',
+  ],
+  'dendrogram': [
+    'leaf_order',
+    'linkage_matrix',
+    'walks',
+  ],
+  'kcenter': [
+    'ball',
+    'eccentricity',
+    'farthest_point',
+    'kd_traversal',
+  ],
+  'solver': [
+    'colouring',
+    'covers',
+    'fractional_cover',
+    'neighbourhoods',
+  ],
+}
 
 instruction_sets = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'
@@ -62,10 +78,10 @@ if host_machine.cpu_family() == 'x86_64'
   instruction_sets += {'avx2': ['-mavx2', '-mfma'], 'avx512': avx512, 'vnni': avx512 + '-mavx512vnni'}
 endif
 
-primitives = [static_library('dispatch', 'native/dispatch.c')]
+primitives = [static_library('dispatch', 'base/native/dispatch.c')]
 foreach name, flags : instruction_sets
   primitives += static_library(
-    'simd_' + name, 'native/simd.cpp',
+    'simd_' + name, 'base/native/simd.cpp',
     cpp_args: flags + ['-DINSTRUCTION_SET=' + name, '-fno-exceptions'],
   )
 endforeach
@@ -85,17 +101,21 @@ cython_args = [
   '-Xboundscheck=' + get_option('bounds_checks').to_string('True', 'False'),
   '-Xwraparound=False,initializedcheck=False,cdivision=True,auto_pickle=False',
 ]
-foreach name : kernels
-  py.extension_module(
-    name, name + '.pyx',
-    cython_args: cython_args,
-    c_args: '-Wno-unused-function',
-    include_directories: 'native',
-    link_with: name == 'simd' ? primitives : [],
-    dependencies: math,
-    subdir: 'fastlinkage/_kernels',
-    install: true,
-  )
-  py.install_sources(name + '.pyi', subdir: 'fastlinkage/_kernels')
+foreach package, names : kernels
+  folder = 'fastlinkage/_kernels' / package
+  foreach name : names
+    py.extension_module(
+      name, package / name + '.pyx',
+      cython_args: cython_args,
+      c_args: '-Wno-unused-function',
+      include_directories: 'base/native',
+      link_with: name == 'simd' ? primitives : [],
+      dependencies: math,
+      subdir: folder,
+      install: true,
+    )
+    py.install_sources(package / name + '.pyi', subdir: folder)
+  endforeach
+  py.install_sources(package / '__init__.py', subdir: folder)
 endforeach
 py.install_sources('__init__.py', subdir: 'fastlinkage/_kernels')

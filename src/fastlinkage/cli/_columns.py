@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastlinkage._types import Reals
+from fastlinkage._util.types import Reals
 from fastlinkage.cli import _numbers
 from fastlinkage.cli._sheet import Column, Sheet, Source, numbered
 

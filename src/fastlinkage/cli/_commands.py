@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 
 import fastlinkage as fl
-from fastlinkage._arrays import Table
-from fastlinkage._cost_plot import plot_radii
-from fastlinkage._metrics import resolve_metric
-from fastlinkage._types import Reals
+from fastlinkage._api.cost_plot import plot_radii
+from fastlinkage._input.arrays import Table
+from fastlinkage._input.metrics import resolve_metric
+from fastlinkage._util.types import Reals
 from fastlinkage.cli import _output
 from fastlinkage.cli._reader import read
 from fastlinkage.cli._sheet import Source

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastlinkage._types import Floats
+from fastlinkage._util.types import Floats
 from fastlinkage.cli._columns import read_numbers
 from fastlinkage.cli._numbers import is_number, numbers
 from fastlinkage.cli._sheet import Column, Sheet, Source

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from fastlinkage._types import Floats
+from fastlinkage._util.types import Floats
 
 _MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "?", ".", "inf", "-inf", "infinity"}
 _TRUTHS = {"true": 1.0, "false": 0.0}

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from fastlinkage._extras import optional_import
+from fastlinkage._util.extras import optional_import
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".xlsx")
 NEWICK_SUFFIXES = (".nwk", ".newick", ".tre", ".tree")

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from fastlinkage import __version__
-from fastlinkage._methods import METHODS
+from fastlinkage._agglomerative.methods import METHODS
 from fastlinkage.cli._output import NEWICK_SUFFIXES, PICTURE_SUFFIXES, TABLE_SUFFIXES
 
 _EXAMPLES = """\

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlinkage._extras import optional_import
+from fastlinkage._util.extras import optional_import
 from fastlinkage.cli._columns import choose_features
 from fastlinkage.cli._delimited import split_rows
 from fastlinkage.cli._distances import labelled_matrix, phylip_matrix

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from fastlinkage._types import Reals
+from fastlinkage._util.types import Reals
 
 Row = tuple[int, list[str]]  # a line number, and the cells without their outer spaces
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from fastlinkage._certify import Certificate
+from fastlinkage._api.certify import Certificate
 from fastlinkage.cli._sheet import Source
 
 Facts = dict[str, Any]

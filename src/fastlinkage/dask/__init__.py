@@ -3,7 +3,7 @@
 The results are those of the functions of the same names in `fastlinkage`.
 """
 
-from fastlinkage._extras import optional_import
+from fastlinkage._util.extras import optional_import
 
 optional_import("dask.array", "dask", "fastlinkage.dask")
 

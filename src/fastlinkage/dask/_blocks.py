@@ -9,11 +9,11 @@ from typing import Any, Self
 
 import numpy as np
 
-from fastlinkage._arrays import Table
-from fastlinkage._inputs import Dataset, describe_features
-from fastlinkage._job import Job
-from fastlinkage._metrics import Features, Metric
-from fastlinkage._types import Indices, Numbers
+from fastlinkage._input.arrays import Table
+from fastlinkage._input.dataset import Dataset, describe_features
+from fastlinkage._input.metrics import Features, Metric
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Indices, Numbers
 from fastlinkage.dask._scheduler import Lazy, aligned, fetched, kept, task
 
 MOST_BLOCK_ROWS = 50_000
@@ -60,7 +60,7 @@ def stacked(blocks: Sequence[Block]) -> Block:
 
 
 @dataclass(frozen=True)
-class Ruler:
+class FittedMetric:
     """What a metric takes from the whole of X, so that any rows are measured to the same bits."""
 
     metric: Metric
@@ -78,12 +78,12 @@ class Ruler:
 
 
 @dataclass(frozen=True)
-class Rows:
+class BlockedRows:
     """Items numbered from zero. Block b, which is not empty, holds those from ``starts[b]`` on."""
 
     blocks: list[Lazy]
     starts: Indices
-    ruler: Ruler
+    fitted: FittedMetric
 
     @property
     def size(self) -> int:
@@ -102,8 +102,8 @@ class Rows:
             yield (a,) if a == b else (a, b)
 
     def task_on(self, sides: Sequence[int], function: Callable[..., Any], *arguments: Any) -> Lazy:
-        """Have a worker call ``function(ruler, blocks, *arguments, job)`` on these blocks."""
-        return task(function, self.ruler, [self.blocks[side] for side in sides], *arguments)
+        """Have a worker call ``function(fitted, blocks, *arguments, job)`` on these blocks."""
+        return task(function, self.fitted, [self.blocks[side] for side in sides], *arguments)
 
     def gathered(self, items: Indices) -> Lazy:
         """A block of these items. Each is cut out where it lies, so no other row moves."""
@@ -121,7 +121,7 @@ class Rows:
         """These items, in this order and in even blocks."""
         parts = even_blocks(items, len(items))
         starts = np.cumsum([0, *map(len, parts)])
-        return type(self)(kept(map(self.gathered, parts)), starts, self.ruler)
+        return type(self)(kept(map(self.gathered, parts)), starts, self.fitted)
 
     def map_groups(
         self,
@@ -132,7 +132,7 @@ class Rows:
     ) -> Iterator[tuple[Indices, Any]]:
         """Bring each group together on a worker. Small groups share a task.
 
-        That calls ``function(ruler, block, labels, *by_item, *arguments, job)``, where the labels
+        That calls ``function(fitted, block, labels, *by_item, *arguments, job)``, where the labels
         number its groups and `by_item` is cut down to its items. Yields those, and the result.
         """
         bundles, tasks = [], []
@@ -141,7 +141,7 @@ class Rows:
             labels = np.arange(len(bundle)).repeat([len(group) for group in bundle])
             rest = [*(values[items] for values in by_item), *arguments]
             bundles.append(items)
-            tasks.append(task(function, self.ruler, self.gathered(items), labels, *rest))
+            tasks.append(task(function, self.fitted, self.gathered(items), labels, *rest))
         return zip(bundles, fetched(tasks), strict=True)
 
 

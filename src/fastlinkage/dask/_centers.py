@@ -4,12 +4,12 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastlinkage._clustering import Source, StaleError
-from fastlinkage._job import Job
-from fastlinkage._partition import Partition
-from fastlinkage._routes.parts import parts_of
-from fastlinkage._types import Indices
-from fastlinkage.dask._blocks import Block, Ruler
+from fastlinkage._agglomerative.routes.parts import parts_of
+from fastlinkage._api.clustering import CenterFinder, StaleError
+from fastlinkage._objectives.partition import Partition
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Indices
+from fastlinkage.dask._blocks import Block, FittedMetric
 from fastlinkage.dask._reading import Reading
 
 
@@ -17,7 +17,7 @@ class _OutOfReach(NotImplementedError, StaleError):
     """As with stale data, a clustering is then pickled without its centres."""
 
 
-class DaskSource(Source):
+class DaskCenterFinder(CenterFinder):
     """It reads X again when asked, so that a result holds no memory on the workers."""
 
     def __init__(self, read: Callable[[], Reading], checksums: list[int], most_rows: int) -> None:
@@ -43,5 +43,5 @@ class DaskSource(Source):
         return centers
 
 
-def _find_centers(ruler: Ruler, block: Block, labels: Indices, job: Job) -> Indices:
-    return Partition(ruler.dataset([block], job), labels, job).centers()
+def _find_centers(fitted: FittedMetric, block: Block, labels: Indices, job: Job) -> Indices:
+    return Partition(fitted.dataset([block], job), labels, job).centers()

@@ -1,29 +1,29 @@
-"""The clusters at a height: find the components of the close pairs, and solve each as a task."""
+"""The clusters at a height: find the components of the close pairs, and solve each as a problem."""
 
 from dataclasses import replace
 
 import numpy as np
 
-from fastlinkage._flat import component_reach, merges_in_components
-from fastlinkage._hierarchy import without_copies
-from fastlinkage._job import Job
-from fastlinkage._kernels.close_pairs import link_close_pairs
-from fastlinkage._kernels.graph import component_labels
-from fastlinkage._kernels.space import Space
-from fastlinkage._merges import NO_MERGES, Merges
-from fastlinkage._methods import Method
-from fastlinkage._routes.parts import parts_of
-from fastlinkage._sketches import screen_for
-from fastlinkage._tasks import Task
-from fastlinkage._types import Floats, Indices
-from fastlinkage.dask._blocks import Block, Rows, Ruler, block_size, pairs_between
+from fastlinkage._agglomerative.build import without_copies
+from fastlinkage._agglomerative.merges import NO_MERGES, Merges
+from fastlinkage._agglomerative.methods import Method
+from fastlinkage._agglomerative.problem import Problem
+from fastlinkage._agglomerative.routes.parts import parts_of
+from fastlinkage._agglomerative.threshold import component_reach, merges_in_components
+from fastlinkage._kernels.distance.close_pairs import link_close_pairs
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.graph.graph import component_labels
+from fastlinkage._neighbors.quantized import filter_for
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Floats, Indices
+from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, block_size, pairs_between
 from fastlinkage.dask._copies import distinct_rows
 from fastlinkage.dask._forests import forest_by_routes, forest_of_union, suits_trees
 from fastlinkage.dask._spanning import spanning_tree
 
 
 def labels_at_height(
-    rows: Rows, method: Method, limit: float, weights: Floats, max_task_rows: int
+    rows: BlockedRows, method: Method, limit: float, weights: Floats, max_task_rows: int
 ) -> Indices:
     """Label the rows after every merge that is no higher than `limit`."""
     if limit < 0:
@@ -35,10 +35,10 @@ def labels_at_height(
 
 
 def _merges_below(
-    rows: Rows, method: Method, limit: float, sizes: Floats, max_task_rows: int
+    rows: BlockedRows, method: Method, limit: float, sizes: Floats, max_task_rows: int
 ) -> Merges:
     is_single = method.name == "single"
-    reach = component_reach(Task(Space(rows.size, 0, 0), method, sizes, limit))
+    reach = component_reach(Problem(Space(rows.size, 0, 0), method, sizes, limit))
     if not suits_trees(rows):
         links = forest_of_union(rows, list(rows.sides()), _link, reach)
     elif is_single:
@@ -65,17 +65,17 @@ def _merges_below(
     return Merges(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _link(ruler: Ruler, blocks: list[Block], reach: float, job: Job) -> Merges:
+def _link(fitted: FittedMetric, blocks: list[Block], reach: float, job: Job) -> Merges:
     """Edges that span the close pairs. Lower bounds can only make the components larger."""
-    screen = screen_for(ruler.dataset(blocks, job).space, job)
-    parents = np.arange(screen.size)
-    link_close_pairs(screen, reach, parents, *pairs_between(blocks)[:3])
-    (children,) = np.nonzero(parents != np.arange(screen.size))
+    lower_bounds = filter_for(fitted.dataset(blocks, job).space, job)
+    parents = np.arange(lower_bounds.size)
+    link_close_pairs(lower_bounds, reach, parents, *pairs_between(blocks)[:3])
+    (children,) = np.nonzero(parents != np.arange(lower_bounds.size))
     return Merges(np.column_stack([parents[children], children]), np.zeros(len(children)))
 
 
 def _solve_components(
-    ruler: Ruler,
+    fitted: FittedMetric,
     block: Block,
     labels: Indices,
     sizes: Floats,
@@ -83,7 +83,7 @@ def _solve_components(
     limit: float,
     job: Job,
 ) -> Merges:
-    distinct = without_copies(ruler.dataset([block], job), method, sizes)
+    distinct = without_copies(fitted.dataset([block], job), method, sizes)
     components = parts_of(labels if distinct.rows is None else labels[distinct.rows])
-    task = replace(distinct.task, ceiling=limit)
-    return distinct.restored(merges_in_components(task, components, job))
+    problem = replace(distinct.problem, threshold=limit)
+    return distinct.restored(merges_in_components(problem, components, job))

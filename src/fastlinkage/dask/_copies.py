@@ -4,19 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlinkage._job import Job
-from fastlinkage._kernels.duplicates import row_hashes
-from fastlinkage._merges import Merges
-from fastlinkage._routes.parts import parts_of
-from fastlinkage._types import Indices
-from fastlinkage.dask._blocks import Block, Rows, Ruler
+from fastlinkage._agglomerative.merges import Merges
+from fastlinkage._agglomerative.routes.parts import parts_of
+from fastlinkage._kernels.base.duplicates import row_hashes
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Indices
+from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric
 from fastlinkage.dask._scheduler import fetched
 
 
 class DistinctRows(NamedTuple):
     """The first of each set of equal rows; their numbers in X; and the first for each row of X."""
 
-    rows: Rows
+    rows: BlockedRows
     numbers: Indices
     firsts: Indices
 
@@ -27,13 +27,13 @@ class DistinctRows(NamedTuple):
         return copies.then(merges, self.numbers)
 
 
-def distinct_rows(rows: Rows) -> DistinctRows:
+def distinct_rows(rows: BlockedRows) -> DistinctRows:
     firsts = _first_equals(rows)
     (numbers,) = np.nonzero(firsts == np.arange(rows.size))
     return DistinctRows(rows.among(numbers), numbers, firsts)
 
 
-def _first_equals(rows: Rows) -> Indices:
+def _first_equals(rows: BlockedRows) -> Indices:
     found = fetched(rows.task_on([b], _hash_rows) for b in range(len(rows.blocks)))
     if found[0] is None:
         return np.arange(rows.size)
@@ -48,11 +48,13 @@ def _first_equals(rows: Rows) -> Indices:
     return earliest
 
 
-def _hash_rows(ruler: Ruler, blocks: list[Block], job: Job) -> tuple[Indices, Indices] | None:
+def _hash_rows(
+    fitted: FittedMetric, blocks: list[Block], job: Job
+) -> tuple[Indices, Indices] | None:
     (block,) = blocks
-    places = ruler.dataset(blocks, job).first_equals()
+    places = fitted.dataset(blocks, job).first_equals()
     return None if places is None else (block.numbers[places], row_hashes(block.values))
 
 
-def _compare_rows(ruler: Ruler, block: Block, labels: Indices, job: Job) -> Indices:
-    return ruler.dataset([block], job).first_equals_among(None)
+def _compare_rows(fitted: FittedMetric, block: Block, labels: Indices, job: Job) -> Indices:
+    return fitted.dataset([block], job).first_equals_among(None)

@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from fastlinkage import _arguments
-from fastlinkage._clustering import Clustering
-from fastlinkage._dendrogram import Dendrogram
-from fastlinkage._graphs import SpanningTree
-from fastlinkage._job import Job
-from fastlinkage._kcenter import Centers, checked_starts
-from fastlinkage._merges import Merges, to_linkage_matrix
-from fastlinkage._methods import Method, resolve_method
-from fastlinkage._metrics import Metric
-from fastlinkage._partition import lightest_first
-from fastlinkage._types import Data, Floats, Indices, MetricLike
-from fastlinkage._weights import checked_weights
-from fastlinkage.dask._blocks import Rows
-from fastlinkage.dask._centers import DaskSource
+from fastlinkage._agglomerative.merges import Merges, to_linkage_matrix
+from fastlinkage._agglomerative.methods import Method, resolve_method
+from fastlinkage._api.clustering import Clustering
+from fastlinkage._api.graphs import SpanningTree
+from fastlinkage._api.kcenter import Centers, checked_starts
+from fastlinkage._dendrogram.dendrogram import Dendrogram
+from fastlinkage._input.metrics import Metric
+from fastlinkage._input.weights import checked_weights
+from fastlinkage._objectives.partition import lightest_first
+from fastlinkage._runtime.job import Job
+from fastlinkage._util import arguments
+from fastlinkage._util.types import Data, Floats, Indices, MetricLike
+from fastlinkage.dask._blocks import BlockedRows
+from fastlinkage.dask._centers import DaskCenterFinder
 from fastlinkage.dask._components import labels_at_height
 from fastlinkage.dask._copies import distinct_rows
 from fastlinkage.dask._means import is_reducible_with_means, merges_by_means
@@ -44,7 +44,7 @@ def linkage(
     Parameters
     ----------
     X : dask.array.Array of shape (n, d)
-        Rows of features. The chunks may be uneven, empty or of unknown size.
+        BlockedRows of features. The chunks may be uneven, empty or of unknown size.
     method : str, default "single"
         "single", which leaves the rows on the workers. Or "ward"; or "average" or "weighted"
         with the cosine, correlation, spearman or sqeuclidean metric. For those the workers find
@@ -138,26 +138,26 @@ def cluster(
     >>> fld.cluster(da.from_array([[0], [1], [3], [7]], chunks=2), threshold=3).labels
     array([0, 0, 0, 1])
     """
-    _arguments.exactly_one(k=k, threshold=threshold)
-    max_task_rows = _arguments.integer("max_task_rows", max_task_rows, 1)
+    arguments.exactly_one(k=k, threshold=threshold)
+    max_task_rows = arguments.integer("max_task_rows", max_task_rows, 1)
     resolved, measure = resolve_method(method), checked_metric(metric, metric_parameters)
     if threshold is None:
         _require_tree(resolved, measure)
     else:
-        threshold = _arguments.non_negative("threshold", threshold)
+        threshold = arguments.non_negative("threshold", threshold)
         _require_components(resolved, measure)
 
     read_rows = partial(read, X, metric, metric_parameters)
     reading = read_rows()
     if threshold is None:
-        k = _arguments.integer("k", k, 1, reading.rows.size)
+        k = arguments.integer("k", k, 1, reading.rows.size)
         Z = _linkage_matrix(reading, resolved, weights, max_memory)
         labels = Dendrogram._built(Z, "dask", None).cut(k)
     else:
         limit = math.nextafter(threshold, -math.inf) if strict else threshold
         sizes = checked_weights(weights, reading.rows.size)
         labels = labels_at_height(reading.rows, resolved, limit, sizes, max_task_rows)
-    return Clustering(labels, None, DaskSource(read_rows, reading.checksums, max_task_rows))
+    return Clustering(labels, None, DaskCenterFinder(read_rows, reading.checksums, max_task_rows))
 
 
 def gonzalez(
@@ -191,14 +191,14 @@ def gonzalez(
     >>> result.centers, result.labels, result.radius
     (array([0, 3]), array([0, 0, 0, 1]), 3.0)
     """
-    _arguments.exactly_one(k=k, radius=radius)
-    reach = -np.inf if radius is None else _arguments.non_negative("radius", radius)
+    arguments.exactly_one(k=k, radius=radius)
+    reach = -np.inf if radius is None else arguments.non_negative("radius", radius)
     rows = read(X, metric, metric_parameters).rows
-    most = rows.size if k is None else _arguments.integer("k", k, 1, rows.size)
+    most = rows.size if k is None else arguments.integer("k", k, 1, rows.size)
     starts = checked_starts(start, rows.size, most)
     with Job(1) as job:
         found, centers = traverse(rows, starts, most, reach, job)
-        dataset = rows.ruler.dataset([centers], job)
+        dataset = rows.fitted.dataset([centers], job)
     return Centers(*found, None, dataset.features, dataset.metric, None)
 
 
@@ -229,7 +229,7 @@ def minimum_spanning_tree(
     return SpanningTree(rows.size, *lightest_first(_spanning_edges(rows)))
 
 
-def _spanning_edges(rows: Rows) -> Merges:
+def _spanning_edges(rows: BlockedRows) -> Merges:
     distinct = distinct_rows(rows)
     return distinct.restored(spanning_tree(distinct.rows))
 

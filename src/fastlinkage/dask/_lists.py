@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlinkage._job import Job
-from fastlinkage._kernels.candidates import Candidates
-from fastlinkage._kernels.space import Space
-from fastlinkage._types import Floats, Indices, Numbers
-from fastlinkage.dask._blocks import Block, Rows, Ruler
+from fastlinkage._kernels.distance.candidates import Candidates
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Floats, Indices, Numbers
+from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric
 from fastlinkage.dask._scheduler import Lazy, fetched, folded, shared
 
 
@@ -22,9 +22,13 @@ class Lists(NamedTuple):
 
 
 def nearest_lists(
-    rows: Rows, scan: Callable[..., Candidates], by_item: Numbers, length: int, *arguments: object
+    rows: BlockedRows,
+    scan: Callable[..., Candidates],
+    by_item: Numbers,
+    length: int,
+    *arguments: object,
 ) -> Candidates:
-    """Merge what ``scan(ruler, blocks, by_item, length, *arguments, job)`` lists.
+    """Merge what ``scan(fitted, blocks, by_item, length, *arguments, job)`` lists.
 
     It is called for each pair of blocks, with `by_item` cut down to them.
     """
@@ -51,7 +55,7 @@ def fill_lists(lists: Candidates, blocks: list[Indices], parts: list[list[Lazy]]
 
 
 def _list_neighbors(
-    ruler: Ruler,
+    fitted: FittedMetric,
     blocks: list[Block],
     ranges: Sequence[tuple[int, int]],
     slices: list[Numbers],
@@ -61,7 +65,7 @@ def _list_neighbors(
 ) -> list[Lists]:
     """The lists of each of the blocks."""
     distances, places, bounds = scan(
-        ruler, blocks, np.concatenate(slices), *arguments, job
+        fitted, blocks, np.concatenate(slices), *arguments, job
     ).arrays()
     # An empty place, which is -1, stays one.
     neighbors = np.concatenate([*(np.arange(*ends) for ends in ranges), [-1]])[places]

@@ -5,35 +5,35 @@ from functools import partial
 
 import numpy as np
 
-from fastlinkage import _plan
-from fastlinkage._engines import run_rounds
-from fastlinkage._hierarchy import without_copies
-from fastlinkage._job import Job, even_ranges
-from fastlinkage._kernels.candidates import Candidates
-from fastlinkage._kernels.sketch import Sketch, exported_points, imported_points
-from fastlinkage._kernels.sketched_means import SketchedMeans
-from fastlinkage._kernels.space import rows_of
-from fastlinkage._merges import Merges
-from fastlinkage._methods import Method
-from fastlinkage._metrics import Metric
-from fastlinkage._routes import run_route
-from fastlinkage._routes.islands import by_islands
-from fastlinkage._routes.means import sketch_of_means
-from fastlinkage._tasks import Task
-from fastlinkage._types import Floats, Indices, Numbers
-from fastlinkage.dask._blocks import Block, Rows, Ruler, even_blocks, pairs_between
+from fastlinkage._agglomerative import plan
+from fastlinkage._agglomerative.build import without_copies
+from fastlinkage._agglomerative.merge_loops import run_reciprocal
+from fastlinkage._agglomerative.merges import Merges
+from fastlinkage._agglomerative.methods import Method
+from fastlinkage._agglomerative.problem import Problem
+from fastlinkage._agglomerative.routes import run_route
+from fastlinkage._agglomerative.routes.islands import by_islands
+from fastlinkage._agglomerative.routes.means import quantize_means
+from fastlinkage._input.metrics import Metric
+from fastlinkage._kernels.distance.candidates import Candidates
+from fastlinkage._kernels.distance.quantized import QuantizedRows, exported_points, imported_points
+from fastlinkage._kernels.distance.space import rows_of
+from fastlinkage._kernels.merge.quantized_means import QuantizedMeans
+from fastlinkage._runtime.job import Job, even_ranges
+from fastlinkage._util.types import Floats, Indices, Numbers
+from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, even_blocks, pairs_between
 from fastlinkage.dask._lists import Lists, fill_lists, nearest_lists
 from fastlinkage.dask._reading import Reading
 from fastlinkage.dask._scheduler import fetched, shared, task
 
 _SQUARED = ("cosine", "correlation", "spearman", "sqeuclidean")
-# The driver scans fewer pairs than this sooner than it could send the sketch.
+# The driver scans fewer pairs than this sooner than it could send the quantized rows.
 LEAST_PAIRS_TO_SPREAD = 20_000_000
 
 
 @dataclass(frozen=True)
 class _Points:
-    """Some clusters, as the driver's sketch holds them."""
+    """Some clusters, as the driver's quantized holds them."""
 
     names: Indices
     layout: object
@@ -44,7 +44,7 @@ class _Points:
 
 
 def is_reducible_with_means(method: Method, metric: Metric) -> bool:
-    """Like `_plan.has_means`, but it must answer before any row has been read."""
+    """Like `plan.has_means`, but it must answer before any row has been read."""
     if method.name in ("average", "weighted"):
         return metric.has_kernel and metric.name in _SQUARED
     return method.name == "ward" and metric.has_kernel
@@ -59,22 +59,22 @@ def merges_by_means(reading: Reading, method: Method, weights: Floats, job: Job)
         1,
         "Single linkage, and clustering by a threshold, leave them on the workers.",
     )
-    dataset = rows.ruler.dataset(fetched(rows.blocks), job)
+    dataset = rows.fitted.dataset(fetched(rows.blocks), job)
     distinct = without_copies(dataset, method, weights)
-    route = _plan.choose_route(distinct.task, "auto", job)
+    route = plan.choose_route(distinct.problem, "auto", job)
     if route in ("lists", "scan"):
         raise NotImplementedError(
             f'{method.name} linkage of these rows takes the "{route}" route, which is not '
             "distributed: give X.compute() to fastlinkage.linkage"
         )
     if route == "means":
-        return distinct.whole_tree(_spread(rows, distinct.task, job))
-    return distinct.whole_tree(_by_route(route, rows, distinct.task, job))
+        return distinct.whole_tree(_spread(rows, distinct.problem, job))
+    return distinct.whole_tree(_by_route(route, rows, distinct.problem, job))
 
 
-def _by_route(route: str, rows: Rows, part: Task, job: Job) -> Merges:
-    def solve_island(island: Task, job: Job) -> Merges:
-        return _by_route(_plan.choose_route(island, "auto", job), rows, island, job)
+def _by_route(route: str, rows: BlockedRows, part: Problem, job: Job) -> Merges:
+    def solve_island(island: Problem, job: Job) -> Merges:
+        return _by_route(plan.choose_route(island, "auto", job), rows, island, job)
 
     if route == "islands":
         return by_islands(solve_island, part, job)
@@ -84,29 +84,31 @@ def _by_route(route: str, rows: Rows, part: Task, job: Job) -> Merges:
     return run_route(route, part, job)
 
 
-def _spread(rows: Rows, part: Task, job: Job) -> Merges:
+def _spread(rows: BlockedRows, part: Problem, job: Job) -> Merges:
     space, method, sizes = part.space, part.method, part.sizes
     rows = rows.among(rows_of(space))
-    lists = nearest_lists(rows, _scan, sizes, _plan.MEANS_LIST_LENGTH, method)
-    sketch = sketch_of_means(space, sizes, method, job)
-    clusters = SketchedMeans(sketch, lists, method.formula, sizes)
-    return run_rounds(clusters, np.inf, job, prepare=partial(_relist, clusters, sketch, lists, job))
+    lists = nearest_lists(rows, _scan, sizes, plan.MEANS_LIST_LENGTH, method)
+    quantized = quantize_means(space, sizes, method, job)
+    clusters = QuantizedMeans(quantized, lists, method.linkage, sizes)
+    return run_reciprocal(
+        clusters, np.inf, job, prepare=partial(_relist, clusters, quantized, lists, job)
+    )
 
 
 def _relist(
-    clusters: SketchedMeans, sketch: Sketch, lists: Candidates, job: Job, stale: Indices
+    clusters: QuantizedMeans, quantized: QuantizedRows, lists: Candidates, job: Job, stale: Indices
 ) -> None:
-    """Have the workers scan the sketch for the clusters whose lists have run out."""
+    """Have the workers scan the quantized rows for the clusters whose lists have run out."""
     if len(stale) * clusters.n_live < LEAST_PAIRS_TO_SPREAD:
         return
-    ranges = even_ranges(len(stale), len(stale) * 100 * sketch.cost)
+    ranges = even_ranges(len(stale), len(stale) * 100 * quantized.cost)
     waiting = np.concatenate(job.map(clusters.unsettled, [(stale[a:b],) for a, b in ranges]))
     if len(waiting) * clusters.n_live < LEAST_PAIRS_TO_SPREAD:
         return
     live = clusters.clusters_by_slot()
     seekers = even_blocks(np.flatnonzero(np.isin(live, waiting)), clusters.n_live)
     sides = [
-        [shared(_Points(live[slots], *exported_points(sketch, slots))) for slots in blocks]
+        [shared(_Points(live[slots], *exported_points(quantized, slots))) for slots in blocks]
         for blocks in (seekers, even_blocks(np.arange(len(live)), clusters.n_live))
     ]
     parts = [[task(_scan_points, a, b, lists.length) for b in sides[1]] for a in sides[0]]
@@ -124,10 +126,10 @@ def _scan_points(seekers: _Points, others: _Points, length: int, job: Job) -> Li
 
 
 def _scan(
-    ruler: Ruler, blocks: list[Block], sizes: Floats, length: int, method: Method, job: Job
+    fitted: FittedMetric, blocks: list[Block], sizes: Floats, length: int, method: Method, job: Job
 ) -> Candidates:
     lists = Candidates(
-        sketch_of_means(ruler.dataset(blocks, job).space, sizes, method, job), length
+        quantize_means(fitted.dataset(blocks, job).space, sizes, method, job), length
     )
     lists.scan(*pairs_between(blocks))
     return lists

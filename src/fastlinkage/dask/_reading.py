@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import dask.array
 import numpy as np
 
-from fastlinkage._arrays import as_table, readable_features
-from fastlinkage._inputs import checked_features, describe_features
-from fastlinkage._job import Job
-from fastlinkage._kernels.checksum import checksum
-from fastlinkage._metrics import Metric, resolve_metric
-from fastlinkage._types import Data, MetricLike, Numbers
-from fastlinkage.dask._blocks import Block, Rows, Ruler
+from fastlinkage._input.arrays import as_table, readable_features
+from fastlinkage._input.dataset import checked_features, describe_features
+from fastlinkage._input.metrics import Metric, resolve_metric
+from fastlinkage._kernels.base.checksum import checksum
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Data, MetricLike, Numbers
+from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric
 from fastlinkage.dask._scheduler import fetched, kept, task
 
 # SciPy estimates these from the rows. A sum by chunks would round otherwise than on one machine.
@@ -20,7 +20,7 @@ _ESTIMATED = {"seuclidean": "V", "mahalanobis": "VI"}
 
 
 class Reading(NamedTuple):
-    rows: Rows
+    rows: BlockedRows
     n_bytes: int
     checksums: list[int]
 
@@ -75,8 +75,8 @@ def read(X: Data, metric: MetricLike, parameters: Mapping[str, Any]) -> Reading:
             "X could be a distance matrix, which is not distributed: it is square, and its least "
             'value is zero. Say metric="euclidean" if its rows are features.'
         )
-    ruler = Ruler(resolved, min(lows), max(highs), all(are_packed))
-    return Reading(Rows(blocks, starts, ruler), sum(sizes), list(checksums))
+    fitted = FittedMetric(resolved, min(lows), max(highs), all(are_packed))
+    return Reading(BlockedRows(blocks, starts, fitted), sum(sizes), list(checksums))
 
 
 def _require_table(X: Data) -> None:

@@ -8,7 +8,7 @@ from uuid import uuid4
 import dask
 import numpy as np
 
-from fastlinkage._job import Job
+from fastlinkage._runtime.job import Job
 
 # A `dask.delayed` object.
 Lazy: TypeAlias = Any

@@ -6,44 +6,44 @@ from typing import Any
 
 import numpy as np
 
-from fastlinkage import _plan
-from fastlinkage._job import Job
-from fastlinkage._kernels.candidates import Candidates
-from fastlinkage._kernels.forest import Forest
-from fastlinkage._kernels.groups import GroupSpace
-from fastlinkage._kernels.lance_williams import Method as Formula
-from fastlinkage._kernels.matrix import MatrixSpace
-from fastlinkage._kernels.space import Space
-from fastlinkage._kernels.spanning_tree import locate_edges
-from fastlinkage._merges import Merges
-from fastlinkage._passes import condensed, condensed_places
-from fastlinkage._routes.spanning import (
+from fastlinkage._agglomerative import plan
+from fastlinkage._agglomerative.merges import Merges
+from fastlinkage._agglomerative.routes.spanning import (
     MOST_LEFT,
     TREES_PER_ROOT,
     bridges_from_bounds,
     grow_from_lists,
 )
-from fastlinkage._sketches import screen_for
-from fastlinkage._types import Floats, Indices
-from fastlinkage.dask._blocks import Block, Rows, Ruler, pairs_between
+from fastlinkage._kernels.base.lance_williams import Linkage
+from fastlinkage._kernels.distance.candidates import Candidates
+from fastlinkage._kernels.distance.groups import GroupSpace
+from fastlinkage._kernels.distance.matrix import MatrixSpace
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.graph.boruvka import Forest
+from fastlinkage._kernels.graph.prim import locate_edges
+from fastlinkage._neighbors.all_pairs import condensed, condensed_places
+from fastlinkage._neighbors.quantized import filter_for
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Floats, Indices
+from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, pairs_between
 from fastlinkage.dask._forests import forest_by_routes, lightest_forest, suits_trees
 from fastlinkage.dask._lists import nearest_lists
 from fastlinkage.dask._scheduler import Lazy, fetched, shared
 
 
-def spanning_tree(rows: Rows) -> Merges:
+def spanning_tree(rows: BlockedRows) -> Merges:
     is_plain = len(rows.blocks) == 1 or suits_trees(rows)
     tree = None if is_plain else _by_boruvka(rows)
     return forest_by_routes(rows, math.inf) if tree is None else tree
 
 
-def _by_boruvka(rows: Rows) -> Merges | None:
-    """Each pass measures a pair once. None if the lower bounds are too blunt to settle the tree."""
+def _by_boruvka(rows: BlockedRows) -> Merges | None:
+    """Each pass measures a pair once. None if the lower bounds are too loose to settle the tree."""
     n = rows.size
     forest = Forest(n)
     while forest.n_components == n or forest.n_components > TREES_PER_ROOT * math.isqrt(n):
         before = forest.n_components
-        forest.consult(nearest_lists(rows, _scan, forest.labels, _plan.TREE_LIST_LENGTH))
+        forest.consult(nearest_lists(rows, _scan, forest.labels, plan.TREE_LIST_LENGTH))
         with Job(1) as job:
             grow_from_lists(forest, job)
         if forest.n_components > MOST_LEFT * before:
@@ -56,12 +56,14 @@ def _by_boruvka(rows: Rows) -> Merges | None:
     return None if bridges is None else lightest_forest([grown, bridges])
 
 
-def _scan(ruler: Ruler, blocks: list[Block], labels: Indices, length: int, job: Job) -> Candidates:
-    space = ruler.dataset(blocks, job).space
-    screen = screen_for(space, job)
-    lists = Candidates(screen, length, labels)
+def _scan(
+    fitted: FittedMetric, blocks: list[Block], labels: Indices, length: int, job: Job
+) -> Candidates:
+    space = fitted.dataset(blocks, job).space
+    lower_bounds = filter_for(space, job)
+    lists = Candidates(lower_bounds, length, labels)
     lists.scan(*pairs_between(blocks))
-    if screen is not space:
+    if lower_bounds is not space:
         lists.remeasure(space, 0, space.size)
     return lists
 
@@ -69,7 +71,7 @@ def _scan(ruler: Ruler, blocks: list[Block], labels: Indices, length: int, job: 
 class _Pieces:
     """The rows sorted by tree. A piece is the part of a tree that lies in one block."""
 
-    def __init__(self, rows: Rows, labels: Indices) -> None:
+    def __init__(self, rows: BlockedRows, labels: Indices) -> None:
         self.items = labels.argsort(kind="stable")
         self.rows = rows.among(self.items)
         labels = labels[self.items]
@@ -115,18 +117,20 @@ class _Pieces:
         return self.rows.task_on(sides, function, [self.sizes[b] for b in sides], *more)
 
 
-def _bound_gaps(ruler: Ruler, blocks: list[Block], sizes: list[Indices], job: Job) -> Floats:
+def _bound_gaps(
+    fitted: FittedMetric, blocks: list[Block], sizes: list[Indices], job: Job
+) -> Floats:
     """The gaps from the first block's pieces to the later pieces of the last, row by row."""
-    pieces = _runs(screen_for(ruler.dataset(blocks, job).space, job), np.concatenate(sizes))
+    pieces = _runs(filter_for(fitted.dataset(blocks, job).space, job), np.concatenate(sizes))
     if len(blocks) == 1:
         return condensed(pieces, job)
     return pieces.distances(*np.split(np.arange(pieces.size), [len(sizes[0])])).ravel()
 
 
 def _locate_gaps(
-    ruler: Ruler, blocks: list[Block], sizes: list[Indices], edges: Indices, job: Job
+    fitted: FittedMetric, blocks: list[Block], sizes: list[Indices], edges: Indices, job: Job
 ) -> Merges:
-    space, found = ruler.dataset(blocks, job).space, Merges(edges.copy(), np.zeros(len(edges)))
+    space, found = fitted.dataset(blocks, job).space, Merges(edges.copy(), np.zeros(len(edges)))
     starts = np.append(0, np.concatenate(sizes).cumsum())
     locate_edges(space, np.arange(space.size), starts, *found, False)
     return found
@@ -137,4 +141,4 @@ def _runs(space: Space, sizes: Indices) -> GroupSpace:
     heads = (sizes.cumsum() - sizes).repeat(sizes)
     (tails,) = np.nonzero(heads != np.arange(space.size))
     pairs = np.column_stack([heads[tails], tails])
-    return GroupSpace(space, Formula.SINGLE, np.ones(space.size), pairs, np.zeros(len(pairs)))
+    return GroupSpace(space, Linkage.SINGLE, np.ones(space.size), pairs, np.zeros(len(pairs)))

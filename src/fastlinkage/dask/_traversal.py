@@ -5,14 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlinkage._job import Job
-from fastlinkage._kernels.farthest_point import pick_farthest
-from fastlinkage._traversal import PICKED, Traversal, assign_nearest, farthest_items
-from fastlinkage._types import Floats, Indices
-from fastlinkage.dask._blocks import Block, Rows, Ruler, stacked
+from fastlinkage._kernels.kcenter.farthest_point import pick_farthest
+from fastlinkage._neighbors.farthest_first import PICKED, Traversal, assign_nearest, farthest_items
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Floats, Indices
+from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, stacked
 from fastlinkage.dask._scheduler import Lazy, fetched, kept, shared, task
 
-# Rows fetched in a round trip, from all the blocks. More of them settle more centres.
+# BlockedRows fetched in a round trip, from all the blocks. More of them settle more centres.
 SHORTLIST = 8192
 _LEAST_PER_BLOCK = 32
 
@@ -38,7 +38,7 @@ class _Shortlist(NamedTuple):
 
 
 def traverse(
-    rows: Rows, starts: list[int], k: int, radius: float, job: Job
+    rows: BlockedRows, starts: list[int], k: int, radius: float, job: Job
 ) -> tuple[Traversal, Block]:
     """The picks of the plain scan, and their rows."""
     rows = rows.among(np.arange(rows.size))
@@ -52,7 +52,7 @@ def traverse(
             task(_list_farthest, block, state, count)
             for block, state in zip(rows.blocks, coverage, strict=True)
         )
-        picks, pick_gaps = _pick(rows.ruler, shortlists, radius, k - n_centers, job)
+        picks, pick_gaps = _pick(rows.fitted, shortlists, radius, k - n_centers, job)
         if not len(picks):
             break
         coverage = _covered(rows, coverage, picks, n_centers)
@@ -69,21 +69,23 @@ def traverse(
 
 
 def _pick(
-    ruler: Ruler, shortlists: list[_Shortlist], radius: float, most: int, job: Job
+    fitted: FittedMetric, shortlists: list[_Shortlist], radius: float, most: int, job: Job
 ) -> tuple[Block, Floats]:
     candidates = stacked([shortlist.rows for shortlist in shortlists])
     distances = np.concatenate([shortlist.distances for shortlist in shortlists])
     offsets = np.cumsum([0, *(len(shortlist.rows) for shortlist in shortlists[:-1])])
     lasts = offsets + [shortlist.last for shortlist in shortlists]
     rival = lasts[distances[lasts].argmax()]
-    space = ruler.dataset([candidates], job).space
+    space = fitted.dataset([candidates], job).space
     places, gaps = pick_farthest(
         space, np.arange(space.size), distances, distances[rival], rival, radius, most
     )
     return candidates.take(places), gaps
 
 
-def _covered(rows: Rows, coverage: list[Lazy], centers: Block, first_label: int) -> list[Lazy]:
+def _covered(
+    rows: BlockedRows, coverage: list[Lazy], centers: Block, first_label: int
+) -> list[Lazy]:
     new = shared(centers)
     return kept(
         rows.task_on([b], _approach, state, new, first_label) for b, state in enumerate(coverage)
@@ -91,7 +93,7 @@ def _covered(rows: Rows, coverage: list[Lazy], centers: Block, first_label: int)
 
 
 def _approach(
-    ruler: Ruler,
+    fitted: FittedMetric,
     blocks: list[Block],
     before: _Coverage | None,
     centers: Block,
@@ -99,7 +101,7 @@ def _approach(
     job: Job,
 ) -> _Coverage:
     (block,) = blocks
-    n, space = len(block), ruler.dataset([block, centers], job).space
+    n, space = len(block), fitted.dataset([block, centers], job).space
     # Copies, since Dask may run a task twice on the same inputs.
     distances = np.full(n, np.inf) if before is None else before.distances.copy()
     labels = np.zeros(n, np.int64) if before is None else before.labels.copy()

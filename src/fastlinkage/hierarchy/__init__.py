@@ -12,7 +12,7 @@ Examples
 array([1, 1, 1, 2], dtype=int32)
 """
 
-from fastlinkage._extras import optional_import
+from fastlinkage._util.extras import optional_import
 
 optional_import("scipy", "scipy", "fastlinkage.hierarchy")
 

@@ -8,8 +8,8 @@ from typing import Any, TypeVar, cast
 import numpy as np
 from scipy.cluster import hierarchy
 
-from fastlinkage._linkage_checks import checked_linkage_matrix
-from fastlinkage._types import Data, Floats
+from fastlinkage._dendrogram.linkage_checks import checked_linkage_matrix
+from fastlinkage._util.types import Data, Floats
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from fastlinkage._job import Job
-from fastlinkage._kernels import linkage_matrix
-from fastlinkage._kernels.tree_walks import breadth_first
-from fastlinkage._types import Data, Indices, MetricLike
+from fastlinkage._kernels.dendrogram import linkage_matrix
+from fastlinkage._kernels.dendrogram.walks import breadth_first
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Data, Indices, MetricLike
 from fastlinkage.hierarchy._checked import checked, fcluster
 from fastlinkage.hierarchy._linkage import linkage
 

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy.cluster import hierarchy
 
-from fastlinkage import _arguments
-from fastlinkage._tree_plot import finite_top
-from fastlinkage._types import Data, Floats
+from fastlinkage._dendrogram.plot import finite_top
+from fastlinkage._util import arguments
+from fastlinkage._util.types import Data, Floats
 from fastlinkage.hierarchy._checked import checked
 from fastlinkage.hierarchy._drawing import LEAF_WIDTH, draw_contractions, draw_labels, draw_links
 
@@ -70,7 +70,7 @@ def dendrogram(
     dict
         SciPy's "icoord", "dcoord", "ivl", "leaves", "color_list" and "leaves_color_list".
     """
-    _arguments.one_of("orientation", orientation, ("top", "bottom", "left", "right"))
+    arguments.one_of("orientation", orientation, ("top", "bottom", "left", "right"))
     if labels is not None and len(labels) != len(np.asarray(Z)) + 1:
         raise ValueError("Dimensions of Z and labels must be consistent.")
     matrix = checked(Z)
@@ -127,7 +127,7 @@ def _truncation(mode: str | None, p: float, n: int) -> Callable[[int, int], bool
         raise TypeError(f"p must be a number, not {p!r}")
     limit = int(p)
     if mode is not None:
-        _arguments.one_of("truncate_mode", mode, ("lastp", "level", "mtica", "none"))
+        arguments.one_of("truncate_mode", mode, ("lastp", "level", "mtica", "none"))
     if mode == "lastp" and limit != 0:
         return lambda node, depth: node < max(n, 2 * n - limit)
     if mode in ("level", "mtica") and limit > 0:

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastlinkage._extras import optional_import
-from fastlinkage._tree_plot import INFINITY_AT, mark_infinity
-from fastlinkage._types import Floats
+from fastlinkage._dendrogram.plot import INFINITY_AT, mark_infinity
+from fastlinkage._util.extras import optional_import
+from fastlinkage._util.types import Floats
 
 LEAF_WIDTH = 10.0
 _LEAF_SIDE = {"top": "bottom", "bottom": "top", "left": "right", "right": "left"}

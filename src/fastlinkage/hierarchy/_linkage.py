@@ -8,19 +8,19 @@ import numpy as np
 from scipy.cluster.hierarchy import ClusterWarning
 from scipy.spatial import distance
 
-from fastlinkage._arrays import Table, as_table
-from fastlinkage._hierarchy import build_hierarchy
-from fastlinkage._inputs import Dataset, checked_features, describe
-from fastlinkage._job import Job
-from fastlinkage._kernels import linkage_matrix
-from fastlinkage._kernels.scipy_order import ChainClusters, prim_path
-from fastlinkage._leaf_order import optimally_ordered, require_room_for_ordering
-from fastlinkage._matrices import looks_like_distances
-from fastlinkage._methods import Method, resolve_method
-from fastlinkage._metrics import resolve_metric
-from fastlinkage._passes import materialize
-from fastlinkage._plan import copy_memory, heap_memory, scan_memory
-from fastlinkage._types import Data, Floats, MetricLike
+from fastlinkage._agglomerative.build import build_hierarchy
+from fastlinkage._agglomerative.methods import Method, resolve_method
+from fastlinkage._agglomerative.plan import copy_memory, heap_memory, scan_memory
+from fastlinkage._dendrogram.leaf_order import optimally_ordered, require_room_for_ordering
+from fastlinkage._input.arrays import Table, as_table
+from fastlinkage._input.dataset import Dataset, checked_features, describe
+from fastlinkage._input.metrics import resolve_metric
+from fastlinkage._input.precomputed import looks_like_distances
+from fastlinkage._kernels.dendrogram import linkage_matrix
+from fastlinkage._kernels.merge.scipy_order import ChainClusters, prim_path
+from fastlinkage._neighbors.all_pairs import materialize
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Data, Floats, MetricLike
 from fastlinkage.hierarchy._checked import checked
 
 _METHODS_WITH_SCIPYS_TIES = ("single", "complete", "average", "weighted", "ward")
@@ -126,7 +126,7 @@ def _in_scipys_order(dataset: Dataset, method: Method, job: Job) -> Floats:
     if method.name == "single":
         pairs, heights = prim_path(space, may_copy)
     else:
-        clusters = ChainClusters(space, method.formula, may_copy)
+        clusters = ChainClusters(space, method.linkage, may_copy)
         job.progress.begin("merging", n - 1, lambda: clusters.n_merges)
         clusters.merge_all()
         pairs, heights = clusters.merges()

@@ -1,0 +1,90 @@
+"""From a checked dataset to its linkage matrix."""
+
+import math
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from fastlinkage._agglomerative.merges import NO_MERGES, Merges, to_linkage_matrix
+from fastlinkage._agglomerative.methods import Method
+from fastlinkage._agglomerative.plan import choose_route
+from fastlinkage._agglomerative.problem import Problem
+from fastlinkage._agglomerative.routes import run_route
+from fastlinkage._input.dataset import Dataset
+from fastlinkage._input.triangle import metric_power
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Floats, Indices
+
+_BYTES_PER_COPY = 200
+
+
+class Hierarchy(NamedTuple):
+    Z: Floats
+    route: str
+    prototypes: Indices | None = None
+
+
+class Distinct(NamedTuple):
+    """The problem of the distinct rows, their numbers unless that is all, and copies' merges."""
+
+    problem: Problem
+    rows: Indices | None
+    copies: Merges
+
+    @property
+    def bytes_of_copies(self) -> int:
+        """What the copies add to a route's memory, until the linkage matrix is built."""
+        return _BYTES_PER_COPY * len(self.copies.heights)
+
+    def restored(self, merges: Merges) -> Merges:
+        return merges if self.rows is None else self.copies.then(merges, self.rows)
+
+    def whole_tree(self, merges: Merges) -> Merges:
+        """Like `restored`, for a route that had no threshold. It stops only at an infinite key."""
+        if len(merges.heights) < self.problem.space.size - 1:
+            raise self.problem.method.overflow_error()
+        return self.restored(merges)
+
+
+def build_hierarchy(
+    dataset: Dataset, method: Method, algorithm: str, job: Job, weights: Floats | None = None
+) -> Hierarchy:
+    merges, route = find_merges(dataset, method, algorithm, job, weights)
+    prototypes = merges.pairs[:, 0].copy() if method.name == "minimax" else None
+    return Hierarchy(to_linkage_matrix(merges, method), route, prototypes)
+
+
+def find_merges(
+    dataset: Dataset, method: Method, algorithm: str, job: Job, weights: Floats | None = None
+) -> tuple[Merges, str]:
+    """The raw merges, and the route. Those of single linkage are a minimum spanning tree."""
+    distinct = without_copies(dataset, method, weights)
+    with job.memory.holding(distinct.bytes_of_copies):
+        route = choose_route(distinct.problem, algorithm, job)
+        merges = run_route(route, distinct.problem, job)
+    return distinct.whole_tree(merges), route
+
+
+def without_copies(dataset: Dataset, method: Method, weights: Floats | None) -> Distinct:
+    method.check(dataset)
+    problem = Problem(
+        dataset.space,
+        method,
+        np.ones(dataset.size) if weights is None else weights,
+        triangle_factor=_triangle_factor(dataset),
+        is_callable=dataset.metric is not None and dataset.metric.function is not None,
+    )
+    firsts = dataset.first_equals()
+    if firsts is None or not len(repeats := (firsts != np.arange(dataset.size)).nonzero()[0]):
+        return Distinct(problem, None, NO_MERGES)
+    copies = Merges(np.column_stack([firsts[repeats], repeats]), np.zeros(len(repeats)))
+    sizes = np.bincount(firsts, problem.sizes).astype(np.float64)
+    (rows,) = sizes.nonzero()
+    return Distinct(replace(problem, sizes=sizes).among(rows), rows, copies)
+
+
+def _triangle_factor(dataset: Dataset) -> float:
+    power = metric_power(dataset)
+    # The slack is for rounding, of which haversine's near the antipode is the worst.
+    return math.inf if power is None or power < 0.01 else 2 ** (1 / power) * (1 + 1e-6)

@@ -1,0 +1,157 @@
+"""From a graph, or from rows that may merge only along one, to a linkage matrix."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from fastlinkage._agglomerative.build import Hierarchy, find_merges
+from fastlinkage._agglomerative.merge_loops import run_chains, run_generic
+from fastlinkage._agglomerative.merges import Merges, to_linkage_matrix
+from fastlinkage._agglomerative.methods import Method
+from fastlinkage._input.connectivity import measured_graph
+from fastlinkage._input.dataset import Dataset
+from fastlinkage._input.graph import BYTES_PER_EDGE, EDGE_METHODS, FilledMatrix, Graph
+from fastlinkage._kernels.graph.edge_lists import spanning_forest
+from fastlinkage._kernels.graph.graph import component_labels
+from fastlinkage._kernels.merge.adjacent_means import AdjacentMeans
+from fastlinkage._kernels.merge.graph_clusters import GraphClusters, Rule
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Floats, Indices
+
+ROUTE = "graph"
+# A shorter list of edges is quicker to scan than to index.
+HUB_DEGREE = 256
+
+# Bytes beyond the list of edges itself.
+_FOREST_BYTES_PER_EDGE = 4
+_MERGING_BYTES_PER_EDGE = 42
+_HUB_BYTES_PER_EDGE = 36
+_BYTES_PER_ROW = 256
+
+
+def graph_hierarchy(
+    graph: Graph, method: Method, algorithm: str, job: Job, weights: Floats
+) -> Hierarchy:
+    _check_route(algorithm)
+    if method.name not in EDGE_METHODS:
+        raise ValueError(
+            f'method="{method.name}" needs the distance of every pair, but X lacks some: choose '
+            f"from {', '.join(EDGE_METHODS)}, or pass features with connectivity="
+        )
+    return _along_edges(graph, method, _rule(graph, method), job, weights)
+
+
+def filled_hierarchy(
+    matrix: FilledMatrix, method: Method, algorithm: str, job: Job, weights: Floats
+) -> Hierarchy:
+    with job.memory.holding(4 * matrix.size * (matrix.size - 1)):
+        (pairs, heights), route = find_merges(matrix, method, algorithm, job, weights)
+    is_real = heights <= matrix.threshold
+    merges = Merges(pairs[is_real], heights[is_real])
+    return _whole_tree(matrix.size, merges, method, math.inf)._replace(route=route)
+
+
+def constrained_hierarchy(
+    dataset: Dataset, pairs: Indices, method: Method, algorithm: str, job: Job, weights: Floats
+) -> Hierarchy:
+    """The tree in which two clusters merge only if one of `pairs` joins them."""
+    _check_route(algorithm)
+    method.check(dataset)
+    if method.name in EDGE_METHODS:
+        return _along_edges(measured_graph(dataset, pairs, job), method, Rule.SKIP, job, weights)
+    if not method.needs_euclidean:
+        raise ValueError(f'method="{method.name}" cannot be used with connectivity')
+    if dataset.rows is None:
+        raise ValueError(f'with connectivity, method="{method.name}" needs dense rows of features')
+    _require_room_to_merge(dataset.size, pairs, 16 * dataset.rows.size, job)
+    merges = run_generic(AdjacentMeans(pairs, dataset.rows, method.linkage, weights), math.inf, job)
+    # A merge makes new neighbours, which may be nearer than its parts were to each other.
+    return _whole_tree(dataset.size, merges, replace(method, is_reducible=False), math.inf)
+
+
+def graph_spanning_edges(graph: Graph, algorithm: str, job: Job) -> Merges:
+    """A minimum spanning tree: its edges i < j, lightest first. Absent pairs complete it."""
+    _check_route(algorithm)
+    forest = _forest(graph, job)
+    order = forest.heights.argsort(kind="stable")
+    links = np.sort(_links(graph.size, forest.pairs), axis=1)
+    return Merges(
+        np.concatenate([forest.pairs[order], links]),
+        np.append(forest.heights[order], np.full(len(links), graph.missing)),
+    )
+
+
+def _check_route(algorithm: str) -> None:
+    if algorithm not in ("auto", ROUTE):
+        raise ValueError(f'algorithm must be "auto" or "{ROUTE}" for a graph, not {algorithm!r}')
+
+
+def _rule(graph: Graph, method: Method) -> Rule:
+    if graph.ignores_missing:
+        return Rule.POOL if method.name == "average" else Rule.SKIP
+    return Rule.DILUTE if method.name == "average" and graph.missing < math.inf else Rule.FILL
+
+
+def _along_edges(graph: Graph, method: Method, rule: Rule, job: Job, weights: Floats) -> Hierarchy:
+    if method.name == "single":
+        return _whole_tree(graph.size, _forest(graph, job), method, graph.missing)
+    _require_room_to_merge(graph.size, graph.edges, 0, job)
+    magnitude = graph.longest if math.isinf(graph.missing) else graph.missing
+    # A mean that skips absent edges depends on the order of merges, even of merges far apart.
+    needs_order = rule == Rule.SKIP and method.name != "complete"
+    clusters = GraphClusters(
+        graph.edges,
+        graph.lengths,
+        method.linkage,
+        weights,
+        magnitude,
+        rule,
+        graph.missing,
+        HUB_DEGREE,
+    )
+    merges = run_generic(clusters, math.inf, job) if needs_order else run_chains(clusters, job)
+    del clusters  # its memory serves the linkage matrix
+    return _whole_tree(graph.size, merges, method, graph.missing)
+
+
+def _forest(graph: Graph, job: Job) -> Merges:
+    n_bytes = (BYTES_PER_EDGE + _FOREST_BYTES_PER_EDGE) * len(graph.edges)
+    job.memory.require(n_bytes + _BYTES_PER_ROW * graph.size, "The spanning tree", graph.size, 1)
+    chosen = np.sort(spanning_forest(graph.size, graph.edges, graph.lengths))
+    return Merges(graph.edges.take(chosen, axis=0), graph.lengths[chosen])
+
+
+def _require_room_to_merge(size: int, pairs: Indices, extra: int, job: Job) -> None:
+    n_bytes = (
+        (BYTES_PER_EDGE + _MERGING_BYTES_PER_EDGE) * len(pairs) + _BYTES_PER_ROW * size + extra
+    )
+    job.memory.require(n_bytes, f"Merging along {len(pairs):,} edges", size, 1)
+    if not job.memory.allows(n_bytes + 2 * _HUB_BYTES_PER_EDGE * len(pairs)):
+        degrees = np.bincount(pairs.ravel(), minlength=size)
+        n_bytes += _HUB_BYTES_PER_EDGE * int(degrees[degrees >= HUB_DEGREE].sum())
+        job.memory.require(n_bytes, f"Merging along {len(pairs):,} edges", size, 1)
+
+
+def _links(size: int, pairs: Indices) -> Indices:
+    """Pairs that chain the components together, each named by its lowest row.
+
+    The smallest come first, so that a cut into too few clusters keeps the largest apart.
+    """
+    if len(pairs) == size - 1:
+        return pairs[:0]
+    labels = component_labels(size, pairs)
+    # Labels are numbered in order of first appearance.
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(labels), prepend=-1))
+    firsts = firsts[np.bincount(labels).argsort(kind="stable")]
+    return np.column_stack([np.full(len(firsts) - 1, firsts[0]), firsts[1:]])
+
+
+def _whole_tree(size: int, merges: Merges, method: Method, missing: float) -> Hierarchy:
+    """Join what the merges left apart, last, at the height `missing`."""
+    links = _links(size, merges.pairs)
+    # To `to_linkage_matrix` an infinite height is an overflow, so the highest merge stands in.
+    heights = np.append(merges.heights, np.full(len(links), merges.heights.max(initial=0)))
+    Z = to_linkage_matrix(Merges(np.concatenate([merges.pairs, links]), heights), method)
+    Z[len(merges.pairs) :, 2] = missing
+    return Hierarchy(Z, ROUTE)

@@ -1,0 +1,79 @@
+"""The route for points in low dimension, whose neighbours a kd-tree finds."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from fastlinkage._agglomerative.merge_loops import run_generic, run_reciprocal
+from fastlinkage._agglomerative.merges import Merges
+from fastlinkage._agglomerative.plan import has_means
+from fastlinkage._agglomerative.problem import Problem
+from fastlinkage._agglomerative.routes.levels import in_levels
+from fastlinkage._agglomerative.routes.spanning import survey
+from fastlinkage._kernels.distance.candidates import Candidates
+from fastlinkage._kernels.graph.boruvka import Forest
+from fastlinkage._kernels.graph.kd_queries import find_exits, list_nearest, mark_components
+from fastlinkage._kernels.kdtree.kdtree import KdTree
+from fastlinkage._kernels.merge.complete_clusters import CompleteClusters
+from fastlinkage._kernels.merge.kd_minimax import KdMinimax
+from fastlinkage._kernels.merge.mean_clusters import AverageClusters, MeanClusters
+from fastlinkage._neighbors.kdtree import kdtree_of, leaf_ranges
+from fastlinkage._runtime.job import Job
+
+_LIST_LENGTH = 3
+
+
+def by_kdtree(problem: Problem, job: Job) -> Merges:
+    tree = kdtree_of(problem.space, job)
+    # From here on, neighbours in space are neighbours in memory.
+    names = tree.renumber()
+    pairs, heights = _merge(tree, replace(problem, sizes=problem.sizes[names]), job)
+    return Merges(names[pairs], heights)
+
+
+def _merge(tree: KdTree, problem: Problem, job: Job) -> Merges:
+    method = problem.method
+    if method.name == "single":
+        return _span(tree, problem, job)
+    if method.name == "minimax":
+        return run_generic(KdMinimax(tree), problem.threshold, job)
+    if method.name == "complete":
+        return run_reciprocal(CompleteClusters(tree, problem.sizes), problem.threshold, job)
+    if not has_means(problem):
+        return _average(tree, problem, job)
+    run = run_reciprocal if method.is_reducible else run_generic
+    return run(MeanClusters(tree, method.linkage, problem.sizes), problem.threshold, job)
+
+
+def _average(tree: KdTree, problem: Problem, job: Job) -> Merges:
+    """Exact heights need every distance. The tree would measure the far pairs more than once."""
+    clusters = AverageClusters(tree, problem.method.linkage, problem.sizes)
+    n_left = int((0.6 * tree.size**2) ** (1 / 3)) if np.isinf(problem.threshold) else 1
+    merges = run_reciprocal(clusters, problem.threshold, job, n_left)
+    if clusters.is_finished():
+        return merges
+    rest = replace(problem, space=clusters.space)
+    del clusters
+    return in_levels(rest, merges, job)
+
+
+def _span(tree: KdTree, problem: Problem, job: Job) -> Merges:
+    """Borůvka's rounds. A point searches the tree again only when its list is used up."""
+    threshold = tree.rdist_above(problem.threshold)
+    lists = Candidates(problem.space, _LIST_LENGTH, None, threshold)
+    ranges = leaf_ranges(tree, problem.space)
+    job.map(
+        partial(list_nearest, tree, lists), [(np.arange(*ends),) for ends in ranges], "neighbours"
+    )
+    forest = Forest(tree.size, threshold)
+    forest.consult(lists)
+    job.progress.begin("merging", tree.size - 1, lambda: tree.size - forest.n_components)
+    survey(forest, job)
+    while forest.join() and forest.n_components > 1:
+        survey(forest, job)
+        mark_components(tree, forest)
+        forest.offer(np.concatenate(job.map(partial(find_exits, tree, forest, lists), ranges)))
+    edges, rdists = forest.edges()
+    tree.to_distances(rdists)
+    return Merges(edges, rdists)

@@ -1,0 +1,4 @@
+"""The public functions and their results.
+
+Each opens a `Job`, has `_input` describe `X`, calls one of the packages below and wraps the answer.
+"""

@@ -1,0 +1,158 @@
+"""How far a clustering can be from the best one."""
+
+import math
+from dataclasses import dataclass
+from decimal import ROUND_CEILING, Context
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastlinkage._input.dataset import describe
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.kcenter.eccentricity import nearest_two
+from fastlinkage._neighbors.farthest_first import Traversal, traverse
+from fastlinkage._objectives.partition import (
+    OBJECTIVES,
+    Partition,
+    checked_labels,
+    spacing,
+    spanning_edges,
+)
+from fastlinkage._runtime.job import Job, even_ranges
+from fastlinkage._util import arguments
+from fastlinkage._util.types import Data, Indices, MetricLike
+
+_N_STARTS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """The result of `certify`.
+
+    Attributes
+    ----------
+    objective : str
+        What was measured.
+    k : int
+        The number of clusters.
+    cost : float
+        The cost of the given clustering.
+    lower_bound, upper_bound : float
+        The best cost of any `k` clusters is proven to lie between these. `cost` is the upper
+        one; but for spacing, of which more is better, it is the lower one.
+    ratio : float
+        ``upper_bound / lower_bound``: the most by which the clustering can be off. It is 1 if
+        they are equal, and infinite if only the lower one is zero.
+    witnesses : ndarray
+        ``k + 1`` rows, two of which must share a cluster; or none, if every row has its own.
+        The lower bound is their least distance for "diameter", half of that for "radius", and
+        the least distance at which any row reaches two of them for "discrete_radius".
+        For "spacing", ``n - k + 1`` pairs of rows that form no cycle, so that one pair must be
+        split. The upper bound is the distance of the last, which is the greatest.
+    """
+
+    objective: str
+    k: int
+    cost: float
+    lower_bound: float
+    upper_bound: float
+    witnesses: Indices
+
+    @property
+    def ratio(self) -> float:
+        return bound_ratio(self.lower_bound, self.upper_bound)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Certificate: {self.objective} {self.cost:.6g}, "
+            f"within a factor {rounded_up(self.ratio)} of the best for k = {self.k:,}>"
+        )
+
+
+def bound_ratio(lower: float, upper: float) -> float:
+    return 1.0 if lower == upper else upper / lower if lower else math.inf
+
+
+def rounded_up(ratio: float) -> str:
+    """Four digits that never claim more than was proven."""
+    return f"{float(Context(4, ROUND_CEILING).create_decimal(repr(float(ratio)))):.4g}"
+
+
+class Bound(NamedTuple):
+    value: float
+    witnesses: Indices
+    traversal: Traversal
+
+
+def traversal_bounds(space: Space, k: int, objective: str, job: Job) -> list[Bound]:
+    """Lower bounds on the cost of k < n clusters, from several of Gonzalez's traversals."""
+    bounds, starts = [], [0]
+    for _ in range(min(_N_STARTS, space.size)):
+        found = traverse(space, starts[-1:], k, -math.inf, job)
+        gaps = found.distances.copy()
+        gaps[found.centers] = -1
+        witnesses = np.append(found.centers, gaps.argmax())
+        if objective == "discrete_radius":
+            ranges = even_ranges(space.size, space.size * space.cost * (k + 4))
+            value = min(job.map(partial(nearest_two, space, witnesses), ranges))
+        else:
+            # Only norms have a radius, and they obey the triangle inequality.
+            value = float(gaps.max()) / (2 if objective == "radius" else 1)
+        bounds.append(Bound(value, witnesses, found))
+        # A start at the rim spreads the witnesses best, and the early picks lie there.
+        fresh = [*witnesses[1 : _N_STARTS + 1].tolist(), *range(_N_STARTS + 1)]
+        starts.append(next(row for row in fresh if row not in starts))
+    return bounds
+
+
+def certify(
+    X: Data,
+    labels: Data,
+    objective: str = "diameter",
+    *,
+    metric: MetricLike = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    max_memory: float | None = None,
+    **metric_parameters: Any,
+) -> Certificate:
+    """Prove how far a clustering, from any source, can be from the best with as many clusters.
+
+    The proof holds for any distance: none is assumed to obey the triangle inequality.
+
+    Parameters
+    ----------
+    X, labels, objective, metric, n_jobs, progress, max_memory, **metric_parameters
+        As for `cost`.
+
+    Returns
+    -------
+    Certificate
+        The cost, bounds on the best cost, their ratio, and the rows that prove it.
+
+    Examples
+    --------
+    >>> import fastlinkage as fl
+    >>> proof = fl.certify([[0], [1], [3], [7]], ["a", "a", "b", "b"])
+    >>> proof.cost, proof.lower_bound, proof.witnesses
+    (4.0, 3.0, array([0, 3, 2]))
+    """
+    arguments.one_of("objective", objective, OBJECTIVES)
+    with Job(n_jobs, progress, max_memory) as job:
+        dataset = describe(X, metric, metric_parameters, job)
+        partition = Partition(dataset, checked_labels(labels, dataset.size), job)
+        n, k = dataset.size, partition.k
+        if objective == "spacing":
+            if k == 1:
+                no_pairs = np.empty((0, 2), np.int64)
+                return Certificate(objective, k, math.inf, math.inf, math.inf, no_pairs)
+            tree = spanning_edges(dataset, "auto", job)
+            cost, best = spacing(tree, partition.labels), float(tree.heights[n - k])
+            return Certificate(objective, k, cost, cost, best, tree.pairs[: n - k + 1])
+        cost = partition.cost(objective)
+        if k == n:
+            return Certificate(objective, k, cost, 0.0, cost, np.empty(0, np.int64))
+        bound = max(traversal_bounds(dataset.space, k, objective, job), key=lambda b: b.value)
+    # Rounding can leave a radius just below half of a distance.
+    return Certificate(objective, k, cost, min(bound.value, cost), cost, bound.witnesses)

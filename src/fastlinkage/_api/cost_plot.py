@@ -1,0 +1,89 @@
+"""Pictures of cost against the number of clusters."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastlinkage._api.certify import certify
+from fastlinkage._dendrogram.dendrogram import Dendrogram
+from fastlinkage._dendrogram.plot import new_axes
+from fastlinkage._input.dataset import as_given
+from fastlinkage._util import arguments
+from fastlinkage._util.types import Data, Floats, MetricLike
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_MARKERS = 60
+
+
+def plot_costs(
+    X: Data,
+    tree: Dendrogram,
+    max_k: int = 20,
+    *,
+    objective: str = "diameter",
+    metric: MetricLike = None,
+    ax: "Axes | None" = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    max_memory: float | None = None,
+    **metric_parameters: Any,
+) -> "Axes":
+    """Plot the cost of each cut of a tree, with a certified bound on the best possible cost.
+
+    A good k is one after which the cost levels off. Where the two curves meet, no other
+    clustering is better.
+
+    Parameters
+    ----------
+    X : array_like
+        What the tree was built from.
+    tree : Dendrogram
+        The tree to cut.
+    max_k : int, default 20
+        The most clusters to try.
+    objective, metric, n_jobs, progress, max_memory, **metric_parameters
+        As for `certify`.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    if not isinstance(tree, Dendrogram):
+        raise TypeError(f"tree must be a Dendrogram, as agglomerate returns, not {type(tree)}")
+    given, is_spacing = as_given(X), objective == "spacing"
+    # One cluster has no spacing.
+    ks = range(1 + is_spacing, min(arguments.integer("max_k", max_k, 1), tree.n_leaves) + 1)
+    keywords: dict[str, Any] = {"n_jobs": n_jobs, "progress": progress, "max_memory": max_memory}
+    proofs = [
+        certify(given, tree.cut(k), objective, metric=metric, **keywords, **metric_parameters)
+        for k in ks
+    ]
+    costs = [proof.cost for proof in proofs]
+    bounds = [proof.upper_bound if is_spacing else proof.lower_bound for proof in proofs]
+
+    ax = ax or new_axes(6.4, 4)
+    side = "upper" if is_spacing else "lower"
+    ax.plot(ks, costs, marker="o" if len(ks) <= _MOST_MARKERS else "", ms=4, label="this tree")
+    ax.plot(ks, bounds, "--", color="0.45", label=f"certified {side} bound on the best")
+    ax.fill_between(ks, bounds, costs, alpha=0.12, linewidth=0)
+    ax.legend(frameon=False)
+    return _finished(ax, "number of clusters, k", objective.replace("_", " "))
+
+
+def plot_radii(radii: Floats) -> "Axes":
+    """The covering radius after each of Gonzalez's picks."""
+    ax = new_axes(6.4, 4)
+    marker = "o" if len(radii) <= _MOST_MARKERS else ""
+    ax.plot(np.arange(1, len(radii) + 1), radii, marker=marker, ms=4)
+    return _finished(ax, "number of centres, k", "covering radius")
+
+
+def _finished(ax: "Axes", across: str, up: str) -> "Axes":
+    ax.set(xlabel=across, ylabel=up, ylim=(0, None))
+    ax.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax

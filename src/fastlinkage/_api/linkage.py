@@ -1,0 +1,245 @@
+"""Hierarchical clustering: the public functions."""
+
+import math
+from typing import Any
+
+from fastlinkage._agglomerative.build import Hierarchy, build_hierarchy
+from fastlinkage._agglomerative.graph_hierarchy import (
+    ROUTE,
+    constrained_hierarchy,
+    filled_hierarchy,
+    graph_hierarchy,
+)
+from fastlinkage._agglomerative.methods import Method, resolve_method
+from fastlinkage._agglomerative.threshold import labels_at_height
+from fastlinkage._api.clustering import CenterFinder, Clustering
+from fastlinkage._api.graph_centers import GraphCenterFinder
+from fastlinkage._dendrogram.dendrogram import Dendrogram
+from fastlinkage._dendrogram.leaf_order import (
+    optimally_ordered,
+    ordering_space,
+    require_room_for_ordering,
+)
+from fastlinkage._input.connectivity import adjacent_pairs
+from fastlinkage._input.dataset import Dataset
+from fastlinkage._input.graph import FilledMatrix, Graph, describe_with_gaps
+from fastlinkage._input.weights import checked_weights
+from fastlinkage._runtime.job import Job
+from fastlinkage._util import arguments
+from fastlinkage._util.types import Data, Floats, MetricLike
+
+
+def linkage(
+    X: Data,
+    method: str = "single",
+    metric: MetricLike = None,
+    optimal_ordering: bool = False,
+    *,
+    weights: Data = None,
+    missing: float | str = math.inf,
+    connectivity: Data = None,
+    algorithm: str = "auto",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    max_memory: float | None = None,
+    **metric_parameters: Any,
+) -> Floats:
+    """Cluster hierarchically, and return SciPy's linkage matrix.
+
+    Parameters
+    ----------
+    X : array_like
+        Rows of features; a 1-D condensed distance vector; or, with ``metric="precomputed"``,
+        a square distance matrix. It is never changed. A graph gives the distances of only some
+        pairs: a SciPy sparse matrix with ``metric="precomputed"``, in which a stored zero is an
+        edge and one triangle is enough; a `ThresholdGraph`; or distances with +inf for an absent
+        pair. Graphs take single, complete, average and weighted linkage.
+    method : str, default "single"
+        "single", "complete", "average", "weighted", "minimax" (or "discrete_radius"), "ward",
+        "centroid" or "median". The last three need Euclidean distances.
+    metric : str or callable, optional
+        Any name that SciPy's ``pdist`` takes; "haversine", "spearman" or "precomputed"; or a
+        function of two rows. The default is Euclidean. A condensed vector ignores it.
+    optimal_ordering : bool, default False
+        Flip branches so that the distances between neighbouring leaves have the least sum.
+    weights : array_like of shape (n,), optional
+        How many rows each row stands for, from 1e-12 to 1e12. The tree is that of the repeated
+        rows, so only average, Ward and centroid linkage change. `Z` still counts leaves.
+    missing : float or "ignore", default inf
+        The distance of a pair that is absent from a graph: no smaller than any edge. With
+        "ignore", only the edges that are present count. What cannot be joined is joined last,
+        at infinite height.
+    connectivity : sparse matrix or array_like of shape (n, n), or ThresholdGraph, optional
+        Two clusters may merge only if a cell other than zero, or an edge, joins a row of each.
+        Distances between clusters are then scikit-learn's, and Ward's heights may fall.
+    algorithm : str, default "auto"
+        The route to take, such as "heap". Every route is exact.
+    n_jobs : int, optional
+        The number of threads. The default, or -1, is the cores that this process may use,
+        capped by ``OMP_NUM_THREADS``. It never changes the result.
+    progress : bool, optional
+        Whether to show a bar. By default one appears, on a terminal or in a notebook, after
+        two seconds.
+    max_memory : float, optional
+        The bytes that the call may allocate. The default is most of what is free.
+    **metric_parameters
+        The metric's own parameters: ``p``, ``w``, ``V`` or ``VI``, or a function's keywords.
+
+    Returns
+    -------
+    ndarray of shape (n - 1, 4)
+        Row ``i`` joins two nodes into node ``n + i``, and holds their numbers, the height of
+        the merge and its count of leaves.
+
+    Raises
+    ------
+    ValueError
+        If the input has no right answer. The message names the row, cell or argument.
+    MemoryError
+        If the job would not fit. The message gives its size, and what would fit.
+
+    Examples
+    --------
+    >>> import fastlinkage as fl
+    >>> fl.linkage([[0], [1], [3], [7]], method="complete")
+    array([[0., 1., 1., 2.],
+           [2., 4., 3., 3.],
+           [3., 5., 7., 4.]])
+    """
+    return agglomerate(
+        X,
+        method,
+        metric,
+        optimal_ordering,
+        weights=weights,
+        missing=missing,
+        connectivity=connectivity,
+        algorithm=algorithm,
+        n_jobs=n_jobs,
+        progress=progress,
+        max_memory=max_memory,
+        **metric_parameters,
+    )._Z
+
+
+def agglomerate(
+    X: Data,
+    method: str = "complete",
+    metric: MetricLike = None,
+    optimal_ordering: bool = False,
+    *,
+    weights: Data = None,
+    missing: float | str = math.inf,
+    connectivity: Data = None,
+    algorithm: str = "auto",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    max_memory: float | None = None,
+    **metric_parameters: Any,
+) -> Dendrogram:
+    """Cluster hierarchically, and return a tree that can be cut.
+
+    The parameters are those of `linkage`, but the default method is "complete".
+
+    Examples
+    --------
+    >>> import fastlinkage as fl
+    >>> fl.agglomerate([[0], [1], [3], [7]]).cut(3)
+    array([0, 0, 1, 2])
+    """
+    resolved = resolve_method(method)
+    with Job(n_jobs, progress, max_memory) as job:
+        fill_for = None if optimal_ordering or algorithm == ROUTE else resolved.name
+        given = describe_with_gaps(X, metric, metric_parameters, job, missing, fill_for)
+        if optimal_ordering:
+            require_room_for_ordering(given.size, job)
+        sizes = checked_weights(weights, given.size)
+        Z, route, prototypes = _build(given, connectivity, resolved, algorithm, job, sizes)
+        if optimal_ordering:
+            Z = optimally_ordered(Z, ordering_space(given, job), job)
+    return Dendrogram._built(Z, route, prototypes, given.names)
+
+
+def cluster(
+    X: Data,
+    k: int | None = None,
+    *,
+    threshold: float | None = None,
+    strict: bool = False,
+    method: str = "complete",
+    metric: MetricLike = None,
+    weights: Data = None,
+    missing: float | str = math.inf,
+    connectivity: Data = None,
+    algorithm: str = "auto",
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    max_memory: float | None = None,
+    **metric_parameters: Any,
+) -> Clustering:
+    """Split the rows into `k` clusters, or into clusters that merge no higher than `threshold`.
+
+    Parameters
+    ----------
+    X : array_like
+        As for `linkage`.
+    k : int, optional
+        The exact number of clusters.
+    threshold : float, optional
+        The greatest height of a merge. With complete linkage, no cluster is wider than this.
+    strict : bool, default False
+        Leave out the merges at exactly `threshold`.
+    method : str, default "complete"
+        As for `linkage`.
+    metric, weights, missing, connectivity
+        As for `linkage`.
+    algorithm, n_jobs, progress, max_memory, **metric_parameters
+        As for `linkage`.
+
+    Examples
+    --------
+    >>> import fastlinkage as fl
+    >>> fl.cluster([[0], [1], [3], [7]], threshold=3).labels
+    array([0, 0, 0, 1])
+    """
+    arguments.exactly_one(k=k, threshold=threshold)
+    if threshold is not None:
+        threshold = arguments.non_negative("threshold", threshold)
+    resolved = resolve_method(method)
+    with Job(n_jobs, progress, max_memory) as job:
+        fill_for = None if algorithm == ROUTE else resolved.name
+        given = describe_with_gaps(X, metric, metric_parameters, job, missing, fill_for)
+        sizes = checked_weights(weights, given.size)
+        if threshold is None:
+            k = arguments.integer("k", k, 1, given.size)
+        if threshold is not None and type(given) is Dataset and connectivity is None:
+            limit = math.nextafter(threshold, -math.inf) if strict else threshold
+            labels = labels_at_height(given, resolved, limit, algorithm, job, sizes)
+        else:
+            hierarchy = _build(given, connectivity, resolved, algorithm, job, sizes)
+            labels = Dendrogram._built(*hierarchy).cut(k, height=threshold, strict=strict)
+        source = GraphCenterFinder(given) if isinstance(given, Graph) else CenterFinder(given, job)
+        return Clustering(labels, given.names, source)
+
+
+def _build(
+    given: Dataset | Graph,
+    connectivity: Data,
+    method: Method,
+    algorithm: str,
+    job: Job,
+    weights: Floats,
+) -> Hierarchy:
+    if connectivity is not None and isinstance(given, Graph | FilledMatrix):
+        raise ValueError(
+            "connectivity needs features or a finite distance for every pair, but X is "
+            "already a graph: leave the pairs that may not join out of X"
+        )
+    if isinstance(given, Graph):
+        return graph_hierarchy(given, method, algorithm, job, weights)
+    if isinstance(given, FilledMatrix):
+        return filled_hierarchy(given, method, algorithm, job, weights)
+    if connectivity is None:
+        return build_hierarchy(given, method, algorithm, job, weights)
+    pairs = adjacent_pairs(connectivity, given.size, job)
+    return constrained_hierarchy(given, pairs, method, algorithm, job, weights)

@@ -1,0 +1,50 @@
+"""All pairwise distances."""
+
+from typing import Any
+
+from fastlinkage._input.dataset import as_given, describe, values_of
+from fastlinkage._neighbors.all_pairs import condensed
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Data, Floats, MetricLike
+
+
+def pdist(
+    X: Data,
+    metric: MetricLike = "euclidean",
+    *,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    max_memory: float | None = None,
+    **metric_parameters: Any,
+) -> Floats:
+    """The distance between every two rows, in SciPy's condensed order.
+
+    Parameters
+    ----------
+    X : array_like, sparse matrix or PackedBits, of shape (n, d)
+        Rows of features; or, with ``metric="precomputed"``, a square matrix to condense.
+    metric, n_jobs, progress, max_memory, **metric_parameters
+        As for `linkage`.
+
+    Returns
+    -------
+    ndarray of shape (n * (n - 1) / 2,)
+        The float64 distances of the pairs (0, 1), (0, 2), ..., (n - 2, n - 1).
+
+    Examples
+    --------
+    >>> import fastlinkage as fl
+    >>> fl.pdist([[0, 0], [3, 4], [6, 8]])
+    array([ 5., 10.,  5.])
+    """
+    with Job(n_jobs, progress, max_memory) as job:
+        given = as_given(X)
+        if len(values_of(given).shape) == 1:
+            raise ValueError(
+                "pdist needs rows of features, but X is 1-D. "
+                "For points on a line, pass X.reshape(-1, 1)."
+            )
+        dataset = describe(given, metric, metric_parameters, job)
+        n = dataset.size
+        job.memory.require(4 * n * (n - 1), "The condensed distance matrix", n, 2)
+        return condensed(dataset.space, job)

@@ -1,0 +1,1 @@
+"""The `Dendrogram` result, and what is computed from a linkage matrix alone."""

@@ -1,0 +1,235 @@
+"""The tree of merges."""
+
+import copy
+import math
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from fastlinkage._dendrogram.cophenetic import cophenetic_distances
+from fastlinkage._dendrogram.leaf_order import optimally_ordered, ordering_space
+from fastlinkage._dendrogram.linkage_checks import checked_linkage_matrix
+from fastlinkage._dendrogram.newick import to_newick
+from fastlinkage._dendrogram.plot import plot_tree
+from fastlinkage._input.graph import describe_with_gaps
+from fastlinkage._kernels.dendrogram import linkage_matrix
+from fastlinkage._runtime.job import Job
+from fastlinkage._util import arguments
+from fastlinkage._util.types import Data, Floats, Indices, MetricLike, Names
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Dendrogram:
+    """A hierarchical clustering, as `agglomerate` returns it.
+
+    Parameters
+    ----------
+    Z : array_like of shape (n - 1, 4)
+        A linkage matrix in SciPy's format. It is checked and copied.
+    names : array_like of shape (n,), optional
+        A name for each leaf.
+
+    Attributes
+    ----------
+    Z : ndarray of shape (n - 1, 4)
+        The linkage matrix. Row ``i`` joins two nodes into node ``n + i``, and holds their
+        numbers, the height of the merge and its count of leaves.
+    names : ndarray of shape (n,), or None
+        The leaves' names: by default, the index of the frame that was clustered.
+    algorithm : str or None
+        The route that built the tree.
+    prototypes : ndarray of shape (n - 1,), or None
+        For minimax linkage, the row that is the centre of each merge: no row of that cluster is
+        farther from it than the height of the merge.
+    """
+
+    def __init__(self, Z: Data, names: Data = None) -> None:
+        self._Z = checked_linkage_matrix(Z)
+        self.names: Names | None = None if names is None else np.fromiter(names, object)
+        self.algorithm: str | None = None
+        self.prototypes: Indices | None = None
+        if self.names is not None and len(self.names) != self.n_leaves:
+            raise ValueError(f"names has {len(self.names)} entries for {self.n_leaves} leaves")
+
+    @classmethod
+    def _built(
+        cls, Z: Floats, algorithm: str, prototypes: Indices | None, names: Names | None = None
+    ) -> Self:
+        tree = cls.__new__(cls)
+        tree._Z, tree.algorithm, tree.prototypes, tree.names = Z, algorithm, prototypes, names
+        return tree
+
+    @property
+    def Z(self) -> Floats:
+        # A copy, since the kernels trust the indices, and SciPy's need an array they can write.
+        return self._Z.copy()
+
+    @property
+    def n_leaves(self) -> int:
+        return len(self._Z) + 1
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("a Dendrogram gives out only copies of its linkage matrix")
+        return np.array(self._Z, dtype)
+
+    def __repr__(self) -> str:
+        if self.n_leaves == 1:
+            return "<Dendrogram: 1 leaf>"
+        heights = ", ".join(f"{height:.4g}" for height in self._Z[-3:, 2])
+        return f"<Dendrogram: {self.n_leaves:,} leaves, last merges at {heights}>"
+
+    def cut(
+        self, k: int | None = None, *, height: float | None = None, strict: bool = False
+    ) -> Indices:
+        """Label the leaves by cutting the tree.
+
+        Parameters
+        ----------
+        k : int, optional
+            Undo the last merges until there are exactly `k` clusters.
+        height : float, optional
+            Keep the subtrees in which no merge is above this height.
+        strict : bool, default False
+            Also undo the merges at exactly `height`. With ``height=inf``, this parts just what
+            could not be joined.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Labels from 0, in order of first appearance.
+
+        Examples
+        --------
+        >>> import fastlinkage as fl
+        >>> tree = fl.agglomerate([[0], [1], [3], [7]], method="single")
+        >>> tree.cut(2), tree.cut(height=1)
+        (array([0, 0, 0, 1]), array([0, 0, 1, 2]))
+        """
+        arguments.exactly_one(k=k, height=height)
+        if k is not None:
+            n_merges = self.n_leaves - arguments.integer("k", k, 1, self.n_leaves)
+            is_made = np.arange(len(self._Z)) < n_merges
+        else:
+            limit = arguments.non_negative("height", height)
+            heights = linkage_matrix.highest_within(self._Z)
+            is_made = heights < limit if strict else heights <= limit
+        return linkage_matrix.flat_labels(self._Z, is_made.view(np.uint8))
+
+    def leaves(self) -> Indices:
+        """The rows in the order in which the tree shows them, from left to right."""
+        order = np.empty(self.n_leaves, np.int64)
+        order[linkage_matrix.first_positions(self._Z)[: self.n_leaves]] = np.arange(self.n_leaves)
+        return order
+
+    def optimally_ordered(
+        self,
+        X: Data,
+        metric: MetricLike = None,
+        *,
+        missing: float | str = math.inf,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+        max_memory: float | None = None,
+        **metric_parameters: Any,
+    ) -> Self:
+        """The same tree, flipped so that neighbouring leaves' distances have the least sum.
+
+        It takes cubic time at worst, and 16 n² bytes. Given a graph and no finite `missing`, it
+        first makes the fewest neighbours of absent pairs.
+
+        Parameters
+        ----------
+        X, metric, missing, n_jobs, progress, max_memory, **metric_parameters
+            As for `linkage`.
+
+        Examples
+        --------
+        >>> import fastlinkage as fl
+        >>> X = [[0], [1], [3], [7]]
+        >>> fl.agglomerate(X).optimally_ordered(X).leaves()
+        array([3, 2, 1, 0])
+        """
+        with Job(n_jobs, progress, max_memory) as job:
+            given = describe_with_gaps(X, metric, metric_parameters, job, missing)
+            if given.size != self.n_leaves:
+                raise ValueError(f"X has {given.size} rows, but the tree {self.n_leaves} leaves")
+            tree = copy.copy(self)
+            tree._Z = optimally_ordered(self._Z, ordering_space(given, job), job)
+        return tree
+
+    def cophenetic(
+        self,
+        *,
+        n_jobs: int | None = None,
+        progress: bool | None = None,
+        max_memory: float | None = None,
+    ) -> Floats:
+        """The height at which each two leaves join, in the order of `pdist`.
+
+        Parameters
+        ----------
+        n_jobs, progress, max_memory
+            As for `linkage`.
+
+        Examples
+        --------
+        >>> import fastlinkage as fl
+        >>> fl.agglomerate([[0], [1], [3]]).cophenetic()
+        array([1., 3., 3.])
+        """
+        with Job(n_jobs, progress, max_memory) as job:
+            return cophenetic_distances(self._Z, job)
+
+    def to_newick(self) -> str:
+        """The tree in Newick format, with the leaves' names, or else their numbers.
+
+        A branch's length is its parent's height less its own, so the path between two leaves is
+        twice the height at which they join. An inversion gives a negative length. An infinite
+        length is written 1e999, which readers of decimal numbers take for infinity.
+
+        Examples
+        --------
+        >>> import fastlinkage as fl
+        >>> Z = fl.linkage([[0], [1], [3]])
+        >>> print(fl.Dendrogram(Z, names=["a", "b", "c d"]).to_newick())
+        ('c d':2.0,(a:1.0,b:1.0):1.0);
+        """
+        return to_newick(self._Z, self.names)
+
+    def plot(
+        self,
+        k: int | None = None,
+        *,
+        height: float | None = None,
+        strict: bool = False,
+        max_leaves: int = 60,
+        ax: "Axes | None" = None,
+    ) -> "Axes":
+        """Draw the tree, or the top of a large one. Merges at infinite height are dashed.
+
+        Parameters
+        ----------
+        k, height, strict
+            As for `cut`. With `k` or `height`, each cluster has a colour and a line marks the cut.
+        max_leaves : int, default 60
+            A larger tree is shown as this many branches, each with its count of rows.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new figure, tall enough for the names.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+        """
+        max_leaves = arguments.integer("max_leaves", max_leaves, 2)
+        labels = None if k is None and height is None else self.cut(k, height=height, strict=strict)
+        if k is not None and 1 < k < self.n_leaves:
+            made, undone = self._Z[: 1 - k, 2].max(), self._Z[1 - k :, 2].min()
+            # No line parts the merges of a tie or an inversion.
+            height = made / 2 + undone / 2 if made < undone else None
+        elif height == math.inf and not strict:
+            height = None
+        return plot_tree(self._Z, self.names, labels, height, max_leaves, ax)

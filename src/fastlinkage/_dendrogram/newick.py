@@ -1,0 +1,45 @@
+"""A tree as Newick text."""
+
+import re
+
+import numpy as np
+
+from fastlinkage._kernels.dendrogram.linkage_matrix import first_positions
+from fastlinkage._kernels.dendrogram.walks import post_order
+from fastlinkage._util.types import Floats, Names
+
+# Outside quotes an underscore stands for a space, and some readers give meaning to = and {}.
+_NEEDS_QUOTES = re.compile(r"""[\s()\[\]{}'":;,_=\\]|^$""")
+
+
+def to_newick(Z: Floats, names: Names | None) -> str:
+    n = len(Z) + 1
+    heights = np.append(np.zeros(n), Z[:, 2])
+    parent_heights = heights.copy()
+    parent_heights[Z[:, :2].astype(np.int64)] = Z[:, 2:3]
+    # Two infinite heights are equal, though their difference is NaN.
+    lengths = np.zeros_like(heights)
+    np.subtract(parent_heights, heights, out=lengths, where=parent_heights != heights)
+    # Everything is put in the order of writing first, so that the strings are made in order.
+    nodes = post_order(Z)[:-1]
+    leaves = nodes[nodes < n] if n > 1 else np.zeros(1, np.int64)
+    labels = map(str, leaves.tolist()) if names is None else map(_quoted, names[leaves])
+    if n == 1:
+        return f"{next(labels)};"
+    depths = iter(np.bincount(first_positions(Z)[n:], minlength=n).tolist())
+    texts = map(_decimal if np.isinf(lengths).any() else repr, lengths[nodes].tolist())
+    pieces = [
+        f",{'(' * next(depths)}{next(labels)}:{length}" if is_leaf else f"):{length}"
+        for is_leaf, length in zip((nodes < n).tolist(), texts, strict=True)
+    ]
+    return "".join(pieces)[1:] + ");"
+
+
+def _decimal(length: float) -> str:
+    # Newick has no word for infinity, but this number overflows to it.
+    return repr(length).replace("inf", "1e999")
+
+
+def _quoted(name: object) -> str:
+    text = str(name)
+    return "'" + text.replace("'", "''") + "'" if _NEEDS_QUOTES.search(text) else text

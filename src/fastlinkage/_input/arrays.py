@@ -1,0 +1,223 @@
+"""Turning what the user gave into arrays that the kernels can read."""
+
+import mmap
+import sys
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlinkage._kernels.distance.matrix import extremes
+from fastlinkage._runtime.job import Job, even_ranges
+from fastlinkage._util.types import Data, Indices, Names, Numbers, Reals
+
+_TILE_CELLS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Table:
+    """Real numbers, with the names that a frame gave its rows and columns."""
+
+    values: NDArray[Any]
+    names: Names | None = None
+    columns: list[Any] | None = None
+    # The rows' numbers in messages, if the table is made of parts of others.
+    numbers: Indices | None = None
+
+    def row(self, row: int) -> str:
+        number = row if self.numbers is None else self.numbers[row]
+        return f"row {number}" + ("" if self.names is None else f" ({str(self.names[row])!r})")
+
+    def cell(self, row: int, column: int) -> str:
+        name = column if self.columns is None else self.columns[column]
+        return f"{self.row(row)}, column {name!r}"
+
+
+def as_table(X: Data) -> Table:
+    """Read an array, a list or a frame, without copying an array. Missing cells become NaN."""
+    if isinstance(X, Table):
+        return X
+    if type(X) is np.ndarray and X.ndim in (1, 2) and X.dtype.kind in "biuf":
+        return Table(X)
+    if _is_instance(X, "pandas", "DataFrame"):
+        is_default = _is_instance(X.index, "pandas", "RangeIndex") and (
+            (X.index.start, X.index.step) == (0, 1)
+        )
+        return _from_frame(X, None if is_default else np.array(X.index))
+    if _is_instance(X, "polars", "DataFrame"):
+        return _from_frame(X, None)
+    if _is_instance(X, "pandas", "Series") or _is_instance(X, "polars", "Series"):
+        return Table(_from_frame(X.to_frame(), None).values[:, 0])
+    if hasattr(X, "toarray"):
+        raise TypeError("X must be dense here. If it holds features, pass X.toarray().")
+    try:
+        values = np.asarray(X)
+    except ValueError as error:
+        raise ValueError("X is not a table: its rows differ in length") from error
+    if values.ndim not in (1, 2):
+        raise ValueError(
+            f"X must be a table of rows or a condensed vector, but it has {values.ndim} dimensions"
+        )
+    if values.dtype.kind not in "biuf":
+        values = _from_objects(values if isinstance(X, np.ndarray) else np.array(X, object))
+    if isinstance(X, np.ndarray) and type(X) is not np.ndarray and np.ma.is_masked(X):
+        values = np.where(np.ma.getmaskarray(X), np.nan, values)
+    return Table(values)
+
+
+def is_sparse(X: Data) -> bool:
+    return (
+        hasattr(X, "tocsr")
+        and "scipy.sparse" in sys.modules
+        and sys.modules["scipy.sparse"].issparse(X)
+    )
+
+
+def _is_instance(value: object, module: str, name: str) -> bool:
+    # Whoever holds such an object has already imported its library.
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+
+
+def _from_frame(frame: Any, names: Names | None) -> Table:
+    is_pandas = hasattr(frame, "iloc")
+    columns = list(frame.columns)
+    for place, (column, dtype) in enumerate(zip(columns, frame.dtypes, strict=True)):
+        if not is_pandas:
+            is_real = dtype.is_numeric() or dtype.to_python() is bool
+        elif dtype == np.dtype(object):
+            is_real = all(map(_is_real, frame.iloc[:, place].dropna()))
+        else:
+            is_real = dtype.kind in "biuf"
+        if not is_real:
+            raise ValueError(
+                f"column {column!r} holds {dtype}, not real numbers: drop it, or encode it"
+            )
+    if not is_pandas:
+        values = frame.to_numpy()
+        if values.dtype == object:
+            values = frame.cast(float).to_numpy()
+    elif any(
+        all(isinstance(dtype, np.dtype) and dtype.kind in kinds for dtype in frame.dtypes)
+        for kinds in ("f", "b", "i", "u")
+    ):
+        values = frame.to_numpy()
+    else:
+        values = frame.astype("Float64").to_numpy(np.float64, na_value=np.nan)
+    return Table(values, names, columns)
+
+
+def _is_real(value: object) -> bool:
+    is_text_or_complex = isinstance(value, (str, bytes, complex, np.complexfloating))
+    is_time = isinstance(value, (np.datetime64, np.timedelta64))
+    return hasattr(value, "__float__") and not is_text_or_complex and not is_time
+
+
+def _from_objects(values: NDArray[Any]) -> Reals:
+    for place, value in np.ndenumerate(values):
+        if not _is_real(value):
+            where = Table(values).cell(*place) if values.ndim == 2 else f"place {place[0]}"
+            raise ValueError(f"X must hold real numbers, but {where} holds {value!r}")
+    return values.astype(np.float64)
+
+
+def readable(values: NDArray[Any], job: Job, *, any_row_stride: bool = False) -> Reals:
+    """The same numbers as native, row-major float32 or float64: in place, if they are already."""
+    if _is_ready(values):
+        return values
+    dtype = np.dtype(np.float32 if np.can_cast(values.dtype, np.float32) else np.float64)
+    is_row_major = values.flags.c_contiguous or (
+        any_row_stride and values.strides[-1] == dtype.itemsize
+    )
+    if values.dtype == dtype and values.flags.aligned and is_row_major:
+        return values
+    return _copied(values, dtype, job)
+
+
+def readable_features(values: Numbers, job: Job) -> Numbers:
+    """The same numbers in a native type no wider than their own, and in place if that is wise."""
+    if _is_ready(values):
+        return values
+    kind = "u" if values.dtype == bool else values.dtype.kind
+    dtype = np.dtype(f"{kind}{min(values.itemsize, 8)}")
+    # Scattered cells are slow to gather, but a file may be too large to copy.
+    is_gathered = values.shape[1] == 1 or values.strides[1] == values.itemsize
+    if values.dtype == dtype and values.flags.aligned and (is_gathered or _is_mapped(values)):
+        return values
+    return _copied(values, dtype, job)
+
+
+def _is_mapped(values: Any) -> bool:
+    while isinstance(values, np.ndarray):
+        values = values.base
+    return isinstance(values, mmap.mmap)
+
+
+def _copied(values: Numbers, dtype: np.dtype[Any], job: Job) -> Numbers:
+    job.memory.require(
+        values.size * dtype.itemsize,
+        f"A {dtype} copy of X",
+        len(values),
+        1,
+        "A row-major float32 or float64 array is read without a copy.",
+    )
+    copy = np.empty(values.shape, dtype)
+
+    def convert(first: int, last: int) -> None:
+        with np.errstate(over="ignore"):
+            copy[first:last] = values[first:last]
+
+    job.map(convert, even_ranges(len(values), values.size))
+    return copy
+
+
+def tile_ranges(n_rows: int, n_columns: int) -> list[tuple[int, int]]:
+    """Ranges of so few rows that a temporary copy of one stays in the cache."""
+    step = max(1, _TILE_CELLS // n_columns)
+    return [(first, min(first + step, n_rows)) for first in range(0, n_rows, step)]
+
+
+def is_plain(values: Numbers) -> bool:
+    """Whether the array is row-major float32 or float64, which every kernel reads."""
+    return values.dtype.char in "fd" and values.flags.c_contiguous
+
+
+def _is_ready(values: Numbers) -> bool:
+    return is_plain(values) and values.dtype.isnative and values.flags.aligned
+
+
+def value_range(values: Numbers, job: Job) -> tuple[float, float]:
+    """The least and the greatest value; both NaN if any is not finite."""
+
+    def of_tile(first: int, last: int) -> tuple[float, float]:
+        dtype = np.promote_types(values.dtype, np.float32)
+        return extremes(np.ascontiguousarray(values[first:last], dtype).reshape(-1))
+
+    if is_plain(values):
+        flat = values.reshape(-1)
+        parts = [(flat[first:last],) for first, last in even_ranges(flat.size, flat.size / 2)]
+        ranges = job.map(extremes, parts)
+    else:
+        ranges = job.map(of_tile, tile_ranges(*values.shape))
+    if len(ranges) == 1:
+        return ranges[0]
+    lows, highs = np.transpose(ranges)
+    return float(lows.min()), float(highs.max())
+
+
+def first_non_finite(values: Numbers) -> int:
+    """The flat position of the first value that is not finite."""
+    step = 1 << 20
+    for start in range(0, values.size, step):
+        is_finite = np.isfinite(values.flat[start : start + step])
+        if not is_finite.all():
+            return start + int(is_finite.argmin())
+    raise AssertionError("every value is finite")
+
+
+def non_finite_error(table: Table) -> ValueError:
+    row, column = divmod(first_non_finite(table.values), table.values.shape[1])
+    return ValueError(
+        f"X holds {table.values[row, column]} at {table.cell(row, column)}. "
+        "Drop or fill the missing and infinite values first."
+    )

@@ -1,0 +1,91 @@
+"""The stored cells of a sparse matrix or an edge list, and the edges that they describe."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlinkage._input.edge_list import EdgeList
+from fastlinkage._input.precomputed import RELATIVE_ROUNDING, rounding_of
+from fastlinkage._kernels.graph.edge_lists import MirrorsDiffer, RepeatedCell, undirected_edges
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Floats, Indices
+
+MOST_CELLS = 2**31 - 1  # the kernels number rows and edges in 32 bits
+_BYTES_PER_CELL = 48
+_BYTES_PER_ROW = 16
+
+
+class Entries(NamedTuple):
+    size: int
+    rows: NDArray[np.int32]
+    columns: NDArray[np.int32]
+    values: NDArray[Any]
+
+    def show(self, place: int) -> str:
+        return f"row {self.rows[place]}, column {self.columns[place]} is {self.values[place]:.9g}"
+
+
+def stored_cells(graph: Any, name: str, job: Job) -> Entries:
+    """The cells of an `EdgeList` or a sparse matrix, checked to lie inside a square."""
+    is_list = isinstance(graph, EdgeList)
+    shape = (graph.n_rows, graph.n_rows) if is_list else graph.shape
+    if len(shape) != 2 or shape[0] != shape[1]:
+        raise ValueError(f"{name} must be square to be a graph, but it has shape {shape}")
+    size, count = int(shape[0]), len(graph.edges) if is_list else int(graph.nnz)
+    if size == 0:
+        raise ValueError(f"{name} has no rows")
+    if max(size, count) > MOST_CELLS:
+        raise ValueError(f"{name} may have at most {MOST_CELLS:,} rows, and as many stored cells")
+    job.memory.require(_BYTES_PER_CELL * count + _BYTES_PER_ROW * size, f"Reading {name}", size, 1)
+
+    if is_list:
+        (rows, columns), values = np.asarray(graph.edges).T, np.asarray(graph.weights)
+    else:
+        coo = graph.tocoo(copy=False)
+        (rows, columns), values = coo.coords, coo.data
+    if values.dtype.kind not in "biuf":
+        raise ValueError(f"{name} must hold real numbers, not {values.dtype}")
+    for ends in (rows, columns):
+        if ends.shape != values.shape or (ends.size and not 0 <= ends.min() <= ends.max() < size):
+            raise ValueError(f"each edge of {name} needs a length, and rows from 0 to {size - 1}")
+    return Entries(
+        size, np.ascontiguousarray(rows, np.int32), np.ascontiguousarray(columns, np.int32), values
+    )
+
+
+def measured_edges(cells: Entries) -> tuple[Indices, Floats]:
+    """The pairs i < j that have a finite distance in either triangle, and those distances."""
+    values = np.ascontiguousarray(cells.values, np.float64)
+    largest = float(values.max(initial=0, where=values < np.inf))
+    rounding = rounding_of(cells.values.dtype, largest)
+    if not values.min(initial=0) >= -rounding:
+        raise ValueError(
+            f"a distance must not be negative or NaN, but {cells.show(int(values.argmin()))}"
+        )
+    (diagonal,) = (cells.rows == cells.columns).nonzero()
+    if values[diagonal].max(initial=0) > max(rounding, RELATIVE_ROUNDING * largest):
+        worst = cells.show(diagonal[values[diagonal].argmax()])
+        raise ValueError(
+            f"X is not a graph of distances: its diagonal must be zero or absent, but {worst}. "
+            "If it holds similarities, convert the stored ones, as by X.data = 1 - X.data."
+        )
+    try:
+        return undirected_edges(*cells[:3], values, False, RELATIVE_ROUNDING, rounding)
+    except RepeatedCell as error:
+        row, column = error.args
+        raise ValueError(
+            f"X stores row {row}, column {column} more than once, and SciPy would add the "
+            "distances up: keep one entry for each pair"
+        ) from None
+    except MirrorsDiffer as error:
+        row, column, value, mirror = error.args
+        raise ValueError(
+            f"the triangles of X disagree: row {row}, column {column} is {value:.9g}, but row "
+            f"{column}, column {row} is {mirror:.9g}. Make them equal, or pass one triangle."
+        ) from None
+
+
+def distinct_pairs(cells: Entries) -> Indices:
+    """The pairs i < j that have a cell in either triangle, whatever its value."""
+    return undirected_edges(*cells[:3], np.zeros(len(cells.rows)), True, 0, 0)[0]

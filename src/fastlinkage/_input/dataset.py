@@ -1,0 +1,150 @@
+"""One checked description of whatever was given as `X`."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fastlinkage._input import compact_metrics
+from fastlinkage._input.arrays import (
+    Table,
+    as_table,
+    is_sparse,
+    non_finite_error,
+    readable_features,
+    value_range,
+)
+from fastlinkage._input.bit_rows import PackedBits, first_equal_bits
+from fastlinkage._input.metrics import Features, Metric, check_keywords, resolve_metric
+from fastlinkage._input.precomputed import condensed_space, looks_like_distances, square_space
+from fastlinkage._input.sparse_rows import SparseRows, cleaned, looks_like_graph, sparse_rows
+from fastlinkage._kernels.base.duplicates import first_equal_rows, first_equal_sparse_rows
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Data, Indices, MetricLike, Names, Numbers
+
+Given: TypeAlias = Table | PackedBits | SparseRows
+Rows: TypeAlias = Numbers | PackedBits | SparseRows
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """The items to cluster. `metric` is None if distances were given.
+
+    Otherwise their features are either dense `rows`, of any real type and strides, or `compact`.
+    """
+
+    space: Space
+    names: Names | None = None
+    rows: Numbers | None = None
+    metric: Metric | None = None
+    compact: PackedBits | SparseRows | None = None
+
+    @property
+    def size(self) -> int:
+        return self.space.size
+
+    @property
+    def features(self) -> Rows | None:
+        return self.compact if self.rows is None else self.rows
+
+    def first_equals(self) -> Indices | None:
+        """For each row, the lowest that equals it; None if equal rows may not be at distance 0."""
+        metric = self.metric
+        if metric is None or metric.name == "russellrao":
+            return None
+        return self.first_equals_among(None) if metric.has_kernel or self.rows is None else None
+
+    def first_equals_among(self, items: Indices | None) -> Indices:
+        """For each of these rows of features, the first place among them with an equal row."""
+        if isinstance(self.compact, PackedBits):
+            return first_equal_bits(self.compact, items)
+        if isinstance(self.compact, SparseRows):
+            return first_equal_sparse_rows(*self.compact.parts(), items)
+        assert self.rows is not None
+        return first_equal_rows(self.rows, items)
+
+
+def as_given(X: Data) -> Given:
+    """Read `X` in its own form. `describe` takes the result in its place."""
+    if isinstance(X, PackedBits | SparseRows):
+        return X
+    return sparse_rows(X) if is_sparse(X) else as_table(X)
+
+
+def values_of(given: Given) -> Rows:
+    return given.values if isinstance(given, Table) else given
+
+
+def describe(X: Data, metric: MetricLike, parameters: Mapping[str, Any], job: Job) -> Dataset:
+    given = as_given(X)
+    if isinstance(given, Table) and given.values.ndim == 1:
+        check_keywords(parameters, ("p", "w", "V", "VI"), "any metric")
+        return Dataset(condensed_space(given, job))
+    if isinstance(metric, str) and metric == "precomputed":
+        if not isinstance(given, Table):
+            raise TypeError(
+                "this needs the distance of every pair, but a sparse X lacks some. Only linkage, "
+                "agglomerate, cluster, minimum_spanning_tree and threshold_graph take a graph."
+            )
+        check_keywords(parameters, (), "a precomputed matrix")
+        _require_cells(given)
+        return Dataset(square_space(given, job), given.names)
+
+    resolved = resolve_metric(metric, parameters)
+    if metric is None and _looks_like_distances(given, job):
+        raise ValueError(
+            "X looks like a distance matrix: it is square, symmetric and not negative, with a zero "
+            'diagonal. Say metric="precomputed", or metric="euclidean" if its rows are features.'
+        )
+    return describe_features(given, resolved, job)
+
+
+def _looks_like_distances(given: Given, job: Job) -> bool:
+    if isinstance(given, SparseRows):
+        return len(given) == given.shape[1] and looks_like_graph(cleaned(given, job))
+    return isinstance(given, Table) and looks_like_distances(given, job)
+
+
+def describe_features(
+    given: Given, metric: Metric, job: Job, numbers: Indices | None = None
+) -> Dataset:
+    """Messages call the rows by their `numbers`, if those are given."""
+    _require_cells(given)
+    if not isinstance(given, Table):
+        numbers = np.arange(len(given)) if numbers is None else numbers
+        if isinstance(given, PackedBits):
+            space = compact_metrics.bit_space(metric, given, numbers)
+            return Dataset(space, metric=metric, compact=given)
+        rows = cleaned(given, job)
+        space = compact_metrics.sparse_space(metric, rows, numbers)
+        return Dataset(space, metric=metric, compact=rows)
+
+    table = given if numbers is None else replace(given, numbers=numbers)
+    if (bits := compact_metrics.packed_for(metric, table, job)) is not None:
+        return replace(describe_features(bits, metric, job), names=table.names)
+    features = checked_features(table, job)
+    metric = metric.fitted(features)
+    if metric.function is not None:
+        # Nothing says that the user's function is safe to call from another thread.
+        job.n_threads = 1
+    return Dataset(metric.space(features), table.names, features.table.values, metric)
+
+
+def checked_features(table: Table, job: Job) -> Features:
+    _require_cells(table)
+    values = readable_features(table.values, job)
+    if values is not table.values:
+        table = replace(table, values=values)
+    low, high = value_range(values, job)
+    if math.isnan(low):
+        raise non_finite_error(table)
+    return Features(table, low, high)
+
+
+def _require_cells(given: Given) -> None:
+    shape = values_of(given).shape
+    if 0 in shape:
+        raise ValueError(f"X has no {'columns' if shape[0] else 'rows'}")

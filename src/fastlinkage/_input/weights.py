@@ -1,0 +1,29 @@
+"""Checking the weights of rows."""
+
+import numpy as np
+
+from fastlinkage._util.types import Data, Floats
+
+# Within this range, no product of two clusters' weights and a squared distance overflows.
+_LEAST, _MOST = 1e-12, 1e12
+
+
+def checked_weights(weights: Data, n_rows: int) -> Floats:
+    """How many rows each row stands for: one each, if `weights` is None."""
+    if weights is None:
+        return np.ones(n_rows)
+    given = np.asarray(weights)
+    if given.dtype.kind not in "iuf":
+        raise TypeError(f"weights must be real numbers, not {given.dtype}")
+    if given.shape != (n_rows,):
+        raise ValueError(f"weights must have shape ({n_rows},), one for a row, not {given.shape}")
+    checked: Floats = given.astype(np.float64)
+    checked[np.ma.getmaskarray(weights) if np.ma.isMaskedArray(weights) else []] = np.nan
+    is_valid = (checked >= _LEAST) & (checked <= _MOST)
+    if not is_valid.all():
+        row = int(is_valid.argmin())
+        raise ValueError(
+            f"weights must be from {_LEAST:g} to {_MOST:g}, but weights[{row}] is {checked[row]}: "
+            "drop rows of no weight, or rescale the weights"
+        )
+    return checked

@@ -1,0 +1,83 @@
+/* Vector primitives, built once per instruction set and chosen at run time.
+ *
+ * Lanes always hold different points, never parts of one sum, so every instruction set gives
+ * the same bits. simd.pxd documents each primitive. */
+#ifndef FASTLINKAGE_SIMD_H
+#define FASTLINKAGE_SIMD_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef int64_t Index;
+
+enum { WIDEST_VECTOR = 8, LEAF = 16, PANEL_WIDTH = 16 };
+
+typedef enum Formula {
+    EUCLIDEAN, SQEUCLIDEAN, CITYBLOCK, CHEBYSHEV, MINKOWSKI, HAMMING, COSINE, ARC, PRODUCT
+} Formula;
+
+typedef struct {
+    Formula formula;
+    Index dimension;
+    double p;
+    double unit;
+} Kernel;
+
+typedef enum { LEAST, GREATEST, SUM, LEAST_PLUS } Fold;
+
+typedef struct {
+    const double *columns;
+    Index count;
+    double limits[LEAF], slopes[LEAF], shunned[LEAF];
+} Packet;
+
+typedef enum { SQUARE, STEP, MARGIN, TERM, N_FIELDS } Field;
+typedef enum { GAP, SQUARE_PLUS_TERMS, SQUARE_OVER_TERMS } Form;
+
+typedef struct {
+    Index n_words;
+    Form form;
+    double unit;
+} QuantizedLayout;
+
+typedef struct {
+    const char *name;
+    void (*distances)(const Kernel *kernel, const double *rows, Index n_rows,
+                      const double *columns, Index column_stride, Index n_columns,
+                      double *out, Index out_stride);
+    Index (*finish_products)(const Kernel *kernel, double *row, double own, const double *squares,
+                             double least_share, Index count);
+    void (*extremes64)(const double *values, Index count, double *low, double *high);
+    void (*extremes32)(const float *values, Index count, double *low, double *high);
+    Index (*argmin)(const double *values, Index count);
+    Index (*argmin_before)(const double *values, const Index *stamps, Index limit, Index count);
+    Index (*select_below)(const double *values, const double *limits, double limit,
+                          const Index *labels, Index label, Index count, Index *out);
+    void (*insert_sorted)(double *values, Index *tags, Index count, double value, Index tag);
+    void (*relax)(double *best, Index *tags, const double *values, Index tag, Index count);
+    void (*fold)(Fold how, double *totals, const double *values, double weight, double scale,
+                 Index count);
+    void (*sum_rows)(double *totals, const double *tile, const double *weights, Index n_rows,
+                     double scale, Index count);
+    void (*add_squares)(double *totals, const double *values, const double *weights, double weight,
+                        double scale, Index count);
+    unsigned (*lanes_near_box)(const Kernel *rdist, const Packet *packet, const double *box);
+    unsigned (*leaf_rdists)(const Kernel *rdist, const double *point, const double *leaf,
+                            double limit, double *out);
+    Index (*least_of_leaf)(const double *rdists, double limit);
+    unsigned (*places_below)(const double *values, const double *limits, double factor);
+    void (*quantized_bounds)(const QuantizedLayout *layout, const int32_t **rows, Index n_rows,
+                          const int32_t *panels, Index first, Index last, double *out,
+                          Index out_stride);
+} Primitives;
+
+/* The rank-th instruction set that this processor runs, narrowest first; NULL past the last. */
+const Primitives *supported_primitives(int rank);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,1 @@
+"""Building, cutting, walking and ordering linkage matrices."""

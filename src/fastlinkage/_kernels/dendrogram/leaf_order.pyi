@@ -1,0 +1,9 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlinkage._util.types import Floats, Indices
+
+class LeafOrder:
+    def __init__(self, Z: Floats, starts: Indices, distances: Floats) -> None: ...
+    def measure(self, node: int, first: int, last: int) -> None: ...
+    def swaps(self) -> NDArray[np.bool_]: ...

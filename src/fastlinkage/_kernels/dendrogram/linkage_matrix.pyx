@@ -1,0 +1,129 @@
+"""Building and reading SciPy's linkage matrix."""
+
+from libc.math cimport INFINITY
+
+from fastlinkage._kernels.base.prefetch cimport AHEAD, prefetch
+from fastlinkage._kernels.base.simd cimport Index
+
+import numpy as np
+
+
+def are_finite_and_rising(const double[::1] heights):
+    cdef Index k
+    cdef double last = 0
+    for k in range(heights.shape[0]):
+        if not last <= heights[k] < INFINITY:
+            return False
+        last = heights[k]
+    return True
+
+
+def level_heights(Index n_leaves, const Index[:, ::1] pairs, double[::1] heights):
+    """Lift any merge that rounding has left below one that it contains.
+
+    Each pair names two clusters, and the first name is kept.
+    """
+    cdef double[::1] tops = np.zeros(n_leaves)
+    cdef Index k
+    with nogil:
+        for k in range(pairs.shape[0]):
+            heights[k] = max(heights[k], tops[pairs[k, 0]], tops[pairs[k, 1]])
+            tops[pairs[k, 0]] = heights[k]
+
+
+def build(const Index[:, ::1] pairs, const double[::1] heights):
+    """The linkage matrix of merges that each name any leaf of their two sides."""
+    cdef Index n = pairs.shape[0] + 1, k, a, b, a_node, b_node, a_count, b_count
+    result = np.empty((n - 1, 4))
+    cdef double[:, ::1] Z = result
+    # A leaf's parent; or for a root, minus one more than its node.
+    cdef Index[::1] links = np.empty(n, np.int64)
+    cdef Index[::1] counts = np.empty(n, np.int64)
+    with nogil:
+        for k in range(n):
+            links[k] = -1 - k
+        for k in range(n - 1):
+            if k + 2 * AHEAD < n - 1:
+                prefetch(&links[pairs[k + 2 * AHEAD, 0]])
+                prefetch(&links[pairs[k + 2 * AHEAD, 1]])
+                prefetch_root(&links[0], &counts[0], pairs[k + AHEAD, 0])
+                prefetch_root(&links[0], &counts[0], pairs[k + AHEAD, 1])
+            a, b = root_by_links(&links[0], pairs[k, 0]), root_by_links(&links[0], pairs[k, 1])
+            a_node, b_node = -1 - links[a], -1 - links[b]
+            a_count = counts[a] if a_node >= n else 1
+            b_count = counts[b] if b_node >= n else 1
+            Z[k, 0], Z[k, 1] = min(a_node, b_node), max(a_node, b_node)
+            Z[k, 2], Z[k, 3] = heights[k], a_count + b_count
+            if a_count < b_count:
+                a, b = b, a
+            links[b], links[a], counts[a] = a, -1 - (n + k), a_count + b_count
+    return result
+
+
+cdef inline void prefetch_root(const Index* links, const Index* counts, Index leaf) noexcept nogil:
+    leaf = leaf if links[leaf] < 0 else links[leaf]
+    prefetch(&links[leaf])
+    prefetch(&counts[leaf])
+
+
+cdef inline Index root_by_links(Index* links, Index leaf) noexcept nogil:
+    cdef Index root = leaf
+    while links[root] >= 0:
+        root = links[root]
+    if root != leaf:
+        links[leaf] = root
+    return root
+
+
+def highest_within(const double[:, ::1] Z):
+    """For each merge, the greatest height in its subtree: its own, but for inversions."""
+    cdef Index n = Z.shape[0] + 1, k
+    result = np.zeros(2 * n - 1)
+    cdef double[::1] tops = result
+    with nogil:
+        for k in range(n - 1):
+            tops[n + k] = max(Z[k, 2], tops[<Index>Z[k, 0]], tops[<Index>Z[k, 1]])
+    return result[n:]
+
+
+def flat_labels(const double[:, ::1] Z, const unsigned char[::1] is_made):
+    """The leaves' labels after the chosen merges, in order of first appearance.
+
+    Each merge below a chosen one must be chosen too.
+    """
+    cdef Index n = Z.shape[0] + 1, k, top, count = 0
+    # Merges and leaves first learn the highest chosen merge above them, counted from one. Then
+    # `tops` serves again, for the labels of those highest merges.
+    cdef Index[::1] tops = np.zeros(n, np.int64)
+    result = np.zeros(n, np.int64)
+    cdef Index[::1] labels = result
+    cdef Index side, child
+    with nogil:
+        for k in range(n - 2, -1, -1):
+            top = tops[k] if tops[k] else k + 1
+            tops[k] = 0
+            for side in range(2 if is_made[k] else 0):
+                child = <Index>Z[k, side]
+                (&labels[child] if child < n else &tops[child - n])[0] = top
+        for k in range(n):
+            top = labels[k]
+            if top == 0 or tops[top] == 0:
+                count += 1
+                tops[top] = count
+            labels[k] = tops[top] - 1
+    return result
+
+
+def first_positions(const double[:, ::1] Z):
+    """For each node, leaves first, the place of its first leaf from the left."""
+    cdef Index n = Z.shape[0] + 1, k, left
+    result = np.zeros(2 * n - 1, np.int64)
+    cdef Index[::1] positions = result
+    with nogil:
+        for k in range(n - 2, -1, -1):
+            prefetch(&Z[max(<Index>Z[max(k - AHEAD, 0), 0] - n, 0), 3])
+            left = <Index>Z[k, 0]
+            positions[left] = positions[n + k]
+            positions[<Index>Z[k, 1]] = positions[n + k] + (
+                1 if left < n else <Index>Z[left - n, 3])
+    return result

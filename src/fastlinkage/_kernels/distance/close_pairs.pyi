@@ -1,0 +1,16 @@
+from collections.abc import Callable
+
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._util.types import Floats, Indices
+
+class PairList:
+    def __init__(self, reserve: Callable[[int], None]) -> None: ...
+    def arrays(self) -> tuple[Indices, Floats]: ...
+
+def sweep_close_pairs(
+    space: Space, lower_bounds: Space, limit: float, found: PairList, first: int, last: int
+) -> None: ...
+def link_close_pairs(
+    space: Space, limit: float, parents: Indices, first: int, last: int, first_column: int = 0
+) -> None: ...
+def label_sets(parents: Indices) -> Indices: ...

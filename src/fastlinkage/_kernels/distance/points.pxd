@@ -1,0 +1,15 @@
+from fastlinkage._kernels.base.dense cimport DenseRows
+from fastlinkage._kernels.base.simd cimport Index, Kernel
+from fastlinkage._kernels.distance.space cimport Space
+
+
+cdef class PointSpace(Space):
+    cdef Kernel kernel
+    cdef double scale
+    cdef bint is_normalized
+    cdef object features
+    cdef DenseRows rows
+    cdef const double[:, ::1] normalizers
+
+    cdef void load(self, const Index* items, Index count, double* out,
+                   Index item_stride, Index coordinate_stride) noexcept nogil

@@ -1,0 +1,132 @@
+"""Distances computed from rows of features."""
+
+from libc.math cimport fabs, frexp, ldexp, sqrt
+from libc.stdlib cimport free
+
+from fastlinkage._kernels.base.dense cimport Affine, Request, dense_rows, read_row, read_rows
+from fastlinkage._kernels.base.interrupt cimport check_interrupt
+from fastlinkage._kernels.base.simd cimport WIDEST_VECTOR, Formula, simd
+from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, allocate
+
+import numpy as np
+
+cdef enum:
+    PANEL = 64  # points turned into columns at a time
+    WIDE = 96  # from this dimension, loading a panel costs enough to share among more rows
+    # A row of normalizers is laid out as an Affine.
+    PRESCALE = 0
+    SHIFT = 1
+    POSTSCALE = 2
+
+
+cdef class PointSpace(Space):
+    """Rows of floats or integers, read in place and compared in float64.
+
+    Coordinates are multiplied by `scale`, a power of two that keeps their squares in range,
+    or are put through their row's `normalizers`.
+    """
+
+    def __init__(self, features, Formula formula, double magnitude, *,
+                 double p=2, double scale=1, normalizers=None):
+        n_rows, dimension = features.shape
+        super().__init__(n_rows, magnitude, 1 + dimension / 6)
+        self.kernel = Kernel(formula, dimension, p, 1 / scale)
+        self.scale = scale
+        self.features = features
+        self.rows = dense_rows(features)
+        self.is_normalized = normalizers is not None
+        self.normalizers = normalizers
+        if dimension >= WIDE:
+            self.tile_rows = TILE_COLUMNS
+
+    def middle(self, rows):
+        """The median coordinates of a sample of these rows. One far point would drag a mean."""
+        cdef Index[::1] sample = np.array(rows[::1 + len(rows) // 64])
+        cdef double[:, ::1] points = np.empty((sample.shape[0], self.kernel.dimension))
+        self.load(&sample[0], sample.shape[0], &points[0, 0], points.shape[1], 1)
+        return np.sort(points, axis=0)[sample.shape[0] // 2]
+
+    cdef void load(self, const Index* items, Index count, double* out,
+                   Index item_stride, Index coordinate_stride) noexcept nogil:
+        """Write the coordinates that the kernel compares."""
+        cdef Affine scaled = Affine(self.scale, 0, 1)
+        cdef const Affine* changes = &scaled
+        if self.is_normalized:
+            changes = <const Affine*>&self.normalizers[0, 0]
+        read_rows(&self.rows, Request(items, count, changes, self.is_normalized, out, item_stride,
+                                      coordinate_stride))
+
+    cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
+                   double* out, Index out_stride) except -1 nogil:
+        cdef Index dimension = self.kernel.dimension
+        # The odd multiple of a cache line keeps a panel's rows out of each other's cache sets.
+        cdef Index stride = padded(min(n_columns, PANEL)) | WIDEST_VECTOR
+        # A few points need no padding: their spare lanes read on into the next coordinate.
+        cdef bint is_packed = n_columns < WIDEST_VECTOR
+        stride = n_columns if is_packed else stride
+        cdef void* memory = allocate((dimension * (stride + min(n_rows, self.tile_rows))
+                                      + 2 * WIDEST_VECTOR) * sizeof(double))
+        cdef double* panel = <double*>((<size_t>memory + 63) & ~<size_t>63)
+        cdef double* band = panel + dimension * stride + WIDEST_VECTOR
+        cdef Index top = 0, left, height, width, k, c
+        for c in range(WIDEST_VECTOR):
+            panel[dimension * stride + c] = 0
+        try:
+            while top < n_rows:
+                height = min(n_rows - top, self.tile_rows)
+                self.load(rows + top, height, band, dimension, 1)
+                left = 0
+                while left < n_columns:
+                    width = min(n_columns - left, PANEL)
+                    if width % WIDEST_VECTOR and not is_packed:
+                        for k in range(dimension):
+                            for c in range(WIDEST_VECTOR):
+                                panel[k * stride + padded(width) - WIDEST_VECTOR + c] = 0
+                    self.load(columns + left, width, panel, 1, stride)
+                    simd().distances(&self.kernel, band, height, panel, stride, width,
+                                     out + top * out_stride + left, out_stride)
+                    check_interrupt(height * width * dimension)
+                    left += width
+                top += height
+        finally:
+            free(memory)
+        return 0
+
+
+cdef inline Index padded(Index count) noexcept nogil:
+    return (count + WIDEST_VECTOR - 1) & -WIDEST_VECTOR
+
+
+def unit_normalizers(features, bint center):
+    """For each row, (a, b, c) such that (row * a - b) * c has length one.
+
+    With `center` its mean is zero as well. c is zero for a row that has no direction.
+    """
+    result = np.zeros((features.shape[0], 3))
+    cdef double[:, ::1] out = result
+    cdef DenseRows rows = dense_rows(features)
+    cdef Index row, k, dimension = rows.dimension
+    cdef double[::1] point = np.empty(dimension)
+    cdef double low, high, scale, mean, total, centered
+    cdef int exponent
+    with nogil:
+        for row in range(out.shape[0]):
+            check_interrupt(3 * dimension)
+            read_row(&rows, row, &point[0])
+            simd().extremes64(&point[0], dimension, &low, &high)
+            if low == high and (center or high == 0):
+                continue
+            frexp(max(fabs(low), fabs(high)), &exponent)
+            scale = ldexp(1, min(-exponent, 1000))
+            mean = total = 0
+            if center:
+                for k in range(dimension):
+                    mean += point[k] * scale
+                mean /= dimension
+            for k in range(dimension):
+                centered = point[k] * scale - mean
+                total += centered * centered
+            out[row, PRESCALE] = scale
+            out[row, SHIFT] = mean
+            out[row, POSTSCALE] = 1 / sqrt(total)
+    return result

@@ -1,0 +1,104 @@
+"""Distances between wide rows from float64 dot products, which take half the time of gaps."""
+
+from libc.stdlib cimport free
+
+from fastlinkage._kernels.base.interrupt cimport check_interrupt
+from fastlinkage._kernels.base.simd cimport PRODUCT, Index, simd
+from fastlinkage._kernels.distance.points cimport PointSpace
+from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, Space, allocate
+
+import numpy as np
+
+cdef enum:
+    MOST_CANCELLATION = 32  # which costs five bits
+    MOST_REDONE = 8  # one pair in this many; for more, the whole block is cheaper
+
+
+cdef class ProductSpace(PointSpace):
+    """The source's Euclidean, squared Euclidean or cosine distances, but for their last few bits.
+
+    The points are centred. A pair that is close, for how far out it lies, is left to the source.
+    """
+
+    cdef PointSpace source
+    cdef const double[::1] center
+    cdef double[::1] squares
+
+    def __init__(self, PointSpace source):
+        super().__init__(source.features, PRODUCT, source.magnitude, scale=source.scale,
+                         normalizers=source.normalizers if source.is_normalized else None)
+        self.source = source
+        self.center = source.middle(np.arange(self.size, dtype=np.int64))
+        self.squares = np.empty(self.size)
+        cdef double[::1] point = np.empty(self.kernel.dimension)
+        cdef Index item, k
+        cdef double total
+        with nogil:
+            for item in range(self.size):
+                self.load(&item, 1, &point[0], 0, 1)
+                total = 0
+                for k in range(point.shape[0]):
+                    total += point[k] * point[k]
+                self.squares[item] = total
+                check_interrupt(point.shape[0])
+
+    cdef void load(self, const Index* items, Index count, double* out,
+                   Index item_stride, Index coordinate_stride) noexcept nogil:
+        cdef const double* center = &self.center[0]
+        cdef Index place, k, dimension = self.kernel.dimension
+        cdef double shift
+        self.source.load(items, count, out, item_stride, coordinate_stride)
+        if coordinate_stride == 1:
+            for place in range(count):
+                for k in range(dimension):
+                    out[place * item_stride + k] -= center[k]
+            return
+        for k in range(dimension):
+            shift = center[k]
+            for place in range(count):
+                out[k * coordinate_stride + place * item_stride] -= shift
+
+    cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
+                   double* out, Index out_stride) except -1 nogil:
+        cdef Index r, c, n_unsure = 0
+        PointSpace.block(self, rows, n_rows, columns, n_columns, out, out_stride)
+        cdef double* squares = <double*>allocate(n_columns * sizeof(double))
+        for c in range(n_columns):
+            squares[c] = self.squares[columns[c]]
+        for r in range(n_rows):
+            n_unsure += simd().finish_products(&self.source.kernel, out + r * out_stride,
+                                               self.squares[rows[r]], squares,
+                                               1.0 / MOST_CANCELLATION, n_columns)
+        free(squares)
+        if n_unsure * MOST_REDONE > n_rows * n_columns:
+            return self.source.block(rows, n_rows, columns, n_columns, out, out_stride)
+        for r in range(n_rows if n_unsure else 0):
+            for c in range(n_columns):
+                if out[r * out_stride + c] < 0:
+                    self.source.block(rows + r, 1, columns + c, 1, out + r * out_stride + c, 1)
+        return 0
+
+
+def remeasure_heights(Space rough, Space exact, const Index[::1] leaves,
+                      const Index[:, ::1] spans, double[::1] heights):
+    """Find the pair that gave each height of complete linkage in `rough`, and measure it again.
+
+    A merge joins leaves[a:b] to leaves[b:c], where (a, b, c) is its span.
+    """
+    cdef double[TILE_COLUMNS] row
+    cdef Index merge, top, left, width, k
+    cdef bint is_found
+    with nogil:
+        for merge in range(heights.shape[0]):
+            top, left, is_found = spans[merge, 0], spans[merge, 1], False
+            while top < spans[merge, 1] and not is_found:
+                width = min(spans[merge, 2] - left, TILE_COLUMNS)
+                rough.block(&leaves[top], 1, &leaves[left], width, row, width)
+                for k in range(width):
+                    if row[k] == heights[merge]:
+                        exact.block(&leaves[top], 1, &leaves[left + k], 1, &heights[merge], 1)
+                        is_found = True
+                        break
+                left += width
+                if left == spans[merge, 2]:
+                    top, left = top + 1, spans[merge, 1]

@@ -1,0 +1,1 @@
+"""Edge lists, connected components, cliques and minimum spanning trees."""

@@ -1,0 +1,23 @@
+from cython cimport final
+
+from fastlinkage._kernels.base.simd cimport Index
+from fastlinkage._kernels.distance.candidates cimport Candidates
+
+
+@final
+cdef class Forest:
+    cdef readonly Index n_components
+    cdef readonly object labels
+    cdef Index n_items
+    cdef double threshold
+    cdef Candidates lists
+    cdef Index[::1] components  # by item
+    cdef unsigned char[::1] cursors  # by item: its first listed neighbour that may be outside
+    # By component: the item with the shortest known way out, and its length.
+    cdef Index[::1] exits
+    cdef double[::1] shortest
+    cdef Index[::1] parents
+    cdef Index[:, ::1] found_edges
+    cdef double[::1] found_weights
+
+    cdef inline void propose(self, Index item) noexcept nogil

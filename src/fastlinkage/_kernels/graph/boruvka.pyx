@@ -1,0 +1,117 @@
+"""Borůvka's rounds, over lists of neighbours."""
+
+from cython cimport final
+from libc.math cimport INFINITY
+
+from fastlinkage._kernels.base.interrupt cimport check_interrupt
+from fastlinkage._kernels.base.union_find cimport number_sets, unite_sets
+
+import numpy as np
+
+cdef enum:
+    NO_EXIT = -1
+    RUN = 1024
+
+
+@final
+cdef class Forest:
+    """Part of a minimum spanning tree, with no edge at the `threshold` or above.
+
+    A round is `advance`, `survey`, then either `offer` or `drop_unproven`, and `join`.
+    """
+
+    def __init__(self, Index n_items, double threshold=INFINITY):
+        self.n_items = self.n_components = n_items
+        self.threshold = threshold
+        self.components = self.labels = np.arange(n_items, dtype=np.int64)
+        self.exits, self.parents = np.empty((2, n_items), np.int64)
+        self.shortest = np.empty(n_items)
+        self.found_edges = np.empty((n_items - 1, 2), np.int64)
+        self.found_weights = np.empty(n_items - 1)
+
+    def edges(self):
+        """The edges so far, and their weights."""
+        count = self.n_items - self.n_components
+        return np.asarray(self.found_edges)[:count], np.asarray(self.found_weights)[:count]
+
+    def consult(self, Candidates lists):
+        """Use these lists, which must be shorter than 255, from now on."""
+        self.lists = lists
+        self.cursors = np.ones(self.n_items, np.uint8)
+
+    def advance(self, Index first, Index last):
+        """Move these items' cursors past their own components. Threads may share the work."""
+        cdef Index item, cursor, length = self.lists.length
+        cdef const Index* neighbors
+        cdef const Index* components = &self.components[0]
+        with nogil:
+            for item in range(first, last):
+                cursor, neighbors = self.cursors[item], &self.lists.neighbors[item, 0]
+                while cursor <= length and (neighbors[cursor] < 0
+                                            or components[neighbors[cursor]] == components[item]):
+                    cursor += 1
+                self.cursors[item] = cursor
+            check_interrupt(16 * (last - first))
+
+    def survey(self):
+        """Find each component's shortest way out among the lists."""
+        cdef Index item, k, count, first = 0, length = self.lists.length
+        cdef Index[RUN] listed
+        cdef const unsigned char* cursors = &self.cursors[0]
+        with nogil:
+            self.shortest[:self.n_components] = self.threshold
+            self.exits[:self.n_components] = NO_EXIT
+            while first < self.n_items:
+                count = 0
+                for item in range(first, min(first + RUN, self.n_items)):
+                    listed[count] = item
+                    count += cursors[item] <= length
+                for k in range(count):
+                    self.propose(listed[k])
+                first += RUN
+                check_interrupt(8 * RUN)
+
+    def drop_unproven(self):
+        """Forget each way out that an unlisted one might beat."""
+        cdef Index item
+        with nogil:
+            for item in range(self.n_items):
+                if self.lists.bounds[item] < self.shortest[self.components[item]]:
+                    self.exits[self.components[item]] = NO_EXIT
+
+    cdef inline void propose(self, Index item) noexcept nogil:
+        cdef Index component = self.components[item]
+        cdef double distance = self.lists.distances[item, self.cursors[item]]
+        self.exits[component] = (item if distance < self.shortest[component]
+                                 else self.exits[component])
+        self.shortest[component] = min(distance, self.shortest[component])
+
+    def offer(self, const Index[::1] items):
+        """Look again at the lists of these items, which a search has refilled."""
+        cdef Index k
+        for k in range(items.shape[0]):
+            self.propose(items[k])
+
+    def join(self):
+        """Add each component's way out. Returns whether there were any."""
+        cdef Index component, item, other, count, before = self.n_components
+        with nogil:
+            for component in range(before):
+                self.parents[component] = component
+            for component in range(before):
+                item = self.exits[component]
+                if item == NO_EXIT:
+                    continue
+                other = self.lists.neighbors[item, self.cursors[item]]
+                # A round's edges form cycles only among equal weights, so any one may be left out.
+                if unite_sets(&self.parents[0], component, self.components[other]):
+                    count = self.n_items - self.n_components
+                    self.found_edges[count, 0], self.found_edges[count, 1] = item, other
+                    self.found_weights[count] = self.shortest[component]
+                    self.n_components -= 1
+                if component % RUN == 0:
+                    check_interrupt(32 * RUN)
+            number_sets(&self.parents[0], before, &self.exits[0])
+            for item in range(self.n_items):
+                self.components[item] = self.exits[self.components[item]]
+        return self.n_components < before

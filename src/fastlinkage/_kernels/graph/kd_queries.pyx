@@ -1,0 +1,176 @@
+"""Neighbour searches in a kd-tree whose items are numbered by their slots."""
+
+from fastlinkage._kernels.base.interrupt cimport check_interrupt
+from fastlinkage._kernels.base.simd cimport LEAF, Index
+from fastlinkage._kernels.distance.candidates cimport Candidates
+from fastlinkage._kernels.distance.close_pairs cimport PairList
+from fastlinkage._kernels.graph.boruvka cimport Forest
+from fastlinkage._kernels.kdtree.kdtree cimport (
+    Branch, KdTree, Walk, child_of, is_leaf, next_leaf, open_packet, root_of, scan_leaf,
+    start_walk, take_bit, value_of,
+)
+from fastlinkage._kernels.kdtree.rdist cimport distance_from_rdist, rdist_above
+
+import numpy as np
+
+cdef enum:
+    MIXED = -1  # the value of a node that holds several components
+    REMEMBERED = 1024  # components whose shortest edge one task keeps track of
+
+
+cdef inline Index open_leaf(KdTree tree, Walk* walk, Index home, double limit) noexcept nogil:
+    """Make a packet of a leaf's points, and return the first one's slot."""
+    open_packet(&walk.packet, &tree.leaves[home, 0, 0], min(tree.size - home * LEAF, LEAF), limit)
+    start_walk(tree, walk, home)
+    return home * LEAF
+
+
+def list_nearest(KdTree tree, Candidates lists, const Index[::1] homes):
+    """Fill the lists of the items in these leaves. Returns how many leaves they scanned in all."""
+    cdef Walk walk
+    cdef Branch leaf
+    cdef double[LEAF] rdists
+    cdef Index k, first, lane, place, item, n_scans = 0, before
+    cdef unsigned lanes, hits
+    with nogil:
+        for k in range(homes.shape[0]):
+            before = n_scans
+            first = open_leaf(tree, &walk, homes[k], lists.bounds[homes[k] * LEAF])
+            while (lanes := next_leaf(tree, &walk, &leaf)):
+                while lanes:
+                    lane = take_bit(&lanes)
+                    item = first + lane
+                    hits = scan_leaf(tree, &walk.packet, lane, leaf.first, lists.bounds[item],
+                                     rdists)
+                    if leaf.first == homes[k]:
+                        hits &= ~(1 << lane)
+                    while hits:
+                        place = take_bit(&hits)
+                        if rdists[place] < lists.bounds[item]:
+                            lists.offer(item, leaf.first * LEAF + place, rdists[place])
+                    walk.packet.limits[lane] = lists.bounds[item]
+                    n_scans += 1
+            check_interrupt((n_scans - before) * LEAF * tree.rdist.dimension)
+    return n_scans
+
+
+def find_close_pairs(KdTree tree, const Index[::1] names, double limit, PairList found,
+                     Index first_leaf, Index last_leaf):
+    """List, by their `names`, the pairs within `limit` whose earlier slot is in these leaves."""
+    cdef double rdist_limit = rdist_above(&tree.kernel, limit)
+    cdef Walk walk
+    cdef Branch leaf
+    cdef double[LEAF] rdists
+    cdef double distance
+    cdef Index home, first, lane, place
+    cdef unsigned lanes, hits
+    with nogil:
+        for home in range(first_leaf, last_leaf):
+            first = open_leaf(tree, &walk, home, rdist_limit)
+            while (lanes := next_leaf(tree, &walk, &leaf)):
+                while lanes and leaf.first >= home:
+                    lane = take_bit(&lanes)
+                    hits = scan_leaf(tree, &walk.packet, lane, leaf.first, rdist_limit, rdists)
+                    if leaf.first == home:
+                        hits &= ~((2 << lane) - 1)
+                    while hits:
+                        place = take_bit(&hits)
+                        distance = distance_from_rdist(&tree.kernel, rdists[place])
+                        if distance <= limit:
+                            found.add(names[first + lane], names[leaf.first * LEAF + place],
+                                      distance)
+                check_interrupt(LEAF * LEAF * tree.rdist.dimension)
+
+
+def mark_components(KdTree tree, Forest forest):
+    """Give each node that lies within one component that component as its value."""
+    with nogil:
+        mark_branch(tree, root_of(tree), &forest.components[0])
+
+
+cdef Index mark_branch(KdTree tree, Branch branch, const Index* components) noexcept nogil:
+    cdef Index slot, component, differences = 0
+    if is_leaf(branch):
+        component = components[branch.first * LEAF]
+        for slot in range(branch.first * LEAF, min(branch.last * LEAF, tree.size)):
+            differences |= components[slot] ^ component
+    else:
+        component = mark_branch(tree, child_of(branch, False), components)
+        differences = mark_branch(tree, child_of(branch, True), components) ^ component
+    component = MIXED if differences else component
+    value_of(tree, branch.node)[0] = component
+    return component
+
+
+cdef struct Shortest:
+    Index component
+    double rdist
+
+
+def find_exits(KdTree tree, Forest forest, Candidates lists, Index first_leaf, Index last_leaf):
+    """The items of these leaves whose way out of their component may be the shortest yet.
+
+    Only items whose lists are used up are searched. What a search learns is put in the list.
+    """
+    exit_array = np.empty((last_leaf - first_leaf) * LEAF, np.int64)
+    cdef Index[::1] exits = exit_array
+    cdef Index n_exits = 0
+    cdef Walk walk
+    cdef Branch leaf
+    cdef Shortest[REMEMBERED] shortest
+    cdef Shortest* known
+    cdef double[LEAF] rdists
+    cdef Index[LEAF] found
+    cdef Index home, first, count, lane, place, item, component
+    cdef unsigned seeking, lanes, hits
+    cdef const Index* components = &forest.components[0]
+    cdef double* limits = walk.packet.limits
+    cdef double limit
+    cdef bint is_seeking
+    with nogil:
+        open_packet(&walk.packet, NULL, 0, 0)
+        for place in range(REMEMBERED):
+            shortest[place].component = MIXED
+        for home in range(first_leaf, last_leaf):
+            first, count = home * LEAF, min(tree.size - home * LEAF, LEAF)
+            seeking = 0
+            for lane in range(count):
+                item, component = first + lane, components[first + lane]
+                known = &shortest[component % REMEMBERED]
+                limit = known.rdist if known.component == component else forest.shortest[component]
+                is_seeking = (forest.cursors[item] > lists.length) & (lists.bounds[item] < limit)
+                seeking |= is_seeking << lane
+                limits[lane] = limit if is_seeking else 0
+                walk.packet.shunned[lane] = component
+                found[lane] = -1
+            if not seeking:
+                continue
+
+            walk.packet.columns, walk.packet.count = &tree.leaves[home, 0, 0], count
+            start_walk(tree, &walk, home)
+            while (lanes := next_leaf(tree, &walk, &leaf)):
+                while lanes:
+                    lane = take_bit(&lanes)
+                    hits = scan_leaf(tree, &walk.packet, lane, leaf.first, limits[lane], rdists)
+                    while hits:
+                        place = take_bit(&hits)
+                        item = leaf.first * LEAF + place
+                        if (components[item] != components[first + lane]
+                                and rdists[place] < limits[lane]):
+                            limits[lane], found[lane] = rdists[place], item
+                check_interrupt(LEAF * tree.rdist.dimension)
+
+            while seeking:
+                lane = take_bit(&seeking)
+                item, component = first + lane, components[first + lane]
+                lists.bounds[item] = limits[lane]
+                if found[lane] >= 0:
+                    forest.cursors[item] = lists.length
+                    lists.distances[item, lists.length] = limits[lane]
+                    lists.neighbors[item, lists.length] = found[lane]
+                    known = &shortest[component % REMEMBERED]
+                    if known.component != component or limits[lane] < known.rdist:
+                        known[0] = Shortest(component, limits[lane])
+                        exits[n_exits] = item
+                        n_exits += 1
+    return exit_array[:n_exits].copy()

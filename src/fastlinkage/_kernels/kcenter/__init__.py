@@ -1,0 +1,1 @@
+"""Farthest-first traversal, eccentricities and smallest enclosing balls."""

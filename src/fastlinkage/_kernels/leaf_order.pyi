@@ -1,9 +1,0 @@
-import numpy as np
-from numpy.typing import NDArray
-
-from fastlinkage._types import Floats, Indices
-
-class LeafOrder:
-    def __init__(self, Z: Floats, starts: Indices, distances: Floats) -> None: ...
-    def measure(self, node: int, first: int, last: int) -> None: ...
-    def swaps(self) -> NDArray[np.bool_]: ...

@@ -1,0 +1,6 @@
+from fastlinkage._kernels.base.lance_williams import Linkage
+from fastlinkage._kernels.merge.graph_clusters import GraphClusters
+from fastlinkage._util.types import Floats, Indices, Reals
+
+class AdjacentMeans(GraphClusters):
+    def __init__(self, pairs: Indices, rows: Reals, method: Linkage, sizes: Floats) -> None: ...

@@ -1,0 +1,57 @@
+from libc.stdint cimport INT64_MAX
+
+from fastlinkage._kernels.base.lance_williams cimport Keys, Linkage
+from fastlinkage._kernels.base.simd cimport Index
+
+cdef enum:
+    UNKNOWN = -1
+
+
+cdef struct Neighbor:
+    double key
+    Index cluster  # or UNKNOWN, and then `key` is only a lower bound
+
+
+# Times count merges.
+cdef struct State:
+    Neighbor nearest
+    Index searched_at
+    Index formed_at  # INT64_MAX once the cluster has been absorbed
+
+
+cdef class Clusters:
+    cdef readonly Index n_items, n_merges
+    cdef readonly double search_cost  # rough operations for one search
+    cdef readonly Index batch  # searches are cheaper this many at a time
+    cdef Linkage method
+    cdef Keys keys
+    cdef double threshold  # no merge is wanted at this key or above
+    cdef const double* ties  # by cluster, to order equal keys in the heap; or NULL
+    cdef Index scratch_bytes
+    cdef double[::1] sizes
+    cdef State* states
+    cdef unsigned char[::1] state_memory
+    cdef Index[:, ::1] merged_pairs
+    cdef double[::1] merged_heights
+
+    cdef int find(self, Index cluster, Neighbor* nearest, void* scratch) except -1 nogil
+    cdef int absorb(self, Index kept, Index gone, double key) except -1 nogil
+    cdef double height_of(self, double key) noexcept nogil
+    cdef double key_above(self, double height) noexcept nogil
+
+    cdef unsigned char[::1] new_scratch(self)
+    cdef int search(self, Index cluster, void* scratch) except -1 nogil
+    cdef void record(self, Index cluster, Neighbor nearest) noexcept nogil
+    cdef int merge(self, Index kept, Index gone, double key) except -1 nogil
+
+
+cdef inline bint is_alive(const State* states, Index cluster) noexcept nogil:
+    return states[cluster].formed_at != INT64_MAX
+
+
+cdef inline bint is_stale(const State* states, Index cluster) noexcept nogil:
+    """Whether the cluster, or the neighbour that it found, has changed since its search."""
+    cdef const State* state = &states[cluster]
+    return state.formed_at > state.searched_at or (
+        state.nearest.cluster != UNKNOWN
+        and states[state.nearest.cluster].formed_at > state.searched_at)

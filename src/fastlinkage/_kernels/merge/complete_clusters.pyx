@@ -1,0 +1,53 @@
+"""Complete linkage in a kd-tree."""
+
+from fastlinkage._kernels.base.lance_williams cimport COMPLETE
+from fastlinkage._kernels.base.simd cimport CHEBYSHEV, Index
+from fastlinkage._kernels.distance.members cimport Members
+from fastlinkage._kernels.kdtree.farthest_pair cimport farthest_pair
+from fastlinkage._kernels.kdtree.kdtree cimport KdTree
+from fastlinkage._kernels.kdtree.rdist cimport accumulate
+from fastlinkage._kernels.merge.kd_clusters cimport KdClusters
+
+import numpy as np
+
+
+cdef class CompleteClusters(KdClusters):
+    """A cluster sits at one of its members, so no key is below the rdist of the two points."""
+
+    cdef const double[:, ::1] points
+    cdef double[:, ::1] boxes
+    cdef Members members
+
+    def __init__(self, KdTree tree, sizes):
+        super().__init__(tree, COMPLETE, sizes)
+        self.points = points = tree.points()
+        self.boxes = np.hstack([points, points])
+        self.members = Members(self.n_items)
+        self.search_cost *= 4
+        self.adopt(tree)
+
+    cdef double measure(self, Index cluster, Index other, double rdist, double limit,
+                        void* scratch) except? -1 nogil:
+        if self.members.lists[cluster].count + self.members.lists[other].count == 2:
+            return rdist
+        cdef const double* a = &self.boxes[cluster, 0]
+        cdef const double* b = &self.boxes[other, 0]
+        cdef Index k, dimension = self.points.shape[1]
+        cdef double span = 0
+        for k in range(dimension):
+            span = max(span, a[dimension + k] - b[k], b[dimension + k] - a[k])
+        # Some pair is this far apart along one axis.
+        span = accumulate(&self.tree.rdist, 0, span)
+        if span >= limit or self.tree.rdist.formula == CHEBYSHEV or dimension == 1:
+            return span
+        return farthest_pair(&self.tree.rdist, &self.points[0, 0], self.members.lists[cluster],
+                             self.members.lists[other], limit)
+
+    cdef int absorb(self, Index kept, Index gone, double key) except -1 nogil:
+        cdef Index k, dimension = self.points.shape[1]
+        for k in range(dimension):
+            self.boxes[kept, k] = min(self.boxes[kept, k], self.boxes[gone, k])
+        for k in range(dimension, 2 * dimension):
+            self.boxes[kept, k] = max(self.boxes[kept, k], self.boxes[gone, k])
+        self.tree.remove(self.slots[gone])
+        return self.members.unite(kept, gone)

@@ -1,0 +1,3 @@
+from fastlinkage._kernels.merge.clusters import Clusters
+
+def merge_closest_pairs(clusters: Clusters, n_left: int = 1) -> None: ...

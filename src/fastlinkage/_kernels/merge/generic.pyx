@@ -1,0 +1,42 @@
+"""The priority-queue merge loop, valid for every method."""
+
+from fastlinkage._kernels.base.heap cimport Entry, heapify, pop, sift_down
+from fastlinkage._kernels.base.interrupt cimport check_interrupt
+from fastlinkage._kernels.base.simd cimport Index
+from fastlinkage._kernels.merge.clusters cimport UNKNOWN, Clusters, State, is_alive, is_stale
+
+import numpy as np
+
+
+def merge_closest_pairs(Clusters clusters, Index n_left=1):
+    """Merge the closest pair until `n_left` clusters remain, or no more can be merged.
+
+    Each pair is the business of its younger cluster, so a search need only look at older
+    ones, and a merge lowers no other cluster's key. A key whose neighbour has gone is still a
+    lower bound, and is repaired only if it reaches the top.
+    """
+    cdef State* states = clusters.states
+    cdef const double* ties = clusters.ties
+    cdef unsigned char[::1] scratch = clusters.new_scratch()
+    cdef unsigned char[::1] memory = np.empty(
+        (clusters.n_items - clusters.n_merges) * sizeof(Entry), np.uint8)
+    cdef Entry* heap = <Entry*>&memory[0]
+    cdef Index cluster, count = 0
+    with nogil:
+        for cluster in range(clusters.n_items):
+            if is_alive(states, cluster):
+                heap[count] = Entry(states[cluster].nearest.key, cluster)
+                count += 1
+        heapify(heap, count, ties)
+        while clusters.n_items - clusters.n_merges > n_left:
+            cluster = heap[0].item
+            if not is_alive(states, cluster):
+                count = pop(heap, count, ties)
+                continue
+            if not is_stale(states, cluster):
+                if states[cluster].nearest.cluster == UNKNOWN:
+                    break
+                clusters.merge(cluster, states[cluster].nearest.cluster, heap[0].key)
+            clusters.search(cluster, &scratch[0])
+            sift_down(heap, count, 0, Entry(states[cluster].nearest.key, cluster), ties)
+            check_interrupt(64)

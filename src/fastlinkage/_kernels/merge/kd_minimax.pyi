@@ -1,0 +1,7 @@
+from fastlinkage._kernels.kdtree.kdtree import KdTree
+from fastlinkage._kernels.merge.minimax import MinimaxClusters
+
+class KdMinimax(MinimaxClusters):
+    tree: KdTree
+    def __init__(self, tree: KdTree) -> None: ...
+    def adopt(self, tree: KdTree) -> None: ...

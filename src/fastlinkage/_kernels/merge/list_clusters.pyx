@@ -1,0 +1,222 @@
+"""Small clusters that find their neighbours in their members' candidate lists."""
+
+from libc.math cimport INFINITY
+
+from fastlinkage._kernels.base.interrupt cimport check_interrupt
+from fastlinkage._kernels.base.lance_williams cimport (
+    COMPLETE, WARD, Keys, Linkage, share_of, to_key, updated, ward_key,
+)
+from fastlinkage._kernels.base.simd cimport Index, simd
+from fastlinkage._kernels.distance.candidates cimport Candidates
+from fastlinkage._kernels.distance.space cimport Space
+from fastlinkage._kernels.merge.clusters cimport UNKNOWN, Clusters, Neighbor
+
+import numpy as np
+
+cdef enum:
+    # Past this many members, measuring pair by pair costs more than a matrix would.
+    MOST_MEMBERS = 24
+    END = -1
+
+
+cdef struct Members:
+    Index count
+    Index[2 * MOST_MEMBERS] items
+
+
+# The clusters that one search has met, and a lower bound on the key to each.
+cdef struct Shortlist:
+    Index count
+    Index* clusters
+    double* keys
+    int* places  # by cluster: one more than its place above, or zero
+
+
+cdef class ListClusters(Clusters):
+    """Complete, average, weighted or Ward linkage, as far as the lists can vouch for it.
+
+    Each cluster has a bound below its key to all clusters that its members do not list. A
+    neighbour found within that bound is the true one; otherwise the neighbour is UNKNOWN.
+    The lists must be full. They may hold lower bounds, since every key comes from `space`.
+    """
+
+    cdef Space space
+    cdef Candidates lists
+    cdef Index[::1] cluster_of, next_member, n_members
+    cdef double[::1] bounds
+    cdef double[::1] shares  # by item: its part of its cluster's mean
+    cdef const double[::1] item_sizes
+    cdef double[::1] squares  # for Ward: the sum of each cluster's keys
+    cdef double least_size
+
+    def __init__(self, Space space, Candidates lists, Linkage method, sizes):
+        super().__init__(method, sizes, space.magnitude)
+        n = self.n_items
+        self.space = space
+        self.lists = lists
+        self.search_cost = 1000 + 50 * space.cost
+        self.scratch_bytes = 16 * self.shortlist_room() + n * sizeof(int)
+        self.cluster_of = np.arange(n, dtype=np.int64)
+        self.next_member = np.full(n, END, np.int64)
+        self.n_members = np.ones(n, np.int64)
+        self.shares = np.ones(n)
+        self.item_sizes = sizes
+        self.squares = np.zeros(n)
+        self.least_size = sizes.min()
+        self.bounds = np.empty(n)
+        cdef Index item
+        for item in range(self.n_items):
+            self.bounds[item] = self.list_bound(item)
+
+    cdef inline Index shortlist_room(self) noexcept nogil:
+        return MOST_MEMBERS * self.lists.length + 2
+
+    cdef inline double list_bound(self, Index item) noexcept nogil:
+        return to_key(self.keys, self.lists.bounds[item])
+
+    cdef int find(self, Index cluster, Neighbor* nearest, void* scratch) except -1 nogil:
+        cdef Members members
+        cdef Shortlist shortlist
+        cdef Index place
+        cdef double key
+        if self.n_members[cluster] > MOST_MEMBERS:
+            nearest.key = self.states[cluster].nearest.key
+            return 0
+        shortlist.count = 0
+        shortlist.clusters = <Index*>scratch
+        shortlist.keys = <double*>(shortlist.clusters + self.shortlist_room())
+        shortlist.places = <int*>(shortlist.keys + self.shortlist_room())
+        self.list_members(cluster, &members)
+        if self.method == COMPLETE:
+            self.bound_farthest(cluster, &members, &shortlist)
+        else:
+            self.bound_means(cluster, &members, &shortlist)
+        key_of(&shortlist, cluster)[0] = INFINITY
+        for place in range(shortlist.count):
+            shortlist.places[shortlist.clusters[place]] = 0
+
+        nearest.key = self.bounds[cluster]
+        while True:
+            place = simd().argmin(shortlist.keys, shortlist.count)
+            if place < 0 or not improves(shortlist.keys[place], nearest):
+                break
+            if self.n_members[shortlist.clusters[place]] > MOST_MEMBERS:
+                nearest[0] = Neighbor(shortlist.keys[place], UNKNOWN)
+                break
+            key = self.measure(cluster, &members, shortlist.clusters[place])
+            if improves(key, nearest):
+                nearest[0] = Neighbor(key, shortlist.clusters[place])
+            shortlist.keys[place] = INFINITY
+        return check_interrupt(16 * members.count * self.lists.length)
+
+    cdef int absorb(self, Index kept, Index gone, double key) except -1 nogil:
+        cdef double a = self.sizes[kept], b = self.sizes[gone]
+        cdef double kept_share = share_of(self.method, a, b)
+        cdef double gone_share = share_of(self.method, b, a)
+        cdef Index item = kept
+        while True:
+            self.shares[item] *= kept_share
+            if self.next_member[item] == END:
+                break
+            item = self.next_member[item]
+        self.next_member[item] = gone
+        item = gone
+        while item != END:
+            self.shares[item] *= gone_share
+            self.cluster_of[item] = kept
+            item = self.next_member[item]
+        self.n_members[kept] += self.n_members[gone]
+        self.squares[kept] += self.squares[gone] + key
+        # Ward's update grows with the third cluster's size, so the least size is the worst case.
+        self.bounds[kept] = updated(self.method, self.bounds[kept], self.bounds[gone], key,
+                                    a, b, self.least_size)
+        return 0
+
+    cdef inline void list_members(self, Index cluster, Members* members) noexcept nogil:
+        members.count = 0
+        while cluster != END:
+            members.items[members.count] = cluster
+            members.count += 1
+            cluster = self.next_member[cluster]
+
+    cdef void bound_farthest(self, Index cluster, const Members* members,
+                             Shortlist* shortlist) noexcept nogil:
+        """A cluster within the bound lies whole in the list of the member that set the bound."""
+        cdef Index k, other, item = cluster
+        for k in range(members.count):
+            if self.lists.bounds[members.items[k]] > self.lists.bounds[item]:
+                item = members.items[k]
+        for k in range(1, self.lists.length + 1):
+            other = self.cluster_of[self.lists.neighbors[item, k]]
+            key_of(shortlist, other)[0] = self.lists.distances[item, k]
+
+    cdef void bound_means(self, Index cluster, const Members* members,
+                          Shortlist* shortlist) noexcept nogil:
+        """Take every pair to be at its member's bound, less what the listed pairs fall short."""
+        cdef Index m, k, item, other
+        cdef double bound, shortfall, total, plain_bounds = 0, weighed_bounds = 0
+        cdef const double* distances
+        cdef const Index* neighbors
+        cdef Keys keys = self.keys
+        for m in range(members.count):
+            item = members.items[m]
+            bound = self.list_bound(item)
+            plain_bounds += bound
+            weighed_bounds += bound * (self.item_sizes[item] if self.method == WARD
+                                       else self.shares[item])
+            distances, neighbors = &self.lists.distances[item, 1], &self.lists.neighbors[item, 1]
+            for k in range(self.lists.length):
+                shortfall = bound - to_key(keys, distances[k])
+                key_of(shortlist, self.cluster_of[neighbors[k]])[0] += (
+                    self.pair_weight(item, neighbors[k]) * shortfall)
+        for k in range(shortlist.count):
+            other = shortlist.clusters[k]
+            total = weighed_bounds
+            if self.method == WARD:
+                total = total * self.n_members[other] + plain_bounds * self.sizes[other]
+            # The subtraction cancels, so leave room for its rounding.
+            total = total * (1 - 1e-13) - shortlist.keys[k]
+            shortlist.keys[k] = self.key_from(total, cluster, other)
+
+    cdef inline double pair_weight(self, Index a, Index b) noexcept nogil:
+        if self.method == WARD:
+            return self.item_sizes[a] + self.item_sizes[b]
+        return self.shares[a] * self.shares[b]
+
+    cdef inline double key_from(self, double total, Index a, Index b) noexcept nogil:
+        if self.method == WARD:
+            return ward_key(total, self.sizes[a], self.sizes[b], self.squares[a], self.squares[b])
+        return total
+
+    cdef double measure(self, Index cluster, const Members* own, Index other) except? -1 nogil:
+        cdef Members theirs
+        cdef double[MOST_MEMBERS * MOST_MEMBERS] distances
+        cdef double key, total = 0, low = INFINITY, high = 0
+        cdef Index r, c
+        self.list_members(other, &theirs)
+        self.space.block(own.items, own.count, theirs.items, theirs.count, distances, theirs.count)
+        for r in range(own.count):
+            for c in range(theirs.count):
+                key = to_key(self.keys, distances[r * theirs.count + c])
+                low, high = min(low, key), max(high, key)
+                total += self.pair_weight(own.items[r], theirs.items[c]) * key
+        if self.method == COMPLETE:
+            return high
+        if self.method == WARD:
+            return max(self.key_from(total, cluster, other), 0.0)
+        return max(low, min(high, total))
+
+
+cdef inline bint improves(double key, const Neighbor* nearest) noexcept nogil:
+    return key < nearest.key or (key == nearest.key and nearest.cluster == UNKNOWN)
+
+
+cdef inline double* key_of(Shortlist* shortlist, Index cluster) noexcept nogil:
+    # Without a branch, since whether a cluster is new is unpredictable.
+    cdef int place = shortlist.places[cluster], is_new = place == 0
+    shortlist.clusters[shortlist.count] = cluster
+    shortlist.keys[shortlist.count] = 0
+    shortlist.count += is_new
+    place += -is_new & shortlist.count
+    shortlist.places[cluster] = place
+    return &shortlist.keys[place - 1]

@@ -1,0 +1,10 @@
+from fastlinkage._kernels.base.lance_williams import Linkage
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.merge.row_clusters import RowClusters
+from fastlinkage._util.types import Floats, Indices
+
+def prim_path(space: Space, may_copy: bool) -> tuple[Indices, Floats]: ...
+
+class ChainClusters(RowClusters):
+    def __init__(self, space: Space, method: Linkage, may_copy: bool) -> None: ...
+    def merge_all(self) -> None: ...

@@ -1,3 +1,0 @@
-from fastlinkage._kernels.clusters import Clusters
-
-def merge_by_heap(clusters: Clusters, n_left: int = 1) -> None: ...

@@ -1,9 +1,0 @@
-from fastlinkage._kernels.space import Space
-from fastlinkage._types import Floats, Indices
-
-class ProductSpace(Space):
-    def __init__(self, source: Space) -> None: ...
-
-def remeasure_heights(
-    rough: Space, exact: Space, leaves: Indices, spans: Indices, heights: Floats
-) -> None: ...

@@ -1,0 +1,1 @@
+"""Colouring and set cover, which decide whether a cost can be reached."""

@@ -1,0 +1,9 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlinkage._util.types import Indices
+
+class Colouring:
+    def __init__(self, conflicts: NDArray[np.uint8], k: int) -> None: ...
+    def run(self, n_steps: int) -> bool: ...
+    def result(self) -> Indices | None: ...

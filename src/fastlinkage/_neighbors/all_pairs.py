@@ -1,0 +1,81 @@
+"""Threaded passes over all the pairs of a space."""
+
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from fastlinkage._kernels.distance.candidates import Candidates
+from fastlinkage._kernels.distance.groups import GroupSpace
+from fastlinkage._kernels.distance.matrix import MatrixSpace
+from fastlinkage._kernels.distance.pairwise import fill_condensed
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._runtime.job import WORK_PER_TASK, Job, even_ranges, triangle_ranges
+from fastlinkage._util.types import Floats, Indices
+
+BLOCK_ITEMS = 2500
+
+
+def condensed(space: Space, job: Job) -> Floats:
+    n = space.size
+    out = np.empty(n * (n - 1) // 2)
+    least_rows = space.tile_rows if isinstance(space, GroupSpace) else 128
+    ranges = triangle_ranges(n, space.cost + 2, least_rows)
+    job.map(partial(fill_condensed, space, out), ranges, "distances")
+    return out
+
+
+def condensed_places(n: int, low: Indices, high: Indices) -> Indices:
+    """Where a condensed vector of `n` items holds the pairs low < high."""
+    places: Indices = low * (2 * n - low - 3) // 2 - 1 + high
+    return places
+
+
+def is_streamed(space: Space) -> bool:
+    """Whether `materialize` fills a square, which is faster than skipping about in a matrix."""
+    return isinstance(space, GroupSpace) and isinstance(space.base, MatrixSpace)
+
+
+def materialize(space: Space, job: Job) -> MatrixSpace:
+    """The same distances, held in memory."""
+    if isinstance(space, MatrixSpace):
+        return space
+    n = space.size
+    if isinstance(space, GroupSpace) and is_streamed(space):
+        square = np.empty((n, n))
+        job.map(partial(space.stream_rows, square), even_ranges(n, space.cost * n * n), "distances")
+        job.map(partial(space.join_halves, square), triangle_ranges(n, 8))
+        return MatrixSpace(square, n, space.magnitude)
+    return MatrixSpace(condensed(space, job), n, space.magnitude)
+
+
+def nearest_lists(space: Space, length: int, job: Job, labels: Indices | None = None) -> Candidates:
+    """Each item's `length` nearest, among those with another label if labels are given."""
+    lists = Candidates(space, length, labels)
+    rounds = block_rounds(space.size, space.cost)
+    done = 0
+    job.progress.begin("neighbours", len(rounds), lambda: done)
+    for blocks in rounds:
+        job.map(lists.scan, blocks)
+        done += 1
+    return lists
+
+
+def block_rounds(n: int, cost: float) -> list[list[tuple[int, int, int, int]]]:
+    """Every pair of blocks of items, in rounds in which no item occurs twice.
+
+    The schedule fixes the order in which an item meets the others, whatever the threads.
+    """
+    if cost * n * n < 8 * WORK_PER_TASK and n <= BLOCK_ITEMS:
+        return [[(0, n, 0, n)]]
+    count = 4 * -(-n // (4 * BLOCK_ITEMS))
+    blocks = list(pairwise(n * k // count for k in range(count + 1)))
+    rounds = [[(*block, *block) for block in blocks]]
+    # The circle method: the last block stays put while the others turn.
+    for turn in range(count - 1):
+        pairs = [(turn, count - 1)]
+        pairs += [
+            ((turn + k) % (count - 1), (turn - k) % (count - 1)) for k in range(1, count // 2)
+        ]
+        rounds.append([(*blocks[min(pair)], *blocks[max(pair)]) for pair in pairs])
+    return rounds

@@ -1,0 +1,160 @@
+"""Gonzalez's farthest-point traversal of a space."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.kcenter.farthest_point import RUN, approach, catch_up, pick_farthest
+from fastlinkage._kernels.kcenter.kd_traversal import KdTraversal
+from fastlinkage._neighbors.kdtree import Price, kdtree_of, tree_pays
+from fastlinkage._neighbors.quantized import filter_for
+from fastlinkage._runtime.job import Job, even_ranges
+from fastlinkage._util.types import Floats, Indices
+
+SHORTLIST = 512
+# With fewer centres than these, building a tree or the quantized rows costs more than it saves.
+LEAST_FOR_TREE = 200
+LEAST_FOR_FILTER = 64
+_MOST_LEAVES = 25
+# A centre's distance while the traversal runs: below every other, so it is never picked again.
+PICKED = -1.0
+
+
+class Traversal(NamedTuple):
+    centers: Indices
+    labels: Indices
+    distances: Floats
+    radii: Floats
+
+
+def traverse(space: Space, starts: Sequence[int], k: int, radius: float, job: Job) -> Traversal:
+    """Pick centres until there are `k`, or until they cover everything within `radius`.
+
+    The picks are those of the plain scan, on either route.
+    """
+    if k >= LEAST_FOR_TREE and tree_pays(space, Price(space.size / _MOST_LEAVES), job):
+        return _traverse_kdtree(space, starts, k, radius, job)
+    return _traverse_in_batches(space, starts, k, radius, job)
+
+
+def _traverse_kdtree(
+    space: Space, starts: Sequence[int], k: int, radius: float, job: Job
+) -> Traversal:
+    tree = kdtree_of(space, job)
+    traversal = KdTraversal(tree, k)
+    job.progress.begin("picking centres", k, lambda: traversal.n_centers)
+    traversal.start(starts)
+    while n_picks := traversal.pick(radius):
+        work = 30 * space.cost * space.size * n_picks / traversal.n_centers
+        forks, branches = tree.top(len(even_ranges(tree.n_leaves, work)))
+        job.map(traversal.catch_up, branches)
+        traversal.finish_round(forks)
+    centers, radii = traversal.centers_and_radii()
+    labels, distances = np.empty(space.size, np.int64), np.empty(space.size)
+    ranges = even_ranges(space.size, 10 * space.size)
+    job.map(partial(traversal.assign, labels, distances), ranges)
+    return Traversal(centers, labels, distances, radii)
+
+
+def _traverse_in_batches(
+    space: Space, starts: Sequence[int], k: int, radius: float, job: Job
+) -> Traversal:
+    """Pick among the farthest few items, for as long as no other item could be farther."""
+    cover = _LazyCover(space, k, job)
+    gaps: list[float] = []
+    job.progress.begin("picking centres", k, lambda: cover.n_centers)
+    for start in starts:
+        gaps.append(cover.distances[cover.farthest(0)[1]] if gaps else np.inf)
+        cover.add(np.array([start], np.int64))
+    while cover.n_centers < k:
+        shortlist, rival = cover.farthest(min(SHORTLIST, 1 + space.size // 8))
+        distances = cover.distances
+        picks, pick_gaps = pick_farthest(
+            space, shortlist, distances, distances[rival], rival, radius, k - cover.n_centers
+        )
+        if not len(picks):
+            break
+        gaps.extend(pick_gaps.tolist())
+        cover.add(picks)
+    centers, labels, distances = cover.completed()
+    return Traversal(centers, labels, distances, np.array([*gaps[1:], distances.max()]))
+
+
+class _LazyCover:
+    """Each item's nearest of the centres that its run of items has seen.
+
+    A run sees the newer centres only when it may hold one of the farthest items, and then one pass
+    over it serves them all.
+    """
+
+    def __init__(self, space: Space, k: int, job: Job) -> None:
+        self._space, self._lower_bounds, self._job = space, _lower_bounds(space, k, job), job
+        self._centers = np.empty(k, np.int64)
+        self.n_centers = 0
+        self.distances = np.full(space.size, np.inf)
+        self._labels = np.zeros(space.size, np.int64)
+        self._n_seen = np.zeros(-(-space.size // RUN), np.int64)
+        self._tops = np.full(len(self._n_seen), np.inf)
+
+    def add(self, picks: Indices) -> None:
+        labels = np.arange(self.n_centers, self.n_centers + len(picks))
+        self._centers[labels], self._labels[picks], self.distances[picks] = picks, labels, PICKED
+        self.n_centers += len(picks)
+
+    def farthest(self, count: int) -> tuple[Indices, int]:
+        """Like `farthest_items`, with the distances of those items brought up to date."""
+        n_leaders = count + 1
+        while (self._n_seen[runs := self._leaders(count + 1)] < self.n_centers).any():
+            self._catch_up(self._leaders(n_leaders))
+            n_leaders *= 2
+        items = (RUN * runs[:, None] + np.arange(RUN)).ravel()
+        items = items[items < self._space.size]
+        places, rival = farthest_items(self.distances[items], count)
+        return items[places], int(items[rival])
+
+    def completed(self) -> tuple[Indices, Indices, Floats]:
+        """The centres, and every item's label and distance."""
+        self._catch_up(np.arange(len(self._tops)))
+        centers = self._centers[: self.n_centers].copy()
+        self.distances[centers] = 0
+        return centers, self._labels, self.distances
+
+    def _leaders(self, count: int) -> Indices:
+        """The `count` runs with the greatest distances, and any that tie with them."""
+        rank = max(0, len(self._tops) - count)
+        return np.flatnonzero(self._tops >= np.partition(self._tops, rank)[rank])
+
+    def _catch_up(self, runs: Indices) -> None:
+        runs = runs[self._n_seen[runs] < self.n_centers]
+        runs = runs[self._n_seen[runs].argsort(kind="stable")]
+        work = RUN * self._space.cost * (self.n_centers + 4 - self._n_seen[runs]).sum()
+        state = self.distances, self._labels, self._n_seen, self._tops
+        task = partial(
+            catch_up, self._space, self._lower_bounds, self._centers[: self.n_centers], *state
+        )
+        self._job.map(task, [(runs[a:b],) for a, b in even_ranges(len(runs), work, RUN)])
+
+
+def assign_nearest(
+    space: Space, centers: Indices, first_label: int, distances: Floats, labels: Indices, job: Job
+) -> None:
+    """Move the first `len(labels)` items to whichever of these centres is closer."""
+    lower_bounds = _lower_bounds(space, len(centers), job)
+    work = len(labels) * space.cost * (len(centers) + 4)
+    task = partial(approach, space, lower_bounds, centers, first_label, distances, labels)
+    job.map(task, even_ranges(len(labels), work))
+
+
+def _lower_bounds(space: Space, k: int, job: Job) -> Space:
+    return filter_for(space, job) if k >= LEAST_FOR_FILTER else space
+
+
+def farthest_items(distances: Floats, count: int) -> tuple[Indices, int]:
+    """The `count` farthest items, in ascending order, and the next. Lower items win ties."""
+    cutoff = np.partition(distances, -count - 1)[-count - 1]
+    above = np.flatnonzero(distances > cutoff)
+    level = np.flatnonzero(distances == cutoff)[: count + 1 - len(above)]
+    return np.sort(np.concatenate([above, level[:-1]])), int(level[-1])

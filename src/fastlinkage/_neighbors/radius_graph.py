@@ -1,0 +1,124 @@
+"""The edges and the components of a threshold graph."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from fastlinkage._kernels.distance.close_pairs import (
+    PairList,
+    label_sets,
+    link_close_pairs,
+    sweep_close_pairs,
+)
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.graph.graph import CliqueSearch
+from fastlinkage._kernels.graph.kd_queries import find_close_pairs
+from fastlinkage._neighbors.kdtree import Price, kdtree_of, leaf_ranges, tree_pays
+from fastlinkage._neighbors.quantized import filter_for
+from fastlinkage._runtime.job import Job, triangle_ranges
+from fastlinkage._util.types import Floats, Indices
+
+# The lists with their spare places, and the copies that sorting makes.
+_BYTES_PER_EDGE = 80
+_SAMPLE = 1000
+TREE_PRICE = Price(40, 6)
+EDGES_PER_SORT = 1 << 19
+
+Edges = tuple[Indices, Floats]
+
+
+def threshold_edges(space: Space, limit: float, job: Job) -> Edges:
+    """The pairs i < j at most `limit` apart, in ascending order, and their distances."""
+    n = space.size
+    if not job.memory.allows(_BYTES_PER_EDGE * n * n / 2):
+        _require_room(_expected_edges(space, limit), n, job)
+    places: list[int] = []
+
+    def reserve(count: int) -> None:
+        # A sample can miss where the edges are.
+        places.append(count)
+        _require_room(sum(places) / 1.5, n, job)
+
+    search, ranges = _search(space, limit, job)
+
+    def list_pairs(first: int, last: int) -> Edges:
+        found = PairList(reserve)
+        search(found, first, last)
+        return found.arrays()
+
+    return _in_order(job.map(list_pairs, ranges, "pairs"), n, job)
+
+
+def _in_order(parts: list[Edges], n: int, job: Job) -> Edges:
+    """Sort a band of rows at a time, since nothing can interrupt a sort. This changes `parts`."""
+    count = sum(len(weights) for _, weights in parts)
+    if count <= EDGES_PER_SORT:
+        return _sorted_together(parts, n)
+
+    def sort_part(number: int) -> None:
+        parts[number] = _sorted_together([parts[number]], n)
+
+    job.map(sort_part, [(number,) for number in range(len(parts))])
+    step = 1 + EDGES_PER_SORT // _SAMPLE
+    sample = np.sort(np.concatenate([edges[::step, 0] for edges, _ in parts]))
+    first_rows = np.unique([0, *sample[:: EDGES_PER_SORT // step], n])
+    cuts = np.array([edges[:, 0].searchsorted(first_rows) for edges, _ in parts])
+    edges, weights = np.empty((count, 2), np.int64), np.empty(count)
+
+    def sort_band(starts: Indices, stops: Indices) -> None:
+        pieces = [(e[a:b], w[a:b]) for (e, w), a, b in zip(parts, starts, stops, strict=True)]
+        band = slice(starts.sum(), stops.sum())
+        edges[band], weights[band] = _sorted_together(pieces, n)
+
+    job.map(sort_band, list(pairwise(cuts.T)), "sorting", _BYTES_PER_EDGE * EDGES_PER_SORT)
+    return edges, weights
+
+
+def _sorted_together(parts: list[Edges], n: int) -> Edges:
+    edges, weights = map(np.concatenate, zip(*parts, strict=True))
+    order = np.argsort(edges[:, 0] * n + edges[:, 1])
+    return edges.take(order, axis=0), weights[order]
+
+
+def _search(
+    space: Space, limit: float, job: Job
+) -> tuple[Callable[[PairList, int, int], None], list[tuple[int, int]]]:
+    if tree_pays(space, TREE_PRICE, job):
+        tree = kdtree_of(space, job)
+        return partial(find_close_pairs, tree, tree.renumber(), limit), leaf_ranges(tree, space)
+    lower_bounds = filter_for(space, job)
+    return partial(sweep_close_pairs, space, lower_bounds, limit), triangle_ranges(
+        space.size, lower_bounds.cost
+    )
+
+
+def _expected_edges(space: Space, limit: float) -> float:
+    n = space.size
+    # A fixed seed, since the same call must always be refused or always be run.
+    items = np.random.default_rng(0).choice(n, 2 * min(_SAMPLE, n // 4 + 1), replace=False)
+    rows, columns = np.sort(items.reshape(2, -1))
+    bands = np.array_split(rows, 1 + len(rows) // 32)
+    n_close = sum(np.count_nonzero(space.distances(band, columns) <= limit) for band in bands)
+    return float(n_close / len(rows) ** 2 * n * (n - 1) / 2)
+
+
+def _require_room(n_edges: float, n: int, job: Job) -> None:
+    what = f"A threshold graph of about {float(f'{n_edges:.2g}'):,.0f} edges"
+    advice = "Lower the threshold, or use cluster(), which keeps no edges."
+    job.memory.require(_BYTES_PER_EDGE * n_edges, what, n, 2, advice)
+
+
+def threshold_components(space: Space, limit: float, job: Job) -> Indices:
+    """Label the components of the graph of pairs at most `limit` apart, without keeping it."""
+    parents = np.arange(space.size)
+    ranges = triangle_ranges(space.size, space.cost)
+    job.map(partial(link_close_pairs, space, limit, parents), ranges, "pairs")
+    return label_sets(parents)
+
+
+def maximal_cliques(size: int, edges: Indices) -> Iterator[list[int]]:
+    # As a generator, this refuses a second thread, and is not resumed after an interrupt.
+    for batch in iter(CliqueSearch(size, edges).next_batch, []):
+        yield from batch

@@ -1,0 +1,1 @@
+"""The cost of a partition: its diameters, radii, centres and spacing."""

@@ -1,0 +1,159 @@
+"""The farthest pair and the most central item of a set, without measuring every pair."""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from fastlinkage._input.dataset import Dataset
+from fastlinkage._input.triangle import metric_power
+from fastlinkage._kernels.distance.space import Space, Subspace
+from fastlinkage._kernels.kcenter.eccentricity import farthest_columns, raise_reach, sweep_farthest
+from fastlinkage._kernels.kdtree.far_tree import FarTree
+from fastlinkage._neighbors.farthest_first import traverse
+from fastlinkage._runtime.job import Job, even_ranges, triangle_ranges
+from fastlinkage._util.types import Floats, Indices
+
+# With no more items than this, measuring all pairs is quicker than ruling some out.
+FEW_ITEMS = 400
+PROBES_BEFORE_TREE = 32
+_MOST_CELLS = 128
+_BAND = 96
+_TREE_QUERY_COST = 3000
+# Far above the rounding of any distance below, of which haversine's near the antipode is worst.
+_SLACK = 1e-7
+
+
+class Pair(NamedTuple):
+    distance: float
+    first: int
+    second: int
+
+
+class Center(NamedTuple):
+    radius: float
+    item: int
+
+
+def farthest_pair(dataset: Dataset, items: Indices, job: Job, floor: float = 0.0) -> Pair:
+    """The farthest two of these ascending items. If none are over `floor` apart, any two."""
+    space, power = dataset.space, metric_power(dataset)
+    if power is None or len(items) <= FEW_ITEMS:
+        return _among_all_pairs(space, items, job)
+    assert dataset.metric is not None
+    if dataset.metric.name == "chebyshev" and dataset.metric.has_kernel:
+        assert dataset.rows is not None
+        # Ties abound here, but the answer is at the two ends of some column.
+        columns = (column[items] for column in dataset.rows.T)
+        ends = [items[[column.argmin(), column.argmax()]] for column in columns]
+        return _among_all_pairs(space, np.unique(ends), job)
+
+    best, hub, reach = Pair(0.0, int(items[0]), int(items[0])), items[:1], np.zeros(len(items))
+    for _ in range(4):
+        gaps = reach_from(space, hub, items, job)
+        best = max(best, Pair(float(gaps.max()), int(hub[0]), int(items[gaps.argmax()])))
+        hub = items[[gaps.argmax()]]
+        np.maximum(reach, gaps, out=reach)
+    if best.distance == 1 and dataset.metric.name in ("hamming", "jaccard"):
+        return best
+    gaps = reach_from(space, items[[reach.argmin()]], items, job) ** power
+    items = items[gaps >= _bar(max(best.distance, floor), power) - gaps.max()]
+    if len(items) > FEW_ITEMS:
+        items = items.compress(dataset.first_equals_among(items) == np.arange(len(items)))
+    if len(items) <= FEW_ITEMS:
+        return max(best, _among_all_pairs(space, items, job)) if len(items) else best
+    if not FarTree.serves(space):
+        return _among_cells(space, items, power, best, floor, job)
+    tree = FarTree(space, items)
+    _, first, second = max(job.map(tree.farthest_pair, _tree_ranges(items), "diameter"))
+    return max(best, _among_all_pairs(space, np.array([first, second]), job))
+
+
+def _bar(distance: float, power: float) -> float:
+    """Two items can be `distance` apart only if a detour between them is at least this long."""
+    return math.pow(distance, power) * (1 - _SLACK)
+
+
+def _among_all_pairs(space: Space, items: Indices, job: Job) -> Pair:
+    part = space if len(items) == space.size else Subspace(space, items)
+    ranges = triangle_ranges(len(items), space.cost)
+    distance, first, second = max(job.map(partial(sweep_farthest, part), ranges, "diameter"))
+    return Pair(distance, int(items[first]), int(items[second]))
+
+
+def _among_cells(
+    space: Space, items: Indices, power: float, best: Pair, floor: float, job: Job
+) -> Pair:
+    """Split the items into cells, and measure a pair only if its detour by a hub is long."""
+    n_cells = min(_MOST_CELLS, 1 + math.isqrt(len(items)) // 4)
+    cells = traverse(Subspace(space, items), [0], n_cells, 0.0, job)
+    order = np.lexsort((-cells.distances, cells.labels))
+    hubs, items, inner = items[cells.centers], items[order], cells.distances[order] ** power
+    starts = np.searchsorted(cells.labels[order], np.arange(len(hubs) + 1))
+
+    def search(cell: int) -> Pair:
+        found, first, last = best, starts[cell], starts[cell + 1]
+        outer = space.distances(hubs[cell : cell + 1], items[first:])[0] ** power
+        later = items[first:]
+        for top in range(first, last, _BAND):
+            # A cell's rows come outermost first, so what one band rules out stays out.
+            is_kept = outer >= _bar(max(found.distance, floor), power) - inner[top]
+            later, outer = later[is_kept], outer[is_kept]
+            if not len(later):
+                break
+            band = items[top : min(top + _BAND, last)]
+            reach, partners = farthest_columns(space, band, later)
+            row = reach.argmax()
+            found = max(found, Pair(float(reach[row]), int(band[row]), int(partners[row])))
+        return found
+
+    return max(job.map(search, [(cell,) for cell in range(len(hubs))], "diameter"))
+
+
+def most_central(space: Space, items: Indices, job: Job, floor: float = -1.0) -> Center:
+    """Of these ascending items, the first whose farthest is nearest; or any within `floor` of all.
+
+    An item's distance to any other bounds its radius from below, in any matrix. So what is
+    farthest from each item tried serves as a probe, which rules out many more.
+    """
+    best = Center(math.inf, -1)
+    candidates, bounds, n_tried = items, np.zeros(len(items)), 0
+    job.progress.begin("centre", len(items), lambda: len(items) - len(candidates))
+    while len(candidates) and best.radius > floor:
+        if n_tried >= PROBES_BEFORE_TREE and len(candidates) > FEW_ITEMS and FarTree.serves(space):
+            # On a sphere each probe rules out only the few items opposite it.
+            tree = FarTree(space, items)
+            _, item = min(job.map(tree.most_central, _tree_ranges(items), "centre"))
+            return Center(float(_farthest(space, np.array([item]), items, job)[0][0]), item)
+        count = min(1 + n_tried // 4, _BAND, len(candidates))
+        places = np.argpartition(bounds, count - 1)[:count] if count > 1 else [bounds.argmin()]
+        tried = candidates[places]
+        radii, probes = _farthest(space, tried, items, job)
+        best = min(best, *map(Center, radii.tolist(), tried.tolist()))
+        n_tried += count
+        np.maximum(bounds, reach_from(space, np.unique(probes), candidates, job), out=bounds)
+        is_open = (bounds < best.radius) | ((bounds == best.radius) & (candidates < best.item))
+        is_open[places] = False
+        candidates, bounds = candidates[is_open], bounds[is_open]
+    return best
+
+
+def reach_from(space: Space, probes: Indices, items: Indices, job: Job) -> Floats:
+    """Each item's distance to the farthest probe."""
+    reach = np.zeros(len(items))
+    ranges = even_ranges(len(items), len(items) * space.cost * (len(probes) + 4))
+    job.map(partial(raise_reach, space, probes), [(items[a:b], reach[a:b]) for a, b in ranges])
+    return reach
+
+
+def _farthest(space: Space, rows: Indices, items: Indices, job: Job) -> tuple[Floats, Indices]:
+    ranges = even_ranges(len(items), len(items) * space.cost * (len(rows) + 4))
+    parts = job.map(partial(farthest_columns, space, rows), [(items[a:b],) for a, b in ranges])
+    reach, partners = (np.array(arrays) for arrays in zip(*parts, strict=True))
+    winners = reach.argmax(axis=0), np.arange(len(rows))
+    return reach[winners], partners[winners]
+
+
+def _tree_ranges(items: Indices) -> list[tuple[int, int]]:
+    return even_ranges(len(items), _TREE_QUERY_COST * len(items))

@@ -1,0 +1,160 @@
+"""A partition of a dataset, and what it costs."""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property, partial
+
+import numpy as np
+
+from fastlinkage._agglomerative.build import find_merges
+from fastlinkage._agglomerative.merges import Merges
+from fastlinkage._agglomerative.methods import METHODS
+from fastlinkage._input.dataset import Dataset
+from fastlinkage._kernels.kcenter.eccentricity import reach_in_groups
+from fastlinkage._objectives import extents
+from fastlinkage._objectives.balls import enclosing_ball, is_half_diameter
+from fastlinkage._objectives.extents import Center, Pair, farthest_pair, most_central
+from fastlinkage._runtime.job import Job, even_ranges
+from fastlinkage._util.types import Data, Floats, Indices
+
+OBJECTIVES = ("diameter", "radius", "discrete_radius", "spacing")
+_BYTES_PER_ROW = 160
+
+
+def checked_labels(labels: Data, n: int) -> Indices:
+    """Labels of any kind, as numbers from 0 in order of first appearance."""
+    labels = getattr(labels, "labels", labels)
+    # A list is not left to NumPy, which would turn both 1 and "1" into the same string.
+    values = np.array(labels, object) if isinstance(labels, list | tuple) else np.asarray(labels)
+    if values.shape != (n,):
+        raise ValueError(
+            f"labels must have one entry for each of the {n} rows, but has shape {values.shape}"
+        )
+    is_masked = np.ma.getmaskarray(labels) if np.ma.isMaskedArray(labels) else False
+    is_missing = is_masked | (
+        np.fromiter(map(_is_missing, values), bool) if values.dtype == object else values != values
+    )
+    if is_missing.any():
+        raise ValueError(f"the label of row {is_missing.argmax()} is missing: label it or drop it")
+    if values.dtype != object:
+        return renumbered(values)
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int64)
+
+
+def _is_missing(label: object) -> bool:
+    # pandas's NA is neither equal nor unequal to itself.
+    is_equal = label == label
+    return label is None or not (isinstance(is_equal, bool | np.bool_) and is_equal)
+
+
+def renumbered(labels: Data) -> Indices:
+    _, firsts, numbers = np.unique(labels, return_index=True, return_inverse=True)
+    return firsts.argsort().argsort().take(numbers)
+
+
+def spanning_edges(dataset: Dataset, algorithm: str, job: Job) -> Merges:
+    """A minimum spanning tree: its edges i < j, lightest first."""
+    return lightest_first(find_merges(dataset, METHODS["single"], algorithm, job)[0])
+
+
+def lightest_first(tree: Merges) -> Merges:
+    edges, weights = np.sort(tree.pairs, axis=1), tree.heights
+    order = np.lexsort((edges[:, 1], edges[:, 0], weights))
+    return Merges(edges[order], weights[order])
+
+
+def spacing(tree: Merges, labels: Indices) -> float:
+    """The lightest edge across any cut is as light as a spanning tree's lightest across it."""
+    ends = labels[tree.pairs]
+    return float(tree.heights[ends[:, 0] != ends[:, 1]].min(initial=math.inf))
+
+
+class Partition:
+    """Clusters numbered from 0, none empty. Small ones are measured together, in one pass."""
+
+    def __init__(self, dataset: Dataset, labels: Indices, job: Job) -> None:
+        job.memory.require(_BYTES_PER_ROW * dataset.size, "Measuring clusters", dataset.size, 1)
+        self.dataset, self.labels, self.job = dataset, labels, job
+        sizes = np.bincount(labels)
+        self.k = len(sizes)
+        self._members = labels.argsort(kind="stable")
+        self._starts = np.concatenate([[0], sizes.cumsum()])
+        # The one pass measures each pair twice, which only costly distances notice.
+        self._is_small = sizes <= max(1, extents.FEW_ITEMS / math.sqrt(4 * dataset.space.cost))
+        self._large: list[int] = np.flatnonzero(~self._is_small).tolist()
+
+    def members(self, cluster: int) -> Indices:
+        return self._members[self._starts[cluster] : self._starts[cluster + 1]]
+
+    def cost(self, objective: str) -> float:
+        if objective == "spacing":
+            if self.k == 1:
+                return math.inf
+            return spacing(spanning_edges(self.dataset, "auto", self.job), self.labels)
+        if objective == "radius":
+            return self._diameter() / 2 if is_half_diameter(self.dataset) else self._radius()
+        return self._diameter() if objective == "diameter" else self._discrete_radius()
+
+    def centers(self) -> Indices:
+        centers = self._members[self._first_places(np.minimum)]
+        for cluster in self._large:
+            centers[cluster] = self._center(cluster, -1.0).item
+        return centers
+
+    def pairs_beyond(self, limit: float) -> Iterator[Pair]:
+        """The farthest pair of each cluster that is wider than `limit`."""
+        reach, partners = self._small_reach
+        places = self._first_places(np.maximum)
+        for place in places[reach[places] > limit]:
+            yield Pair(float(reach[place]), int(self._members[place]), int(partners[place]))
+        for cluster in self._large:
+            pair = farthest_pair(self.dataset, self.members(cluster), self.job, limit)
+            if pair.distance > limit:
+                yield pair
+
+    @cached_property
+    def _small_reach(self) -> tuple[Floats, Indices]:
+        """Each member's distance to the farthest of its cluster, and that item; -1 if large."""
+        space = self.dataset.space
+        reach, partners = np.full(space.size, -1.0), np.empty(space.size, np.int64)
+        (small,) = self._is_small.nonzero()
+        work = space.cost * np.square(np.diff(self._starts)[small] + 8).sum()
+        task = partial(reach_in_groups, space, self._members, self._starts, reach, partners)
+        self.job.map(task, [(small[first:last],) for first, last in even_ranges(len(small), work)])
+        return reach, partners
+
+    def _first_places(self, extreme: np.ufunc) -> Indices:
+        """Where each cluster's least or greatest reach is first found, among the members."""
+        reach, starts = self._small_reach[0], self._starts[:-1]
+        extremes = extreme.reduceat(reach, starts).repeat(np.diff(self._starts))
+        places = np.flatnonzero(reach == extremes)
+        return places.take(places.searchsorted(starts))
+
+    def _center(self, cluster: int, floor: float) -> Center:
+        return most_central(self.dataset.space, self.members(cluster), self.job, floor)
+
+    def _diameter(self) -> float:
+        worst = float(self._small_reach[0].max(initial=0))
+        for cluster in self._large:
+            pair = farthest_pair(self.dataset, self.members(cluster), self.job, worst)
+            worst = max(worst, pair.distance)
+        return worst
+
+    def _discrete_radius(self) -> float:
+        worst = float(self._small_reach[0][self._first_places(np.minimum)].max(initial=0))
+        for cluster in self._large:
+            worst = max(worst, self._center(cluster, worst).radius)
+        return worst
+
+    def _radius(self) -> float:
+        # A small cluster's radius is at most its discrete radius, and a pair's is half of that.
+        reach = self._small_reach[0][self._first_places(np.minimum)]
+        reach[np.diff(self._starts) == 2] /= 2
+        thresholds = np.where(self._is_small, reach, np.inf)
+        worst = 0.0
+        for cluster in np.argsort(-thresholds, kind="stable"):
+            if thresholds[cluster] <= worst:
+                break
+            worst = max(worst, enclosing_ball(self.dataset, self.members(cluster), self.job).radius)
+        return worst

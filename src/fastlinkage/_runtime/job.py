@@ -1,0 +1,146 @@
+"""The threads, the memory budget and the progress bar of one call."""
+
+import math
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Self, TypeVar
+
+from fastlinkage._kernels.base import interrupt
+from fastlinkage._runtime.machine import usable_cores
+from fastlinkage._runtime.memory import Budget
+from fastlinkage._runtime.progress import Progress
+from fastlinkage._runtime.threads import Team
+from fastlinkage._util.arguments import integer
+
+Result = TypeVar("Result")
+
+# Work is counted in rough processor cycles. Waking a thread costs about a fifth of this.
+WORK_PER_TASK = 500_000
+_MOST_TASKS = 256
+
+
+class _Cancelled(Exception):
+    """Ends one thread's work, since another has failed."""
+
+
+class Job:
+    """A context in which kernels run. Its threads end with it, so forking stays safe."""
+
+    def __init__(
+        self,
+        n_jobs: int | None = None,
+        progress: bool | None = False,
+        max_memory: float | None = None,
+    ) -> None:
+        if n_jobs not in (None, -1):
+            self.n_threads = integer("n_jobs", n_jobs, 1)
+        self.memory = Budget(max_memory)
+        self.progress = Progress(progress)
+        self._team: Team | None = None
+        self._is_cancelled = False
+
+    @cached_property
+    def n_threads(self) -> int:
+        return usable_cores()
+
+    def __enter__(self) -> Self:
+        self._owner = threading.get_ident()
+        self._outer_listener = interrupt.listener.set(self.check_in)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._is_cancelled = True
+        interrupt.listener.reset(self._outer_listener)
+        if self._team is not None:
+            self._team.disband()
+        self.progress.close()
+
+    def alone(self, n_bytes: float) -> "Job":
+        """A job with no threads and no bar, for one of this job's tasks to run in."""
+        job = Job(1, False, n_bytes)
+        job._owner = 0
+        return job
+
+    def check_in(self) -> None:
+        """End this thread's work if another has failed, and keep the bar moving."""
+        if self._is_cancelled:
+            raise _Cancelled
+        if threading.get_ident() == self._owner:
+            self.progress.refresh()
+
+    def map(
+        self,
+        task: Callable[..., Result],
+        arguments: Sequence[tuple[Any, ...]],
+        label: str | None = None,
+        bytes_each: float = 0,
+    ) -> list[Result]:
+        """Call `task` with each tuple of arguments, and list the results.
+
+        All threads take part, or as many as there is room for if a call takes `bytes_each`.
+        """
+        if len(arguments) == 1 and not self.progress.is_shown:
+            return [task(*arguments[0])]
+        results: dict[int, Result] = {}
+        if label is not None:
+            self.progress.begin(label, len(arguments), results.__len__)
+        queue = enumerate(arguments)
+
+        def work() -> None:
+            for number, argument in queue:
+                results[number] = task(*argument)
+                self.check_in()
+
+        is_shared = len(arguments) > 1 and threading.get_ident() == self._owner
+        n_helpers = min(self.n_threads, len(arguments)) - 1 if is_shared else 0
+        while n_helpers and bytes_each and not self.memory.allows((n_helpers + 1) * bytes_each):
+            n_helpers -= 1
+        if n_helpers:
+            self._share(work, n_helpers)
+        else:
+            work()
+        if label is not None:
+            self.progress.end()
+        return [results[number] for number in range(len(arguments))]
+
+    def _share(self, work: Callable[[], None], n_helpers: int) -> None:
+        def help_out() -> None:
+            interrupt.listener.set(self.check_in)
+            try:
+                with suppress(_Cancelled):
+                    work()
+            except BaseException:
+                self._is_cancelled = True
+                raise
+
+        self._team = self._team or Team()
+        offer = self._team.offer(help_out, n_helpers)
+        # Only a helper's error cancels the work, and that is the one to raise.
+        with suppress(_Cancelled):
+            work()
+        offer.close()
+
+
+def even_ranges(count: int, work: float, least: int = 1) -> list[tuple[int, int]]:
+    """Split `count` equal items into tasks of `least` or more. The threads play no part."""
+    if work < WORK_PER_TASK:
+        return [(0, count)]
+    n_tasks = _task_count(count // least, work)
+    return list(pairwise(count * task // n_tasks for task in range(n_tasks + 1)))
+
+
+def triangle_ranges(count: int, cost: float, least_rows: int = 128) -> list[tuple[int, int]]:
+    """Split the rows of an upper triangle, whose cells each take `cost`, into equal tasks."""
+    if count < 2 * least_rows:
+        return [(0, count)]
+    # A task of few rows would spend its time loading the columns.
+    n_tasks = _task_count(count // least_rows, cost * count * count / 2)
+    edges = (count - int(count * math.sqrt(1 - task / n_tasks)) for task in range(n_tasks + 1))
+    return list(pairwise(edges))
+
+
+def _task_count(most: int, work: float) -> int:
+    return max(1, min(most, _MOST_TASKS, int(math.sqrt(work / WORK_PER_TASK) * 1.5)))

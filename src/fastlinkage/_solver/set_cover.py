@@ -1,0 +1,78 @@
+"""Covering every element with at most k sets, given that each element is in some set."""
+
+import math
+from functools import partial
+from importlib import import_module
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlinkage._kernels.solver.covers import CoverSearch, maximal_sets
+from fastlinkage._kernels.solver.fractional_cover import FractionalCover
+from fastlinkage._runtime.deadline import OutOfTime, TimedJob
+from fastlinkage._runtime.threads import run_aside
+from fastlinkage._util.types import Indices
+
+# A row for each set: a flag for each element, or the same packed into bits.
+Family = NDArray[np.bool_]
+Sets = NDArray[np.uint64]
+
+SEARCH_STEPS = 1000
+WEIGHING_RUNS = 3
+_SOLVER_BYTES_PER_ENTRY = 200
+_OUT_OF_TIME, _INFEASIBLE = 1, 2
+
+
+def packed(family: Family) -> Sets:
+    octets = np.zeros((len(family), -(-family.shape[1] // 64) * 8), np.uint8)
+    bits = np.packbits(family, axis=1, bitorder="little")
+    octets[:, : bits.shape[1]] = bits
+    return octets.view("<u8").astype(np.uint64, copy=False)
+
+
+def require_room(sets: Sets, bytes_per_entry: int, job: TimedJob) -> None:
+    n_bytes = bytes_per_entry * int(np.bitwise_count(sets).sum()) + 8 * sets.nbytes
+    job.memory.require(n_bytes, "The search", len(sets), 1)
+
+
+def find_cover(sets: Sets, n_elements: int, k: int, job: TimedJob) -> Indices | None:
+    """The places of at most `k` sets that cover, or None if it is proven that there are none."""
+    useful = maximal_sets(sets)
+    if len(useful) <= k:
+        return useful
+    sets = sets[useful]
+    require_room(sets, _SOLVER_BYTES_PER_ENTRY, job)
+    # Most questions are settled, one way or the other, long before the solver would have begun.
+    chosen = CoverSearch(sets, n_elements, np.arange(k)).run(SEARCH_STEPS)
+    if chosen is None:
+        relaxed = FractionalCover(sets, np.zeros(len(sets)), np.zeros(n_elements))
+        if relaxed.proves_more_than(k, WEIGHING_RUNS):
+            return None
+        octets = sets.astype("<u8").view(np.uint8)
+        family = np.unpackbits(octets, axis=1, count=n_elements, bitorder="little").view(bool)
+        chosen = _by_integer_programme(family, k, job)
+    return None if chosen is None else useful[np.unique(chosen)]
+
+
+def _by_integer_programme(family: Family, k: int, job: TimedJob) -> Indices | None:
+    optimize, sparse = import_module("scipy.optimize"), import_module("scipy.sparse")
+    ones, seconds = np.ones(len(family)), job.seconds_left()
+    solve = partial(
+        optimize.milp,
+        ones,
+        integrality=ones,
+        bounds=(0, 1),
+        constraints=[(sparse.csr_array(family.T, dtype=float), 1, np.inf), (ones[None], 0, k)],
+        options={"mip_rel_gap": 1} | ({"time_limit": seconds} if seconds < math.inf else {}),
+    )
+    # The solver is deaf to Ctrl-C.
+    result = run_aside(solve, job.progress.refresh)
+    if result.status == _INFEASIBLE:
+        return None
+    if result.x is not None:
+        chosen = np.flatnonzero(result.x > 0.5)
+        if len(chosen) <= k and family[chosen].any(axis=0).all():
+            return chosen
+    if result.status == _OUT_OF_TIME:
+        raise OutOfTime
+    raise FloatingPointError(f"SciPy's milp failed on a set cover: {result.message}")

@@ -1,0 +1,1 @@
+"""Type aliases, checks of single arguments, and optional imports."""

@@ -1,0 +1,204 @@
+"""Threads, interrupts, forks, memory limits and progress bars."""
+
+import io
+import multiprocessing
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from forms import peak_memory
+from samples import METHODS, sample
+
+import fastlinkage as fl
+from fastlinkage._runtime import machine
+from fastlinkage._runtime.job import Job
+
+
+def run_python(code):
+    return subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+
+
+def test_importing_loads_no_optional_library():
+    loaded = run_python("import sys, fastlinkage; print(*sys.modules)").stdout.split()
+    assert "fastlinkage" in loaded
+    assert not {"scipy", "pandas", "sklearn", "matplotlib", "dask", "tqdm"} & set(loaded)
+
+
+ENDLESS_CALLS = {
+    "boruvka": lambda X: fl.linkage(X, "single", "minkowski", p=2.5),
+    "prim": lambda X: fl.linkage(X, "single", "minkowski", p=2.5, algorithm="prim"),
+    "lists": lambda X: fl.linkage(X, "average", "minkowski", p=2.5),
+    "scipy": lambda X: fl.linkage(X, "complete", "jensenshannon"),
+    "gonzalez": lambda X: fl.gonzalez(X, len(X), metric="minkowski", p=2.5),
+}
+
+
+@pytest.mark.parametrize("name", ENDLESS_CALLS)
+def test_ctrl_c_ends_a_call_and_its_threads(name):
+    X = np.random.default_rng(0).random((40_000, 50))
+    threads, sent = threading.active_count(), []
+
+    def interrupt():
+        sent.append(time.monotonic())
+        os.kill(os.getpid(), signal.SIGINT)
+
+    # A shell's background jobs start with SIGINT ignored.
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer = threading.Timer(0.3, interrupt)
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        ENDLESS_CALLS[name](X)
+    assert time.monotonic() - sent[0] < 0.5
+    timer.join()
+    signal.signal(signal.SIGINT, previous)
+    assert threading.active_count() == threads
+
+
+@pytest.mark.parametrize("failing", [0, 1, 39])
+def test_an_error_on_any_thread_reaches_the_caller(failing):
+    def task(number):
+        time.sleep(0.001)
+        return 1 / (number - failing)
+
+    with pytest.raises(ZeroDivisionError), Job(n_jobs=4) as job:
+        job.map(task, [(number,) for number in range(40)])
+
+
+@pytest.mark.parametrize("method", ["single", "average"])
+def test_an_error_in_a_callable_metric_reaches_the_caller(method):
+    with pytest.raises(ZeroDivisionError):
+        fl.linkage(sample("blobs", 20, 2), method, lambda a, b: 1 / 0)
+
+
+def threaded_call(method):
+    return fl.linkage(sample("blobs", 1500, 8), method, n_jobs=3).tobytes()
+
+
+@pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+def test_calls_work_after_fork_and_at_once():
+    expected = [threaded_call(method) for method in METHODS]
+    with multiprocessing.get_context("fork").Pool(2) as pool:
+        assert pool.map_async(threaded_call, METHODS).get(60) == expected
+    with ThreadPoolExecutor(4) as executor:
+        assert list(executor.map(threaded_call, METHODS)) == expected
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        fl.pdist,
+        lambda X: fl.linkage(X, "centroid", algorithm="heap"),
+        lambda X: fl.linkage(X, optimal_ordering=True),
+    ],
+)
+def test_a_job_too_large_is_refused_before_it_allocates(call):
+    X = sample("blobs", 2_000_000, 1)
+
+    def refused():
+        with pytest.raises(MemoryError, match=r"needs [\d.]+ TB.*About [\d,]+ rows would fit"):
+            call(X)
+
+    assert peak_memory(refused) < 10 * X.nbytes
+
+
+def test_the_rows_that_would_fit_do_fit():
+    X = sample("blobs", 3000, 2)
+    with pytest.raises(MemoryError, match=r"36 MB.*max_memory allows 1 MB. About 500 rows"):
+        fl.pdist(X, max_memory=1e6)
+    assert len(fl.pdist(X[:500], max_memory=1e6))
+
+
+def test_a_process_limit_is_respected():
+    result = run_python(
+        "import resource, numpy, fastlinkage\n"
+        "resource.setrlimit(resource.RLIMIT_AS, (3 << 30, 3 << 30))\n"
+        "fastlinkage.pdist(numpy.zeros((30_000, 1)))"
+    )
+    assert "needs 3.6 GB for 30,000 rows, but this process has room for" in result.stderr
+
+
+@pytest.mark.parametrize("method", ["complete", "ward"])
+def test_less_memory_gives_the_same_tree(method):
+    X = sample("blobs", 5000, 12)
+    expected = fl.linkage(X, method)
+
+    def limited():
+        np.testing.assert_allclose(fl.linkage(X, method, max_memory=7e6), expected, rtol=1e-9)
+
+    assert peak_memory(limited) < 7e6
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("method", METHODS)
+def test_a_given_matrix_is_read_in_place(method, dtype):
+    y = fl.pdist(sample("blobs", 4000, 16)).astype(dtype)
+    share = 0.1 if method == "single" else 0.75
+    assert peak_memory(lambda: fl.linkage(y, method)) < share * 8 * len(y)
+
+
+def test_float32_features_get_no_float64_copy():
+    X = sample("blobs", 3000, 400).astype(np.float32)
+    assert peak_memory(lambda: fl.gonzalez(X, 20, metric="cosine")) < X.nbytes / 4
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {
+            "proc/self/cgroup": "0::/pod/app\n",
+            "sys/fs/cgroup/pod/app/memory.max": "max\n",
+            "sys/fs/cgroup/pod/app/cpu.max": "max 100000\n",
+            "sys/fs/cgroup/pod/memory.max": "1000\n",
+            "sys/fs/cgroup/pod/memory.current": "700\n",
+            "sys/fs/cgroup/pod/memory.stat": "anon 600\ninactive_file 100\n",
+            "sys/fs/cgroup/pod/cpu.max": "50000 100000\n",
+        },
+        {
+            "proc/self/cgroup": "4:memory:/docker/1\n3:cpu,cpuacct:/docker/1\n",
+            "sys/fs/cgroup/memory/memory.limit_in_bytes": "1000\n",
+            "sys/fs/cgroup/memory/memory.usage_in_bytes": "600\n",
+            "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us": "100000\n",
+            "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us": "100000\n",
+        },
+    ],
+)
+def test_container_limits_are_read(tmp_path, files):
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert machine.free_memory(tmp_path) == 400
+    assert machine.usable_cores(tmp_path) == 1
+
+
+def test_omp_num_threads_caps_the_default(monkeypatch):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda pid: range(64), raising=False)
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert Job().n_threads == 1
+    assert Job(n_jobs=3).n_threads == 3
+
+
+@pytest.mark.parametrize(
+    ("progress", "is_terminal", "patience", "is_shown"),
+    [
+        (True, False, 60, True),
+        (False, True, 0, False),
+        (None, True, 0, True),
+        (None, True, 60, False),
+        (None, False, 0, False),
+    ],
+)
+def test_when_the_bar_shows(monkeypatch, progress, is_terminal, patience, is_shown):
+    stream = io.StringIO()
+    stream.isatty = lambda: is_terminal
+    monkeypatch.setattr(sys, "stderr", stream)
+    monkeypatch.setattr("fastlinkage._runtime.progress._PATIENCE_SECONDS", patience)
+    threads = threading.active_count()
+    fl.linkage(sample("blobs", 2000, 20), "average", progress=progress)
+    assert ("%|" in stream.getvalue()) == is_shown
+    assert threading.active_count() == threads

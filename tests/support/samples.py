@@ -1,0 +1,92 @@
+"""Seeded inputs of the shapes on which clustering code goes wrong."""
+
+import numpy as np
+from scipy.spatial import distance
+
+import fastlinkage as fl
+
+METHODS = ["single", "complete", "average", "weighted", "ward", "centroid", "median"]
+REDUCIBLE = METHODS[:5]
+ALL_METHODS = [*METHODS, "minimax"]
+
+
+def blobs(rng, n, d):
+    return 3 * rng.normal(size=(5, d))[rng.integers(5, size=n)] + rng.normal(size=(n, d))
+
+
+def on_axis(positions, d):
+    return np.pad(np.asarray(positions, float)[:, None], ((0, 0), (0, d - 1)))
+
+
+def uneven(rng, n, d):
+    """Clusters whose sizes and widths differ by orders of magnitude."""
+    labels = np.minimum(rng.geometric(0.4, n), 8)
+    return 50 * rng.normal(size=(9, d))[labels] + rng.normal(size=(n, d)) * 3.0 ** (
+        labels[:, None] - 6
+    )
+
+
+SHAPES = {
+    "blobs": blobs,
+    "uneven": uneven,
+    "grid": lambda rng, n, d: rng.integers(2 + int(n ** (1 / d)), size=(n, d)).astype(float),
+    "few values": lambda rng, n, d: rng.integers(3, size=(n, d)).astype(float),
+    "duplicates": lambda rng, n, d: blobs(rng, n, d)[rng.integers(1 + n // 3, size=n)],
+    "one point": lambda rng, n, d: np.full((n, d), 0.1),
+    "even line": lambda rng, n, d: on_axis(np.arange(n), d),
+    "growing gaps": lambda rng, n, d: on_axis(np.arange(n) ** 2, d),
+    "doubling gaps": lambda rng, n, d: on_axis(2.0 ** (np.arange(n) * min(1, 200 / n)), d),
+    "offset": lambda rng, n, d: 1e8 + rng.normal(size=(n, d)),
+}
+
+
+def far_clusters(rng, n, d):
+    return 1e5 * rng.normal(size=(6, d))[rng.integers(6, size=n)] + rng.normal(size=(n, d))
+
+
+def star(rng, n, d):
+    """One point that is as near to all the others as rounding allows."""
+    directions = rng.normal(size=(n - 1, d))
+    return np.vstack([np.zeros(d), directions / np.linalg.norm(directions, axis=1, keepdims=True)])
+
+
+def corners(rng, n, d):
+    """Rows with a few ones, between which most distances are equal."""
+    rows = np.zeros((n, d))
+    rows[np.arange(n)[:, None], rng.integers(d, size=(n, 3))] = 1
+    return rows
+
+
+# These defeat a bound or a list, rather than a rule for ties.
+HARD_SHAPES = {
+    "far clusters": far_clusters,
+    "star": star,
+    "corners": corners,
+    "hubs": lambda rng, n, d: rng.normal(size=(n, d)) * rng.uniform(0.1, 3, (n, 1)),
+    "near copies": lambda rng, n, d: SHAPES["duplicates"](rng, n, d) + 1e-11 * rng.random((n, d)),
+    "slanted line": lambda rng, n, d: np.arange(n)[:, None] * rng.normal(size=d),
+    "outlier": lambda rng, n, d: np.vstack([blobs(rng, n - 1, d), np.full(d, 1e9)]),
+}
+
+
+def sample(shape, n, d, seed=0):
+    return (SHAPES | HARD_SHAPES)[shape](np.random.default_rng(seed), n, d)
+
+
+def line(*positions):
+    return on_axis(positions, 1)
+
+
+def square(X, metric="euclidean", **parameters):
+    return distance.squareform(distance.pdist(X, metric, **parameters))
+
+
+def same_partition(a, b):
+    return len(set(zip(a, b, strict=True))) == len(set(a)) == len(set(b))
+
+
+def chain(n):
+    steps = np.arange(n - 1.0)
+    Z = np.column_stack([steps + 1, n - 1 + steps, steps, steps + 2])
+    Z[0, 1] = 0
+    return fl.Dendrogram(Z)
