@@ -55,3 +55,13 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch, capsys):
 def test_the_api_page_has_every_public_name():
     text = (ROOT / "docs" / "api.md").read_text("utf-8")
     assert [name for name in fl.__all__ if not re.search(rf"`{name}[`(]", text)] == []
+
+
+def test_the_examples_of_public_classes_run():
+    # pytest passes over a class whose `__module__` is not the file that defines it.
+    classes = [getattr(fl, name) for name in fl.__all__ if name[0].isupper()]
+    tests = [test for cls in classes for test in doctest.DocTestFinder().find(cls, module=False)]
+    runner, report = doctest.DocTestRunner(), []
+    results = [runner.run(test, out=report.append) for test in tests]
+    assert not any(result.failed for result in results), "".join(report)
+    assert "Dendrogram.cut" in [test.name for test in tests if test.examples]

@@ -1,8 +1,10 @@
 """Fast, exact hierarchical clustering and k-center clustering."""
 
 import importlib as _importlib
+import sys as _sys
 import typing as _typing
 
+from fastlinkage import _moved
 from fastlinkage._api.clustering import Clustering
 from fastlinkage._api.costs import cost, diameter, discrete_radius, radius
 from fastlinkage._api.graphs import (
@@ -20,6 +22,7 @@ from fastlinkage._input.bit_rows import PackedBits
 # A program that only clusters need not wait for these.
 _LOADED_ON_USE = {
     "MetricReport": "_api.axioms",
+    "Offence": "_api.axioms",
     "check_metric": "_api.axioms",
     "Certificate": "_api.certify",
     "certify": "_api.certify",
@@ -29,7 +32,7 @@ _LOADED_ON_USE = {
 }
 
 if _typing.TYPE_CHECKING:
-    from fastlinkage._api.axioms import MetricReport, check_metric
+    from fastlinkage._api.axioms import MetricReport, Offence, check_metric
     from fastlinkage._api.certify import Certificate, certify
     from fastlinkage._api.cost_plot import plot_costs
     from fastlinkage._api.solve import Solution, solve
@@ -44,6 +47,8 @@ else:
         return sorted([*globals(), *_LOADED_ON_USE])
 
 
+_moved.serve_moved_names(_sys.modules[__name__])
+
 __version__ = "0.1.0"
 
 __all__ = [
@@ -52,6 +57,7 @@ __all__ = [
     "Clustering",
     "Dendrogram",
     "MetricReport",
+    "Offence",
     "PackedBits",
     "Solution",
     "SpanningTree",

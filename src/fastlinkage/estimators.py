@@ -18,6 +18,7 @@ from fastlinkage._kernels.graph.graph import component_labels
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
 from fastlinkage._util.extras import optional_import
+from fastlinkage._util.pickling import Versioned
 from fastlinkage._util.types import Data, Floats, Indices, MetricLike, Reals
 
 optional_import("sklearn", "sklearn", "fastlinkage.estimators")
@@ -35,7 +36,7 @@ __all__ = ["AgglomerativeClustering", "KCenter"]
 _DTYPES = [np.float64, np.float32]
 
 
-class AgglomerativeClustering(ClusterMixin, BaseEstimator):
+class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
     """Exact agglomerative clustering, with the interface of scikit-learn's class of this name.
 
     Parameters
@@ -176,7 +177,9 @@ class AgglomerativeClustering(ClusterMixin, BaseEstimator):
                 raise ValueError("compute_full_tree must not be False with a distance_threshold")
 
 
-class KCenter(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+class KCenter(
+    Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
+):
     """k-center clustering by Gonzalez's farthest-point traversal.
 
     Parameters

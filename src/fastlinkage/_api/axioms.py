@@ -14,6 +14,7 @@ from fastlinkage._kernels.distance.triangle_check import worst_triangle
 from fastlinkage._neighbors.all_pairs import condensed
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util import arguments
+from fastlinkage._util.pickling import Versioned
 from fastlinkage._util.types import Data, Floats, MetricLike, Reals
 
 _LEAST_TOLERANCE = 1e-12
@@ -26,8 +27,11 @@ class Offence(NamedTuple):
     excess: float
 
 
+Offence.__module__ = "fastlinkage"
+
+
 @dataclass(frozen=True)
-class MetricReport:
+class MetricReport(Versioned):
     """The result of `check_metric`. Each axiom is None if it holds, or else its worst offence.
 
     An offence has ``.rows`` and ``.excess``.
@@ -45,6 +49,8 @@ class MetricReport:
     triangle : Offence or None
         Rows ``(i, k, j)``, and ``D[i, j] - (D[i, k] + D[k, j])``.
     """
+
+    __module__ = "fastlinkage"
 
     diagonal: Offence | None
     negativity: Offence | None

@@ -21,13 +21,14 @@ from fastlinkage._objectives.partition import (
 )
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util import arguments
+from fastlinkage._util.pickling import Versioned
 from fastlinkage._util.types import Data, Indices, MetricLike
 
 _N_STARTS = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Certificate:
+class Certificate(Versioned):
     """The result of `certify`.
 
     Attributes
@@ -51,6 +52,8 @@ class Certificate:
         For "spacing", ``n - k + 1`` pairs of rows that form no cycle, so that one pair must be
         split. The upper bound is the distance of the last, which is the greatest.
     """
+
+    __module__ = "fastlinkage"
 
     objective: str
     k: int

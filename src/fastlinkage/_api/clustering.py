@@ -14,6 +14,7 @@ from fastlinkage._kernels.base.checksum import checksum
 from fastlinkage._kernels.distance.matrix import MatrixSpace
 from fastlinkage._objectives.partition import Partition
 from fastlinkage._runtime.job import Job, even_ranges
+from fastlinkage._util.pickling import Versioned
 from fastlinkage._util.types import Indices, Names
 
 
@@ -54,7 +55,7 @@ class CenterFinder:
 
 
 @dataclass(frozen=True, eq=False)
-class Clustering:
+class Clustering(Versioned):
     """A partition of the rows.
 
     Attributes
@@ -70,6 +71,8 @@ class Clustering:
     names : ndarray of shape (n,), or None
         The index of the frame that was clustered.
     """
+
+    __module__ = "fastlinkage"
 
     labels: Indices
     names: Names | None = None
@@ -90,7 +93,7 @@ class Clustering:
         centers: Indices = state["_centers"]
         return centers
 
-    def __getstate__(self) -> dict[str, Any]:
+    def _to_state(self) -> dict[str, Any]:
         # The centres travel in place of the data.
         with suppress(StaleError):
             _ = self.centers

@@ -33,6 +33,8 @@ class SpanningTree(EdgeList):
         The index of the frame that was given.
     """
 
+    __module__ = "fastlinkage"
+
 
 class ThresholdGraph(EdgeList):
     """The result of `threshold_graph`.
@@ -48,6 +50,8 @@ class ThresholdGraph(EdgeList):
     names : ndarray of shape (n,), or None
         The index of the frame that was given.
     """
+
+    __module__ = "fastlinkage"
 
     def components(self) -> Indices:
         """Label the connected components, which are the clusters of single linkage.

@@ -7,12 +7,14 @@ from typing import Any
 import numpy as np
 
 from fastlinkage._api.assignment import nearest_centers, nearest_columns
-from fastlinkage._input.arrays import Table
+from fastlinkage._input.arrays import Table, is_sparse
 from fastlinkage._input.dataset import Given, Rows, as_given, describe, values_of
 from fastlinkage._input.metrics import Metric
+from fastlinkage._input.sparse_rows import SparseRows
 from fastlinkage._neighbors.farthest_first import traverse
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
+from fastlinkage._util.pickling import Versioned
 from fastlinkage._util.types import Data, Floats, Indices, MetricLike, Names
 
 _BYTES_PER_ROW = 48
@@ -20,7 +22,7 @@ _BYTES_PER_CENTER = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Centers:
+class Centers(Versioned):
     """The result of `gonzalez`.
 
     Attributes
@@ -39,6 +41,8 @@ class Centers:
     names : ndarray of shape (n,), or None
         The index of the frame that was clustered.
     """
+
+    __module__ = "fastlinkage"
 
     centers: Indices
     labels: Indices
@@ -90,6 +94,19 @@ class Centers:
             if not isinstance(given, Table):
                 raise TypeError("distances to the original rows must be dense: pass .toarray()")
             return nearest_columns(given, self.centers, job)
+
+    def _to_state(self) -> dict[str, Any]:
+        rows = self._rows.matrix if isinstance(self._rows, SparseRows) else self._rows
+        metric = None if self._metric is None else dict(vars(self._metric))
+        return {**vars(self), "_rows": rows, "_metric": metric}
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        rows, metric = state["_rows"], state["_metric"]
+        if version == 0 and metric is not None:
+            rows, metric = getattr(rows, "matrix", rows), vars(metric)
+        rows = SparseRows(rows) if is_sparse(rows) else rows
+        return {**state, "_rows": rows, "_metric": None if metric is None else Metric(**metric)}
 
     def _check_columns(self, given: Given) -> None:
         shape, columns = values_of(given).shape, _columns_of(given)

@@ -20,6 +20,7 @@ from fastlinkage._solver.center_search import DiscreteRadiusSearch
 from fastlinkage._solver.searches import DiameterSearch, RadiusSearch, Search
 from fastlinkage._util import arguments
 from fastlinkage._util.extras import optional_import
+from fastlinkage._util.pickling import Versioned
 from fastlinkage._util.types import Data, Indices, MetricLike, Names
 
 _LINKAGES = ("complete", "minimax", "average", "single")
@@ -30,7 +31,7 @@ _LINKAGE_SHARE = 0.3
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class Solution(Versioned):
     """The result of `solve`.
 
     Attributes
@@ -50,6 +51,8 @@ class Solution:
     names : ndarray of shape (n,), or None
         The index of the frame that was clustered.
     """
+
+    __module__ = "fastlinkage"
 
     objective: str
     labels: Indices

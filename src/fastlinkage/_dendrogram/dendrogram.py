@@ -16,13 +16,14 @@ from fastlinkage._input.graph import describe_with_gaps
 from fastlinkage._kernels.dendrogram import linkage_matrix
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
+from fastlinkage._util.pickling import Versioned
 from fastlinkage._util.types import Data, Floats, Indices, MetricLike, Names
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Dendrogram:
+class Dendrogram(Versioned):
     """A hierarchical clustering, as `agglomerate` returns it.
 
     Parameters
@@ -45,6 +46,8 @@ class Dendrogram:
         For minimax linkage, the row that is the centre of each merge: no row of that cluster is
         farther from it than the height of the merge.
     """
+
+    __module__ = "fastlinkage"
 
     def __init__(self, Z: Data, names: Data = None) -> None:
         self._Z = checked_linkage_matrix(Z)

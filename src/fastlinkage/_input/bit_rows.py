@@ -9,10 +9,11 @@ from fastlinkage._input.arrays import Table, non_finite_error, tile_ranges
 from fastlinkage._kernels.base.duplicates import first_equal_rows
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
+from fastlinkage._util.pickling import Versioned
 from fastlinkage._util.types import Indices
 
 
-class PackedBits:
+class PackedBits(Versioned):
     """Rows of bits that are packed eight to a byte, to be passed as `X`.
 
     They are measured as the rows of zeros and ones that they stand for.
@@ -40,6 +41,8 @@ class PackedBits:
     >>> fl.pdist(fl.PackedBits(packed, n_bits=3), "jaccard")
     array([0.5, 1. , 1. ])
     """
+
+    __module__ = "fastlinkage"
 
     def __init__(
         self, packed: ArrayLike, n_bits: int, *, bitorder: Literal["big", "little"] = "big"

@@ -6,11 +6,12 @@ from typing import Any, NoReturn
 import numpy as np
 
 from fastlinkage._util.extras import optional_import
+from fastlinkage._util.pickling import Versioned
 from fastlinkage._util.types import Floats, Indices, Names
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class EdgeList:
+class EdgeList(Versioned):
     n_rows: int
     edges: Indices
     weights: Floats

@@ -1,0 +1,92 @@
+"""Pickles of each release open whole. tests/support/stored_results.py made the files here."""
+
+import gzip
+import io
+import pickle
+import subprocess
+import sys
+from pathlib import Path
+
+import joblib
+import pytest
+from stored_results import readings, results
+
+import fastlinkage as fl
+
+HERE = Path(__file__).parent
+RELEASES = [path.name.removesuffix(".pickle.gz") for path in sorted(HERE.glob("*.pickle.gz"))]
+
+
+@pytest.fixture(scope="module")
+def today():
+    return results()
+
+
+def stored_by(release):
+    return pickle.loads(gzip.decompress((HERE / f"{release}.pickle.gz").read_bytes()))
+
+
+def check(result, new_rows, expected):
+    found = readings(result, new_rows)
+    # These distances are computed afresh, by what may be another BLAS or SciPy.
+    distances = [[pytest.approx(d, 1e-12) for d in row] for row in expected.get("transform", [])]
+    assert found.get("transform", []) == distances
+    keys = expected.keys() - {"transform"}
+    assert {key: found[key] for key in keys} == {key: expected[key] for key in keys}
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_release_s_pickles_open_whole(release, today):
+    by_joblib = joblib.load(HERE / f"{release}.joblib.gz")
+    for name, (data, expected) in stored_by(release).items():
+        result = pickle.loads(data)
+        for opened in (result, by_joblib[name], pickle.loads(pickle.dumps(result))):
+            check(opened, today[name][1], expected)
+            assert vars(opened).keys() >= vars(today[name][0]).keys() - {"sizes", "_centers"}
+            assert repr(opened)
+
+
+@pytest.mark.parametrize("name", ["tree", "report, offences", "gonzalez, sparse"])
+def test_a_pickle_opens_before_the_package_is_imported(name):
+    data, expected = stored_by("0.1.0")[name]
+    code = "import pickle, sys; print(type(pickle.load(sys.stdin.buffer)))"
+    run = subprocess.run([sys.executable, "-c", code], input=data, capture_output=True, check=True)
+    assert run.stdout.decode().strip() == f"<class 'fastlinkage.{expected['class']}'>"
+
+
+class PublicOnly(pickle.Unpickler):
+    def find_class(self, module, name):
+        found = super().find_class(module, name)
+        if module.startswith("fastlinkage") and isinstance(found, type):
+            assert module in ("fastlinkage", "fastlinkage.estimators")
+            assert name in sys.modules[module].__all__
+        return found
+
+
+@pytest.mark.parametrize("protocol", [0, 2, 5])
+def test_pickles_name_only_public_classes(protocol, today):
+    for result, new_rows in today.values():
+        opened = PublicOnly(io.BytesIO(pickle.dumps(result, protocol))).load()
+        check(opened, new_rows, readings(result, new_rows))
+
+
+def test_results_work_from_read_only_memory_maps(today, tmp_path):
+    joblib.dump({name: pair[0] for name, pair in today.items()}, tmp_path / "results")
+    for name, opened in joblib.load(tmp_path / "results", mmap_mode="r").items():
+        check(opened, today[name][1], readings(*today[name]))
+
+
+def test_a_state_from_a_newer_version_is_refused(today, monkeypatch):
+    for result, _ in today.values():
+        with monkeypatch.context() as patch:
+            patch.setattr(type(result), "_state_version", result._state_version + 1)
+            data = pickle.dumps(result)
+        with pytest.raises(pickle.UnpicklingError, match=r"newer fastlinkage.*Upgrade"):
+            pickle.loads(data)
+
+
+@pytest.mark.parametrize("name", [name for name in fl.__all__ if name[0].isupper()])
+def test_every_public_class_is_ready_to_be_stored(name):
+    cls = getattr(fl, name)
+    assert cls.__module__ == "fastlinkage"
+    assert hasattr(cls, "_state_version") or issubclass(cls, tuple)
