@@ -129,7 +129,7 @@ def test_names_stay_text(run):
         ("tree - --metric cosine", LINE, "('a') is all zeros"),
         ("tree - --metric cityblock --method ward", LINE, "use --metric euclidean"),
         ("tree - --metric haversine", "lon,lat\n120,10\n3,4\n", "latitude and then longitude"),
-        ("tree -", "0,1.5\n1.5,0\n", "Say --metric precomputed"),
+        ("tree -", "0,1.5\n1.5,0\n", "pass --metric precomputed"),
         ("tree - --standardize", ",a,b\na,0,1\nb,1,0\n", "--standardize does not apply"),
         ("tree -", ",a,b\na,1,0.5\nb,0.5,1\n", "similarities"),
         ("centers - -k 2 --start z", LINE, "--start must name one row"),

@@ -170,7 +170,7 @@ def test_an_offset_changes_nothing(method, offset):
 def test_a_distance_matrix_is_not_taken_for_features(call):
     D = square(X)
     for given in (D, D + 1e-14 * np.tri(30), pd.DataFrame(D)):
-        with pytest.raises(ValueError, match=r'metric="precomputed", or metric="euclidean"'):
+        with pytest.raises(ValueError, match=r'metric="precomputed".*metric="euclidean"'):
             call(given)
     assert len(call(D, metric="euclidean"))
     assert len(call(X[:4]))
@@ -205,7 +205,7 @@ def changed(row, column, value, both=False):
         (changed(2, 9, -0.5, both=True), "not be negative, but row 2, column 9 is -0.5"),
         (np.asfortranarray(changed(9, 2, np.nan)), "nan at row 9, column 2"),
         (np.corrcoef(X), "diagonal must be zero.* is 1.*similarities"),
-        (np.triu(square(X)), "symmetric"),
+        (np.tril(changed(9, 2, -0.5)), "negative or NaN, but row 9, column 2 is -0.5"),
         (X, r"square matrix, but X has shape \(30, 4\)"),
     ],
 )

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastlinkage._input.arrays import Table, as_table, first_non_finite
-from fastlinkage._input.dataset import as_given, checked_features, describe, values_of
+from fastlinkage._input.dataset import checked_features, describe_as
+from fastlinkage._input.kinds import Kind, as_given, kind_of
 from fastlinkage._input.metrics import check_keywords
 from fastlinkage._kernels.distance.triangle_check import worst_triangle
 from fastlinkage._neighbors.all_pairs import condensed
@@ -103,14 +104,13 @@ def check_metric(
         tolerance = arguments.non_negative("tolerance", tolerance)
     with Job(n_jobs, progress, max_memory) as job:
         given = as_given(D)
-        if len(values_of(given).shape) == 1 or (
-            isinstance(metric, str) and metric == "precomputed"
-        ):
+        kind = kind_of(given, metric, job)
+        if kind is not Kind.FEATURES:
             table = as_table(given)
             check_keywords(metric_parameters, (), "a precomputed matrix")
             matrix, dtype = _given_matrix(table, job), table.values.dtype
         else:
-            space = describe(given, metric, metric_parameters, job).space
+            space = describe_as(kind, given, metric, metric_parameters, job).space
             _require_room(space.size, job)
             matrix, dtype = _unfolded(condensed(space, job), space.size), np.dtype(float)
         if tolerance is None:

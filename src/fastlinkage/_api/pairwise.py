@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from fastlinkage._input.dataset import as_given, describe, values_of
+from fastlinkage._input.dataset import describe_as
+from fastlinkage._input.kinds import Kind, as_given, kind_of
 from fastlinkage._neighbors.all_pairs import condensed
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Data, Floats, MetricLike
@@ -39,12 +40,13 @@ def pdist(
     """
     with Job(n_jobs, progress, max_memory) as job:
         given = as_given(X)
-        if len(values_of(given).shape) == 1:
+        kind = kind_of(given, metric, job)
+        if kind is Kind.CONDENSED:
             raise ValueError(
                 "pdist needs rows of features, but X is 1-D. "
-                "For points on a line, pass X.reshape(-1, 1)."
+                "For points on a line, pass np.reshape(X, (-1, 1))."
             )
-        dataset = describe(given, metric, metric_parameters, job)
+        dataset = describe_as(kind, given, metric, metric_parameters, job)
         n = dataset.size
         job.memory.require(4 * n * (n - 1), "The condensed distance matrix", n, 2)
         return condensed(dataset.space, job)

@@ -1,5 +1,5 @@
 """From whatever was given as `X` to a checked `Dataset` or `Graph`.
 
-`dataset.describe` is the way in. It reads the form of the rows, resolves the metric, and makes the
-`Space` that the algorithms see.
+`dataset.describe` is the way in. It has `kinds.kind_of` decide what `X` is, resolves the metric,
+and makes the `Space` that the algorithms see.
 """

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from fastlinkage._kernels.distance.matrix import extremes
 from fastlinkage._runtime.job import Job, even_ranges
+from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.types import Data, Indices, Names, Numbers, Reals
 
 _TILE_CELLS = 1 << 16
@@ -24,6 +25,8 @@ class Table:
     columns: list[Any] | None = None
     # The rows' numbers in messages, if the table is made of parts of others.
     numbers: Indices | None = None
+    # Unlike a 1-D array, a Series is as likely to be one column as to be condensed distances.
+    is_series: bool = False
 
     def row(self, row: int) -> str:
         number = row if self.numbers is None else self.numbers[row]
@@ -40,15 +43,11 @@ def as_table(X: Data) -> Table:
         return X
     if type(X) is np.ndarray and X.ndim in (1, 2) and X.dtype.kind in "biuf":
         return Table(X)
-    if _is_instance(X, "pandas", "DataFrame"):
-        is_default = _is_instance(X.index, "pandas", "RangeIndex") and (
-            (X.index.start, X.index.step) == (0, 1)
-        )
-        return _from_frame(X, None if is_default else np.array(X.index))
-    if _is_instance(X, "polars", "DataFrame"):
-        return _from_frame(X, None)
+    if _is_instance(X, "pandas", "DataFrame") or _is_instance(X, "polars", "DataFrame"):
+        return _from_frame(X, _index_names(X))
     if _is_instance(X, "pandas", "Series") or _is_instance(X, "polars", "Series"):
-        return Table(_from_frame(X.to_frame(), None).values[:, 0])
+        table = _from_frame(X.to_frame(), _index_names(X))
+        return Table(table.values[:, 0], table.names, table.columns, is_series=True)
     if hasattr(X, "toarray"):
         raise TypeError("X must be dense here. If it holds features, pass X.toarray().")
     try:
@@ -77,6 +76,14 @@ def is_sparse(X: Data) -> bool:
 def _is_instance(value: object, module: str, name: str) -> bool:
     # Whoever holds such an object has already imported its library.
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
+
+
+def _index_names(frame: Any) -> Names | None:
+    if not hasattr(frame, "iloc"):
+        return None
+    index = frame.index
+    is_default = _is_instance(index, "pandas", "RangeIndex") and (index.start, index.step) == (0, 1)
+    return None if is_default else np.array(index)
 
 
 def _from_frame(frame: Any, names: Names | None) -> Table:
@@ -215,9 +222,14 @@ def first_non_finite(values: Numbers) -> int:
     raise AssertionError("every value is finite")
 
 
-def non_finite_error(table: Table) -> ValueError:
+def non_finite_error(table: Table) -> InputError:
     row, column = divmod(first_non_finite(table.values), table.values.shape[1])
-    return ValueError(
-        f"X holds {table.values[row, column]} at {table.cell(row, column)}. "
-        "Drop or fill the missing and infinite values first."
+    return non_finite_cell_error(table, row, column)
+
+
+def non_finite_cell_error(table: Table, row: int, column: int) -> InputError:
+    advice = "drop or fill the missing and infinite values first"
+    return InputError(
+        f"X holds {table.values[row, column]} at {table.cell(row, column)}",
+        Remedy("", advice, advice),
     )

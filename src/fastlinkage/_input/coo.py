@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlinkage._input.edge_list import EdgeList
-from fastlinkage._input.precomputed import RELATIVE_ROUNDING, rounding_of
+from fastlinkage._input.kinds import subtracting_from
+from fastlinkage._input.rounding import RELATIVE_ROUNDING, diagonal_rounding, rounding_of
 from fastlinkage._kernels.graph.edge_lists import MirrorsDiffer, RepeatedCell, undirected_edges
 from fastlinkage._runtime.job import Job
+from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.types import Floats, Indices
 
 MOST_CELLS = 2**31 - 1  # the kernels number rows and edges in 32 bits
@@ -64,25 +66,28 @@ def measured_edges(cells: Entries) -> tuple[Indices, Floats]:
             f"a distance must not be negative or NaN, but {cells.show(int(values.argmin()))}"
         )
     (diagonal,) = (cells.rows == cells.columns).nonzero()
-    if values[diagonal].max(initial=0) > max(rounding, RELATIVE_ROUNDING * largest):
+    noise = float(values[diagonal].max(initial=0))
+    if noise > diagonal_rounding(cells.values.dtype, largest):
         worst = cells.show(diagonal[values[diagonal].argmax()])
-        raise ValueError(
-            f"X is not a graph of distances: its diagonal must be zero or absent, but {worst}. "
-            "If it holds similarities, convert the stored ones, as by X.data = 1 - X.data."
+        raise InputError(
+            f"X is not a graph of distances: its diagonal must be zero or absent, but {worst}",
+            subtracting_from(largest, is_graph=True),
         )
+    rounding = max(rounding, 2 * noise)
     try:
         return undirected_edges(*cells[:3], values, False, RELATIVE_ROUNDING, rounding)
     except RepeatedCell as error:
         row, column = error.args
-        raise ValueError(
-            f"X stores row {row}, column {column} more than once, and SciPy would add the "
-            "distances up: keep one entry for each pair"
+        advice = "keep one entry for each pair"
+        raise InputError(
+            f"X stores row {row}, column {column} more than once", Remedy("", advice, advice)
         ) from None
     except MirrorsDiffer as error:
         row, column, value, mirror = error.args
-        raise ValueError(
+        raise InputError(
             f"the triangles of X disagree: row {row}, column {column} is {value:.9g}, but row "
-            f"{column}, column {row} is {mirror:.9g}. Make them equal, or pass one triangle."
+            f"{column}, column {row} is {mirror:.9g}",
+            Remedy("", "make them equal, or pass one triangle", "list each pair once"),
         ) from None
 
 

@@ -10,22 +10,22 @@ import numpy as np
 from fastlinkage._input import compact_metrics
 from fastlinkage._input.arrays import (
     Table,
-    as_table,
-    is_sparse,
     non_finite_error,
     readable_features,
     value_range,
 )
 from fastlinkage._input.bit_rows import PackedBits, first_equal_bits
+from fastlinkage._input.kinds import Given as Given
+from fastlinkage._input.kinds import Kind, kind_of
+from fastlinkage._input.kinds import as_given as as_given
 from fastlinkage._input.metrics import Features, Metric, check_keywords, resolve_metric
-from fastlinkage._input.precomputed import condensed_space, looks_like_distances, square_space
-from fastlinkage._input.sparse_rows import SparseRows, cleaned, looks_like_graph, sparse_rows
+from fastlinkage._input.precomputed import condensed_space, square_space
+from fastlinkage._input.sparse_rows import SparseRows, cleaned
 from fastlinkage._kernels.base.duplicates import first_equal_rows, first_equal_sparse_rows
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Data, Indices, MetricLike, Names, Numbers
 
-Given: TypeAlias = Table | PackedBits | SparseRows
 Rows: TypeAlias = Numbers | PackedBits | SparseRows
 
 
@@ -67,45 +67,34 @@ class Dataset:
         return first_equal_rows(self.rows, items)
 
 
-def as_given(X: Data) -> Given:
-    """Read `X` in its own form. `describe` takes the result in its place."""
-    if isinstance(X, PackedBits | SparseRows):
-        return X
-    return sparse_rows(X) if is_sparse(X) else as_table(X)
-
-
 def values_of(given: Given) -> Rows:
     return given.values if isinstance(given, Table) else given
 
 
 def describe(X: Data, metric: MetricLike, parameters: Mapping[str, Any], job: Job) -> Dataset:
     given = as_given(X)
-    if isinstance(given, Table) and given.values.ndim == 1:
+    return describe_as(kind_of(given, metric, job), given, metric, parameters, job)
+
+
+def describe_as(
+    kind: Kind, given: Given, metric: MetricLike, parameters: Mapping[str, Any], job: Job
+) -> Dataset:
+    """Describe `given` as what `kind_of` found it to be."""
+    if kind is Kind.FEATURES:
+        if isinstance(given, Table) and given.is_series:
+            given = Table(given.values[:, None], given.names, given.columns)
+        return describe_features(given, resolve_metric(metric, parameters), job)
+    if not isinstance(given, Table):
+        raise TypeError(
+            "this needs the distance of every pair, but a sparse X lacks some. Only linkage, "
+            "agglomerate, cluster, minimum_spanning_tree and threshold_graph take a graph."
+        )
+    if kind is Kind.CONDENSED:
         check_keywords(parameters, ("p", "w", "V", "VI"), "any metric")
         return Dataset(condensed_space(given, job))
-    if isinstance(metric, str) and metric == "precomputed":
-        if not isinstance(given, Table):
-            raise TypeError(
-                "this needs the distance of every pair, but a sparse X lacks some. Only linkage, "
-                "agglomerate, cluster, minimum_spanning_tree and threshold_graph take a graph."
-            )
-        check_keywords(parameters, (), "a precomputed matrix")
-        _require_cells(given)
-        return Dataset(square_space(given, job), given.names)
-
-    resolved = resolve_metric(metric, parameters)
-    if metric is None and _looks_like_distances(given, job):
-        raise ValueError(
-            "X looks like a distance matrix: it is square, symmetric and not negative, with a zero "
-            'diagonal. Say metric="precomputed", or metric="euclidean" if its rows are features.'
-        )
-    return describe_features(given, resolved, job)
-
-
-def _looks_like_distances(given: Given, job: Job) -> bool:
-    if isinstance(given, SparseRows):
-        return len(given) == given.shape[1] and looks_like_graph(cleaned(given, job))
-    return isinstance(given, Table) and looks_like_distances(given, job)
+    check_keywords(parameters, (), "a precomputed matrix")
+    _require_cells(given)
+    return Dataset(square_space(given, job), given.names)
 
 
 def describe_features(

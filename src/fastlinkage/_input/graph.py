@@ -10,8 +10,9 @@ import numpy as np
 
 from fastlinkage._input.arrays import as_table, is_sparse
 from fastlinkage._input.coo import MOST_CELLS, Entries, measured_edges, stored_cells
-from fastlinkage._input.dataset import Dataset, describe
+from fastlinkage._input.dataset import Dataset, describe_as
 from fastlinkage._input.edge_list import EdgeList
+from fastlinkage._input.kinds import as_given, is_precomputed, kind_of
 from fastlinkage._input.metrics import check_keywords
 from fastlinkage._input.precomputed import InfiniteDistanceError, condensed_space, square_space
 from fastlinkage._kernels.distance.matrix import MatrixSpace
@@ -54,7 +55,7 @@ class FilledMatrix(Dataset):
 
 
 def is_graph(X: Data, metric: MetricLike) -> bool:
-    return isinstance(X, EdgeList) or (is_sparse(X) and _is_precomputed(metric))
+    return isinstance(X, EdgeList) or (is_sparse(X) and is_precomputed(metric))
 
 
 def describe_with_gaps(
@@ -71,7 +72,7 @@ def describe_with_gaps(
     """
     height = _checked_missing(missing)
     if is_graph(X, metric):
-        if metric is not None and not _is_precomputed(metric):
+        if metric is not None and not is_precomputed(metric):
             raise ValueError(f'X is a graph, so metric must be "precomputed", not {metric!r}')
         check_keywords(parameters, (), "a graph")
         size, edges, lengths, names = _read_sparse(X, job)
@@ -85,7 +86,8 @@ def describe_with_gaps(
         table = as_table(X)
         read = condensed_space if table.values.ndim == 1 else square_space
         space = read(table, job, allow_infinite=True)
-        size, names, count = space.size, table.names, count_finite_pairs(space)
+        size, count = space.size, count_finite_pairs(space)
+        names = table.names if table.values.ndim == 2 else None
         is_dense = count >= LEAST_SHARE_TO_FILL * size * (size - 1) / 2
         if is_dense and missing != "ignore" and _can_fill(space, height, fill_for):
             return _filled(space, names, height, job)
@@ -103,14 +105,12 @@ def describe_with_gaps(
 def _describe_if_finite(
     X: Data, metric: MetricLike, parameters: Mapping[str, Any], job: Job
 ) -> Dataset | None:
+    given = as_given(X)
+    kind = kind_of(given, metric, job, takes_graphs=True)
     try:
-        return describe(X, metric, parameters, job)
+        return describe_as(kind, given, metric, parameters, job)
     except InfiniteDistanceError:
         return None
-
-
-def _is_precomputed(metric: MetricLike) -> bool:
-    return isinstance(metric, str) and metric == "precomputed"
 
 
 def _checked_missing(missing: object) -> float:

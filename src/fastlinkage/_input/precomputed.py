@@ -1,21 +1,21 @@
-"""Checking a given distance matrix, condensed or square."""
+"""Checking a given distance matrix, condensed, square or one triangle."""
 
 import math
+from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
-from fastlinkage._input.arrays import Table, is_plain, readable, tile_ranges, value_range
+from fastlinkage._input.arrays import Table, non_finite_cell_error, readable, value_range
+from fastlinkage._input.kinds import AS_FEATURES, Kind, appearance, as_similarities, as_symmetric
+from fastlinkage._input.rounding import RELATIVE_ROUNDING, diagonal_rounding, rounding_of
 from fastlinkage._kernels.distance.matrix import MatrixSpace, finite_extremes, worst_asymmetry
 from fastlinkage._runtime.job import Job, even_ranges, triangle_ranges
+from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.types import Numbers, Reals
 
-# How far two computations of one distance may differ, if either was made in float32.
-RELATIVE_ROUNDING = 1e-6
 
-
-class InfiniteDistanceError(ValueError):
+class InfiniteDistanceError(InputError):
     """A matrix is sound but for +inf, which only the functions that take a graph can read."""
 
 
@@ -25,19 +25,34 @@ def condensed_space(table: Table, job: Job, *, allow_infinite: bool = False) -> 
     if length == 0:
         raise ValueError("X is empty: it has no rows and no distances")
     if n * (n - 1) // 2 != length:
-        raise ValueError(
+        raise InputError(
             f"X is 1-D, so it is read as a condensed distance vector, but no number of rows has "
-            f"{length} pairs. For points on a line, pass X.reshape(-1, 1)."
+            f"{length} pairs",
+            Remedy(
+                "For points on a line",
+                AS_FEATURES.python if table.is_series else "pass np.reshape(X, (-1, 1))",
+                AS_FEATURES.command,
+            ),
         )
-    values = readable(table.values, job)
+
+    def cell(place: int, row: int, column: int) -> str:
+        return f"X[{place}], between rows {row} and {column},"
+
+    return _checked_condensed(table.values, n, cell, job, allow_infinite)
+
+
+def _checked_condensed(
+    given: Numbers, n: int, name: Callable[[int, int, int], str], job: Job, allow_infinite: bool
+) -> MatrixSpace:
+    values = readable(given, job)
     low, high, has_infinite = _finite_range(values, job)
 
     def cell(place: int) -> str:
-        row = n - 1 - (1 + math.isqrt(1 + 8 * (length - 1 - place))) // 2
+        row = n - 1 - (1 + math.isqrt(1 + 8 * (len(values) - 1 - place))) // 2
         column = place - row * (2 * n - row - 3) // 2 + 1
-        return f"X[{place}], between rows {row} and {column}, is {values[place]}"
+        return f"{name(place, row, column)} is {values[place]}"
 
-    if not low >= -rounding_of(table.values.dtype, high):
+    if not low >= -rounding_of(given.dtype, high):
         raise ValueError(f"distances must not be negative or NaN, but {cell(int(values.argmin()))}")
     if has_infinite and not allow_infinite:
         raise _infinite_error(cell(int(values.argmax())))
@@ -45,82 +60,105 @@ def condensed_space(table: Table, job: Job, *, allow_infinite: bool = False) -> 
 
 
 def square_space(table: Table, job: Job, *, allow_infinite: bool = False) -> MatrixSpace:
-    shape = table.values.shape
-    if shape[0] != shape[1]:
-        raise ValueError(f'metric="precomputed" needs a square matrix, but X has shape {shape}')
-    verdict = _read_square(table, job, allow_infinite)
-    if isinstance(verdict, str):
-        raise ValueError(f"X is not a distance matrix: {verdict}")
-    return verdict
-
-
-def looks_like_distances(table: Table, job: Job) -> bool:
+    """The space of a symmetric matrix, or of the one triangle that is filled."""
     values = table.values
-    if not 1 < len(values) == values.shape[1]:
-        return False
-    if not is_plain(values) and _is_far_from_distances(values):
-        return False
-    return not isinstance(_read_square(table, job, allow_infinite=True), str)
+    if len(values) != values.shape[1]:
+        raise InputError(
+            f"precomputed distances need a square matrix, but X has shape {values.shape}",
+            AS_FEATURES,
+        )
+    side = filled_triangle(values)
+    if side is None:
+        return _symmetric_space(table, job, allow_infinite)
+
+    def cell(_: int, row: int, column: int) -> str:
+        return table.cell(row, column) if side == "upper" else table.cell(column, row)
+
+    triangle = upper_triangle(values if side == "upper" else values.T, job)
+    space = _checked_condensed(triangle, len(values), cell, job, allow_infinite)
+    _diagonal_noise(table, np.nan_to_num(values.diagonal().astype(float)), space.magnitude, job)
+    return space
 
 
-def _is_far_from_distances(values: Numbers) -> bool:
-    """Rule out square features a band at a time, since `_read_square` may copy them whole."""
-    bands = tile_ranges(*values.shape)
-    high = abs(float(np.max([values[first:last].max() for first, last in bands])))
-    if not math.isfinite(high):
-        return False
-    slack = rounding_of(values.dtype, high) + 2 * RELATIVE_ROUNDING * high
-    for first, last in bands:
-        band = values[first:last].astype(np.float64)
-        if band.min() < -slack or band.diagonal(first).max() > slack:
-            return True
-        if (band - slack > values[:, first:last].T).any():
-            return True
-    return False
+def filled_triangle(values: Numbers) -> str | None:
+    """Which triangle is filled, "upper" or "lower", if the other is all NaN, zero or +inf."""
+    if len(values) < 2:
+        return None
+    # A symmetric matrix is ruled out by two cells, unless those are zero or +inf.
+    corners = float(values[0, -1]), float(values[-1, 0])
+    if corners[0] == corners[1] and 0 < corners[0] < math.inf:
+        return None
+    is_zero = partial(np.equal, 0)
+    # One NaN or inf alone is a fault, and no sign of a triangle.
+    for is_empty in (np.isnan, is_zero, np.isposinf) if len(values) > 2 else (is_zero,):
+        is_upper_empty, is_lower_empty = (
+            all(is_empty(matrix[row, row + 1 :]).all() for row in range(len(values) - 1))
+            for matrix in (values, values.T)
+        )
+        if is_upper_empty != is_lower_empty:
+            return "lower" if is_upper_empty else "upper"
+    return None
 
 
-def _read_square(table: Table, job: Job, allow_infinite: bool) -> MatrixSpace | str:
-    """The space of a square matrix, or what is worst about it."""
+def upper_triangle(values: Numbers, job: Job) -> Numbers:
+    """The cells above the diagonal, as a condensed vector."""
+    n = len(values)
+    dtype = values.dtype.newbyteorder("=") if values.dtype.kind == "f" else np.dtype(np.float64)
+    job.memory.require(n * (n - 1) // 2 * dtype.itemsize, "A copy of one triangle of X", n, 2)
+    return np.concatenate([values[row, row + 1 :] for row in range(n)], dtype=dtype)
+
+
+def _symmetric_space(table: Table, job: Job, allow_infinite: bool) -> MatrixSpace:
     is_column_major = table.values.strides[0] == table.values.itemsize < table.values.strides[1]
     stored = readable(table.values.T if is_column_major else table.values, job, any_row_stride=True)
     values = stored.T if is_column_major else stored
     low, high, has_infinite = _finite_range(stored, job)
-    if math.isnan(low):
+
+    def least() -> tuple[int, int]:
         row = int(values.min(axis=1).argmin())
-        column = int(values[row].argmin())
-        raise ValueError(
-            f"X holds {values[row, column]} at {table.cell(row, column)}. "
-            "Drop or fill the missing and infinite values first."
-        )
-    rounding = rounding_of(table.values.dtype, high)
+        return row, int(values[row].argmin())
 
     def cell(row: int, column: int) -> str:
         return f"{table.cell(row, column)} is {values[row, column]:.9g}"
 
-    diagonal = np.abs(values.diagonal())
-    worst = int(diagonal.argmax())
-    if diagonal[worst] > max(rounding, RELATIVE_ROUNDING * high):
-        return (
-            f"its diagonal must be zero, but {cell(worst, worst)}. "
-            "If it holds similarities, pass distances such as 1 - X."
-        )
+    if math.isnan(low):
+        raise non_finite_cell_error(table, *least())
+    rounding = rounding_of(table.values.dtype, high)
+    noise = _diagonal_noise(table, values.diagonal(), high, job)
     if low < -rounding:
-        row = int(values.min(axis=1).argmin())
-        return f"it must not be negative, but {cell(row, int(values[row].argmin()))}"
+        raise InputError(
+            f"X is not a distance matrix: it must not be negative, but {cell(*least())}"
+        )
     checks = job.map(
         partial(worst_asymmetry, stored, RELATIVE_ROUNDING), triangle_ranges(len(stored), 4)
     )
     excess, row, column, _ = max(checks)
-    if excess > rounding:
-        return (
-            f"it must be symmetric, but {cell(row, column)} and {cell(column, row)}. "
-            "To average the two directions, pass (X + X.T) / 2."
+    # Whatever rounding lifted the diagonal has moved the other cells as far.
+    if excess > max(rounding, 2 * noise):
+        raise InputError(
+            "X is not a distance matrix: it must be symmetric, but "
+            f"{cell(row, column)} and {cell(column, row)}",
+            as_symmetric(values),
         )
     if has_infinite and not allow_infinite:
         row = int(values.max(axis=1).argmax())
         raise _infinite_error(cell(row, int(values[row].argmax())))
     mirrored = all(is_exact for *_, is_exact in checks)
     return MatrixSpace(stored, len(stored), high, mirrored=mirrored, has_negatives=low < 0)
+
+
+def _diagonal_noise(table: Table, diagonal: Reals, high: float, job: Job) -> float:
+    """The most by which the diagonal differs from zero, if rounding can explain that."""
+    worst = int(np.abs(diagonal).argmax())
+    noise = abs(float(diagonal[worst]))
+    if noise <= diagonal_rounding(table.values.dtype, high):
+        return noise
+    remedy = Remedy("If it holds distances", "set its diagonal to zero", "set its diagonal to zero")
+    raise InputError(
+        "X is not a distance matrix: its diagonal must be zero, but "
+        f"{table.cell(worst, worst)} is {diagonal[worst]:.9g}",
+        as_similarities(table) if appearance(table, job) is Kind.SIMILARITIES else remedy,
+    )
 
 
 def _finite_range(values: Reals, job: Job) -> tuple[float, float, bool]:
@@ -138,15 +176,10 @@ def _finite_range(values: Reals, job: Job) -> tuple[float, float, bool]:
 
 def _infinite_error(cell: str) -> InfiniteDistanceError:
     return InfiniteDistanceError(
-        f"distances must be finite here, but {cell}. Only linkage, agglomerate, cluster, "
-        'minimum_spanning_tree and threshold_graph of fastlinkage read inf as "never join".'
+        f"distances must be finite here, but {cell}",
+        Remedy(
+            'To read inf as "never join"',
+            "use linkage, agglomerate, cluster, minimum_spanning_tree or threshold_graph",
+            "use the command cluster or tree",
+        ),
     )
-
-
-def rounding_of(dtype: np.dtype[Any], largest: float) -> float:
-    """How far from zero a computed zero can be."""
-    if dtype.kind != "f":
-        return 0.0
-    # Distances such as 1 - correlation round like numbers near one, however small they are.
-    near_one = min(RELATIVE_ROUNDING, 1e-3 * largest)
-    return max(4 * float(np.finfo(dtype).eps) * largest, near_one, 0.0)

@@ -11,7 +11,6 @@ from fastlinkage._util.types import Floats, Indices, Numbers
 
 # The clean copy, its conversion to 64 bits, and the space's scaled values.
 BYTES_PER_ENTRY = 40
-_RELATIVE_ROUNDING = 1e-6
 
 
 @dataclass(frozen=True)
@@ -76,12 +75,3 @@ def stack_sparse(top: SparseRows | Numbers, bottom: SparseRows) -> SparseRows:
     else:
         matrix = sparse.csr_array(top.astype(np.float64))
     return SparseRows(sparse.vstack([matrix, bottom.matrix], "csr"))
-
-
-def looks_like_graph(rows: SparseRows) -> bool:
-    """Whether clean rows are square, symmetric and not negative, with a zero diagonal."""
-    matrix = rows.matrix
-    if not 1 < len(rows) == rows.shape[1] or matrix.data.min(initial=0) < 0:
-        return False
-    rounding = _RELATIVE_ROUNDING * matrix.data.max(initial=0)
-    return bool(matrix.diagonal().max() <= rounding and abs(matrix - matrix.T).max() <= rounding)

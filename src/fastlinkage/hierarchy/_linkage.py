@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
@@ -14,8 +15,8 @@ from fastlinkage._agglomerative.plan import copy_memory, heap_memory, scan_memor
 from fastlinkage._dendrogram.leaf_order import optimally_ordered, require_room_for_ordering
 from fastlinkage._input.arrays import Table, as_table
 from fastlinkage._input.dataset import Dataset, checked_features, describe
+from fastlinkage._input.kinds import Kind, appearance
 from fastlinkage._input.metrics import resolve_metric
-from fastlinkage._input.precomputed import looks_like_distances
 from fastlinkage._kernels.dendrogram import linkage_matrix
 from fastlinkage._kernels.merge.scipy_order import ChainClusters, prim_path
 from fastlinkage._neighbors.all_pairs import materialize
@@ -92,12 +93,12 @@ def linkage(
 
 
 def _observations(y: Data, metric: MetricLike, job: Job) -> Table:
-    table = as_table(y)
+    table = replace(as_table(y), is_series=False)
     if table.values.ndim == 2:
         if len(table.values) < 2:
             raise ValueError(f"linkage needs at least two observations, not {len(table.values)}")
         resolve_metric(metric, {})
-        if looks_like_distances(table, job):
+        if appearance(table, job) is Kind.DISTANCES:
             warnings.warn(
                 "y looks like an uncondensed distance matrix, but its rows are taken as "
                 "observations. If it holds distances, pass squareform(y).",

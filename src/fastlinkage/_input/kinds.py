@@ -1,0 +1,202 @@
+"""The one step that decides what kind of thing `X` is.
+
+A named metric settles it. With none, `X` is features unless it looks like something else, and then
+the error gives a call for each reading: nothing is ever reinterpreted on a guess.
+"""
+
+from enum import Enum
+from typing import TypeAlias
+
+import numpy as np
+
+from fastlinkage._input.arrays import Table, as_table, is_sparse, tile_ranges
+from fastlinkage._input.bit_rows import PackedBits
+from fastlinkage._input.rounding import RELATIVE_ROUNDING, diagonal_rounding, rounding_of
+from fastlinkage._input.sparse_rows import SparseRows, cleaned, sparse_rows
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.errors import InputError, Remedy
+from fastlinkage._util.types import Data, Floats, MetricLike, Numbers
+
+Given: TypeAlias = Table | PackedBits | SparseRows
+
+# Without symmetry, a diagonal is evidence only if features would have it less often than this.
+_CHANCE = 0.01
+_FEWEST_ASYMMETRIC_ROWS = 4
+
+AS_FEATURES = Remedy(
+    "If its rows are features", 'pass metric="euclidean"', "pass --metric euclidean"
+)
+AS_DISTANCES = Remedy(
+    "If it holds distances", 'pass metric="precomputed"', "pass --metric precomputed"
+)
+
+
+class Kind(Enum):
+    """What `X` can be. Each value completes "X looks like"."""
+
+    FEATURES = "rows of features"
+    CONDENSED = "a condensed distance vector"
+    DISTANCES = "a distance matrix: it is square, symmetric and not negative, with a zero diagonal"
+    TRIANGLE = "one triangle of a distance matrix: its diagonal and its other triangle are empty"
+    ASYMMETRIC = "distances that differ by direction: it is square, with a zero diagonal"
+    SIMILARITIES = "a similarity matrix: it is square, with its greatest value down the diagonal"
+    GRAPH = "a distance matrix or graph: it is square and not negative, with an empty diagonal"
+
+
+def as_given(X: Data) -> Given:
+    """Read `X` in its own form. Whatever takes `X` takes the result in its place."""
+    if isinstance(X, PackedBits | SparseRows):
+        return X
+    return sparse_rows(X) if is_sparse(X) else as_table(X)
+
+
+def is_precomputed(metric: MetricLike) -> bool:
+    return isinstance(metric, str) and metric == "precomputed"
+
+
+def kind_of(given: Given, metric: MetricLike, job: Job, *, takes_graphs: bool = False) -> Kind:
+    """FEATURES, CONDENSED, DISTANCES or GRAPH; or an error, if the caller must say which."""
+    if isinstance(given, Table) and given.values.ndim == 1:
+        if not given.is_series or is_precomputed(metric):
+            return Kind.CONDENSED
+        if metric is None:
+            raise InputError(
+                "X is a Series, which may be one feature or a condensed distance vector",
+                AS_FEATURES._replace(condition="If each value is a row"),
+                AS_DISTANCES,
+            )
+        return Kind.FEATURES
+    if is_precomputed(metric):
+        return Kind.GRAPH if isinstance(given, SparseRows) else Kind.DISTANCES
+    if metric is None and (kind := appearance(given, job)) is not Kind.FEATURES:
+        raise ambiguity_error(given, kind, takes_graphs=takes_graphs)
+    return Kind.FEATURES
+
+
+def appearance(given: Given, job: Job) -> Kind:
+    """What a table looks like, whatever the metric. Only a square one takes any time."""
+    shape = given.values.shape if isinstance(given, Table) else given.shape
+    if len(shape) != 2 or not 1 < shape[0] == shape[1] or isinstance(given, PackedBits):
+        return Kind.FEATURES
+    if isinstance(given, SparseRows):
+        return _sparse_appearance(cleaned(given, job))
+    return _dense_appearance(given.values)
+
+
+def ambiguity_error(given: Given, kind: Kind, *, takes_graphs: bool = False) -> InputError:
+    """The error for `X` that looks like `kind`, with no metric named."""
+    remedies = [AS_DISTANCES]
+    if kind is Kind.SIMILARITIES:
+        remedies = [as_similarities(given)]
+    elif kind is Kind.ASYMMETRIC:
+        assert isinstance(given, Table)
+        remedies = [as_symmetric(given.values)]
+    if isinstance(given, SparseRows) and not takes_graphs:
+        advice = "pass the rows that it was made from, since every distance is needed here"
+        remedies = [Remedy("If it is a graph", advice, advice)]
+    return InputError(f"X looks like {kind.value}", *remedies, AS_FEATURES)
+
+
+def as_similarities(given: Given) -> Remedy:
+    """How to turn similarities into distances: the diagonal less each value."""
+    assert not isinstance(given, PackedBits)
+    matrix = given.values if isinstance(given, Table) else given.matrix
+    return subtracting_from(float(np.median(matrix.diagonal())), not isinstance(given, Table))
+
+
+def subtracting_from(top: float, is_graph: bool) -> Remedy:
+    # As a float, so that booleans and narrow integers are widened.
+    number = repr(float(f"{top:.7g}"))
+    call = f"set X.data = {number} - X.data and pass X" if is_graph else f"pass {number} - X"
+    return Remedy(
+        "If it holds similarities", f'{call} with metric="precomputed"', "pass --similarity"
+    )
+
+
+def as_symmetric(values: Numbers) -> Remedy:
+    """How to read a matrix whose triangles differ. A mean with an absent pair would halve it."""
+    for first, last in tile_ranges(*values.shape):
+        if ((values[first:last] == 0) & (values[:, first:last].T > 0)).any():
+            return Remedy(
+                "If it holds distances, with zero for an absent pair",
+                'pass scipy.sparse.csr_array(X) with metric="precomputed"',
+                "give the pairs that are present as a list",
+            )
+    return Remedy(
+        "To average the two directions",
+        'pass X / 2 + X.T / 2 with metric="precomputed"',
+        "give each pair its mean in the file",
+    )
+
+
+def diagonal_kind(diagonal: Floats, dtype: np.dtype[np.generic], low: float, high: float) -> Kind:
+    """DISTANCES, SIMILARITIES or FEATURES, from a square's diagonal and its finite range alone."""
+    if low >= -rounding_of(dtype, high) and diagonal.max() <= diagonal_rounding(dtype, high):
+        return Kind.DISTANCES
+    slack = 8 * max(rounding_of(dtype, abs(high)), RELATIVE_ROUNDING * abs(high))
+    is_greatest = diagonal.min() >= high - slack > low
+    return Kind.SIMILARITIES if is_greatest else Kind.FEATURES
+
+
+def _dense_appearance(values: Numbers) -> Kind:
+    n, bands = len(values), tile_ranges(*values.shape)
+    low, high = np.inf, -np.inf
+    for first, last in bands:
+        band = _filled(values[first:last], 0)
+        low, high = min(low, float(band.min())), max(high, float(band.max()))
+    diagonal = _filled(values.diagonal(), high)
+    kind = diagonal_kind(diagonal, values.dtype, low, high)
+    if kind is Kind.FEATURES:
+        return kind
+
+    asymmetry, n_upper, n_lower, n_greatest = 0.0, 0, 0, 0
+    for first, last in bands:
+        upper = np.triu(_filled(values[first:last, first:], high), 1)
+        lower = np.triu(_filled(values[first:, first:last].T, high), 1)
+        asymmetry = max(asymmetry, float(np.abs(upper / 2 - lower / 2).max()))
+        n_upper += int(np.count_nonzero(upper))
+        n_lower += int(np.count_nonzero(lower))
+        n_greatest += int(np.count_nonzero(upper == high) + np.count_nonzero(lower == high))
+    is_symmetric = asymmetry <= diagonal_rounding(values.dtype, max(high, -low))
+    if kind is Kind.SIMILARITIES:
+        # The identity matrix is as likely to be one-hot rows, and either reading has the same tree.
+        is_likely = n_upper + n_lower and (is_symmetric or _is_unlikely(n_greatest, n))
+        return kind if is_likely else Kind.FEATURES
+    if is_symmetric:
+        return Kind.DISTANCES
+    # Points on the first axis fill one column of a triangle, and no more.
+    if min(n_upper, n_lower) == 0 and max(n_upper, n_lower) >= n:
+        return Kind.TRIANGLE
+    # Beside one outlier, any diagonal is small.
+    if diagonal.max() > diagonal_rounding(values.dtype, float(np.median(values.max(axis=1)))):
+        return Kind.FEATURES
+    is_likely = _is_unlikely(n * (n - 1) - n_upper - n_lower, n) or _has_k_neighbours(values)
+    return Kind.ASYMMETRIC if is_likely else Kind.FEATURES
+
+
+def _sparse_appearance(rows: SparseRows) -> Kind:
+    matrix, n = rows.matrix, len(rows)
+    finite = matrix.data[np.isfinite(matrix.data)]
+    low, high = float(finite.min(initial=0)), float(finite.max(initial=0))
+    kind = diagonal_kind(matrix.diagonal(), matrix.dtype, low, high)
+    if kind is Kind.SIMILARITIES and matrix.nnz > n:
+        is_symmetric = abs(matrix - matrix.T).max() <= diagonal_rounding(matrix.dtype, high)
+        if is_symmetric or _is_unlikely(max(int(np.count_nonzero(finite == high)) - n, 0), n):
+            return kind
+    return Kind.GRAPH if kind is Kind.DISTANCES else Kind.FEATURES
+
+
+def _filled(values: Numbers, infinity: float) -> Floats:
+    """A float64 copy with zero for NaN, which marks an empty cell."""
+    with np.errstate(over="ignore"):
+        return np.nan_to_num(values.astype(np.float64), copy=False, posinf=infinity, neginf=-1)
+
+
+def _is_unlikely(n_alike: int, n: int) -> bool:
+    """Whether chance cannot explain a constant diagonal, if so many other cells have its value."""
+    return n >= _FEWEST_ASYMMETRIC_ROWS and (n_alike / (n * (n - 1))) ** n < _CHANCE
+
+
+def _has_k_neighbours(values: Numbers) -> bool:
+    counts = {int(np.count_nonzero(row)) for row in values}
+    return len(values) >= _FEWEST_ASYMMETRIC_ROWS and len(counts) == 1 and min(counts) > 1
