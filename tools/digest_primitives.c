@@ -4,7 +4,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "popcount.h"
 #include "simd.h"
 
 enum { SIZE = 4096, MOST_COUNT = 150, N_ROWS = 11, STRIDE = 48 };
@@ -161,20 +160,20 @@ static void digest_quantized(const Primitives *simd)
     report(simd->name, "quantized");
 }
 
-static void digest_counts(const BitCounter *counter)
+static void digest_counts(const Primitives *simd)
 {
-    uint64_t rows[1 + GROUP][MOST_COUNT];
-    const uint64_t *others[GROUP];
-    for (int row = 0; row <= GROUP; ++row)
+    uint64_t rows[1 + BIT_ROWS][MOST_COUNT];
+    const uint64_t *others[BIT_ROWS];
+    for (int row = 0; row <= BIT_ROWS; ++row)
         for (int word = 0; word < MOST_COUNT; ++word)
             rows[row][word] = random_bits();
-    for (int k = 0; k < GROUP; ++k)
+    for (int k = 0; k < BIT_ROWS; ++k)
         others[k] = rows[1 + k];
     for (int n_words = 1; n_words <= MOST_COUNT; ++n_words) {
-        counter->count_shared(rows[0], others, GROUP, n_words, out);
-        absorb(out, GROUP * sizeof *out);
+        simd->count_shared(rows[0], others, BIT_ROWS, n_words, out);
+        absorb(out, BIT_ROWS * sizeof *out);
     }
-    report(counter->name, "shared-bits");
+    report(simd->name, "shared-bits");
 }
 
 int main(void)
@@ -186,7 +185,6 @@ int main(void)
         digest_updates(simd);
         digest_boxes(simd);
         digest_quantized(simd);
+        digest_counts(simd);
     }
-    for (int rank = 0; supported_counter(rank); ++rank)
-        digest_counts(supported_counter(rank));
 }

@@ -9,6 +9,7 @@ from forms import CALLS, described, packed, peak_memory
 from scipy.spatial import distance
 
 import fastlinkage as fl
+from fastlinkage._kernels.base import simd
 from fastlinkage._kernels.distance import bit_space
 
 BOOLEAN = ["hamming", "jaccard", "dice", "rogerstanimoto", "russellrao", "sokalsneath", "yule"]
@@ -20,11 +21,11 @@ def bits(n, n_bits, share=0.3):
     return rows
 
 
-@pytest.fixture(params=bit_space.instruction_sets())
+@pytest.fixture(params=simd.instruction_sets())
 def counter(request):
-    bit_space.use(request.param)
+    simd.use(request.param)
     yield
-    bit_space.use(bit_space.instruction_sets()[-1])
+    simd.use(simd.instruction_sets()[-1])
 
 
 @pytest.mark.parametrize("metric", [*BOOLEAN, "euclidean", "sqeuclidean", "cityblock"])

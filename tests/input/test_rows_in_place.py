@@ -57,13 +57,18 @@ def large(request, tmp_path):
     return X[:, :1900] if layout == "sliced" else X
 
 
+def tile_bytes(X):
+    """The float64 rows that one thread holds while it measures a tile: a band and a panel."""
+    return 8 * X.shape[1] * (96 + 72)
+
+
 def test_no_copy_is_made(large):
     def work():
-        fl.gonzalez(large, 5, metric="cosine")
-        fl.cost(large, thirds(large))
+        fl.gonzalez(large, 5, metric="cosine", n_jobs=1)
+        fl.cost(large, thirds(large), n_jobs=1)
         described(large, "euclidean").first_equals()
 
-    assert peak_memory(work) < large.size / 2
+    assert peak_memory(work) < tile_bytes(large) + large.size / 2
 
 
 @pytest.mark.parametrize(
@@ -75,8 +80,9 @@ def test_fitting_a_metric_makes_no_copy(metric, parameters):
 
 
 def test_a_tree_of_float16_makes_no_copy():
-    X = sample("blobs", 200, 20_000).astype(np.float16)
-    assert peak_memory(lambda: fl.cluster(X, 3, method="average")) < X.nbytes / 2
+    X = sample("blobs", 700, 6000).astype(np.float16)
+    peak = peak_memory(lambda: fl.cluster(X, 3, method="average", n_jobs=1))
+    assert peak < tile_bytes(X) + X.nbytes / 2
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.float16])

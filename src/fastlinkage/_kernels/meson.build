@@ -72,14 +72,22 @@ kernels = {
   ],
 }
 
+# Each set adds to the flags of the one before, in the order of dispatch.c.
 instruction_sets = {'baseline': []}
 if host_machine.cpu_family() == 'x86_64'
-  avx512 = ['-mavx512f', '-mavx512dq', '-mavx512vl', '-mavx512bw', '-mprefer-vector-width=512']
-  instruction_sets += {'avx2': ['-mavx2', '-mfma'], 'avx512': avx512, 'vnni': avx512 + '-mavx512vnni'}
+  instruction_sets += {
+    'popcnt': ['-mpopcnt'],
+    'avx2': ['-mavx2', '-mfma'],
+    'avx512': ['-mavx512f', '-mavx512dq', '-mavx512vl', '-mavx512bw', '-mprefer-vector-width=512'],
+    'vnni': ['-mavx512vnni'],
+    'vpopcnt': ['-mavx512vpopcntdq'],
+  }
 endif
 
+flags = []
 primitives = [static_library('dispatch', 'base/native/dispatch.c')]
-foreach name, flags : instruction_sets
+foreach name, additions : instruction_sets
+  flags += additions
   primitives += static_library(
     'simd_' + name, 'base/native/simd.cpp',
     cpp_args: flags + ['-DINSTRUCTION_SET=' + name, '-fno-exceptions'],

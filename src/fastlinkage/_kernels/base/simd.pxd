@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 
 
 cdef extern from "simd.h" nogil:
@@ -8,6 +8,7 @@ cdef extern from "simd.h" nogil:
         WIDEST_VECTOR
         LEAF  # points in a leaf of the kd-tree
         PANEL_WIDTH  # points side by side in the quantized rows
+        BIT_ROWS  # rows of bits that one row meets at once, so that its words are loaded once
 
     cpdef enum Formula:
         EUCLIDEAN
@@ -135,6 +136,12 @@ cdef extern from "simd.h" nogil:
             const QuantizedLayout* layout, const int32_t** rows, Index n_rows,
             const int32_t* panels, Index first, Index last, double* out,
             Index out_stride) noexcept nogil
+
+        # out[k] is the number of bits set in both `row` and others[k]. Both arrays must be
+        # filled up to a multiple of BIT_ROWS.
+        void (*count_shared)(
+            const uint64_t* row, const uint64_t** others, Index n_others, Index n_words,
+            double* out) noexcept nogil
 
 
 cdef const Primitives* simd() noexcept nogil

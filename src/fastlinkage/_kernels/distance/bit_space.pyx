@@ -4,24 +4,10 @@ from libc.math cimport sqrt
 from libc.stdint cimport uint64_t
 
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
-from fastlinkage._kernels.base.simd cimport Index
+from fastlinkage._kernels.base.simd cimport BIT_ROWS, Index, simd
 from fastlinkage._kernels.distance.space cimport Space
 
 import numpy as np
-
-
-cdef extern from "popcount.h" nogil:
-    enum:
-        GROUP
-
-    ctypedef struct BitCounter:
-        const char* name
-        # out[k] is the number of bits set in both `row` and others[k]. Both arrays must be
-        # filled up to a multiple of GROUP.
-        void (*count_shared)(const uint64_t* row, const uint64_t** others, Index n_others,
-                             Index n_words, double* out) noexcept nogil
-
-    const BitCounter* supported_counter(int rank)
 
 
 cpdef enum BitFormula:
@@ -41,25 +27,6 @@ cpdef enum BitFormula:
 cdef enum:
     PANEL = 64  # this many rows of 2,048 bits stay in the level 1 cache
 
-cdef const BitCounter* counter
-
-
-def instruction_sets():
-    """The ways to count bits that this processor runs, slowest first."""
-    names = []
-    while supported_counter(len(names)) != NULL:
-        names.append(supported_counter(len(names)).name.decode())
-    return names
-
-
-def use(name):
-    """Count bits by one of `instruction_sets()`."""
-    global counter
-    counter = supported_counter(instruction_sets().index(name))
-
-
-use(instruction_sets().pop())
-
 
 cdef class BitSpace(Space):
     """Rows of `n_bits` bits, read in place. The spare bits of their words must be zero."""
@@ -76,14 +43,14 @@ cdef class BitSpace(Space):
         self.n_bits = n_bits
         self.formula = formula
         self.ones = np.empty(self.size)
-        cdef const uint64_t* copies[GROUP]
-        cdef double[GROUP] counts
+        cdef const uint64_t* copies[BIT_ROWS]
+        cdef double[BIT_ROWS] counts
         cdef Index row, k
         with nogil:
             for row in range(self.size):
-                for k in range(GROUP):
+                for k in range(BIT_ROWS):
                     copies[k] = &words[row, 0]
-                counter.count_shared(copies[0], copies, 1, words.shape[1], counts)
+                simd().count_shared(copies[0], copies, 1, words.shape[1], counts)
                 self.ones[row] = counts[0]
                 check_interrupt(words.shape[1])
 
@@ -98,11 +65,11 @@ cdef class BitSpace(Space):
             for c in range(width):
                 panel[c] = &self.words[columns[left + c], 0]
                 ones[c] = self.ones[columns[left + c]]
-            for c in range(width, (width + GROUP - 1) // GROUP * GROUP):
+            for c in range(width, (width + BIT_ROWS - 1) // BIT_ROWS * BIT_ROWS):
                 panel[c] = panel[0]
             for r in range(n_rows):
                 stretch = out + r * out_stride + left
-                counter.count_shared(&self.words[rows[r], 0], panel, width, n_words, shared)
+                simd().count_shared(&self.words[rows[r], 0], panel, width, n_words, shared)
                 from_counts(self.formula, self.n_bits, self.ones[rows[r]], ones, shared, width,
                             stretch)
                 if self.formula == RUSSELLRAO:

@@ -1,8 +1,8 @@
 """The linkage distances between the clusters that some merges have formed."""
 
 from libc.math cimport INFINITY
-from libc.stdlib cimport free
 
+from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.lance_williams cimport (
     COMPLETE, SINGLE, WARD, Keys, Linkage, keys_for, share_of, to_distance, to_key, ward_key,
@@ -10,7 +10,7 @@ from fastlinkage._kernels.base.lance_williams cimport (
 from fastlinkage._kernels.base.simd cimport GREATEST, LEAST, SUM, Fold, Index, simd
 from fastlinkage._kernels.base.union_find cimport number_sets, unite_sets
 from fastlinkage._kernels.distance.matrix cimport MatrixSpace
-from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space, allocate
+from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space
 
 import numpy as np
 
@@ -196,7 +196,7 @@ cdef class GroupSpace(Space):
                             fill(totals, across.count, self.nothing)
                             top = r
         finally:
-            free(tile)
+            deallocate(tile)
         if self.keys.squared or self.keys.scale != 1:
             for r in range(n_rows):
                 for c in range(n_columns):

@@ -1,9 +1,8 @@
 """The members of each cluster, side by side in memory."""
 
-from libc.stdlib cimport free
 from libc.string cimport memcpy
 
-from fastlinkage._kernels.distance.space cimport allocate
+from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 
 import numpy as np
 
@@ -23,7 +22,7 @@ cdef class Members:
         cdef Index cluster
         for cluster in range(self.n_items):
             release(&self.lists[cluster])
-        free(self.lists)
+        deallocate(self.lists)
 
     cdef int unite(self, Index kept, Index gone) except -1 nogil:
         cdef MemberList first = self.lists[kept], second = self.lists[gone]
@@ -38,5 +37,5 @@ cdef class Members:
 
 cdef inline void release(MemberList* listed) noexcept nogil:
     if listed.count > 1:
-        free(listed.items)
+        deallocate(listed.items)
     listed.count = 0

@@ -1,12 +1,12 @@
 """Distances computed from rows of features."""
 
 from libc.math cimport fabs, frexp, ldexp, sqrt
-from libc.stdlib cimport free
 
+from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.dense cimport Affine, Request, dense_rows, read_row, read_rows
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport WIDEST_VECTOR, Formula, simd
-from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, allocate
+from fastlinkage._kernels.distance.space cimport TILE_COLUMNS
 
 import numpy as np
 
@@ -89,7 +89,7 @@ cdef class PointSpace(Space):
                     left += width
                 top += height
         finally:
-            free(memory)
+            deallocate(memory)
         return 0
 
 

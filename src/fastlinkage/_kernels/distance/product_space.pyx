@@ -1,11 +1,10 @@
 """Distances between wide rows from float64 dot products, which take half the time of gaps."""
 
-from libc.stdlib cimport free
-
+from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport PRODUCT, Index, simd
 from fastlinkage._kernels.distance.points cimport PointSpace
-from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, Space, allocate
+from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, Space
 
 import numpy as np
 
@@ -69,7 +68,7 @@ cdef class ProductSpace(PointSpace):
             n_unsure += simd().finish_products(&self.source.kernel, out + r * out_stride,
                                                self.squares[rows[r]], squares,
                                                1.0 / MOST_CANCELLATION, n_columns)
-        free(squares)
+        deallocate(squares)
         if n_unsure * MOST_REDONE > n_rows * n_columns:
             return self.source.block(rows, n_rows, columns, n_columns, out, out_stride)
         for r in range(n_rows if n_unsure else 0):

@@ -14,15 +14,15 @@ of a floating-point sum that an instruction set could change.
 
 from libc.math cimport frexp, ldexp, sqrt
 from libc.stdint cimport uint16_t, uint32_t
-from libc.stdlib cimport free
 from libc.string cimport memcpy
 
+from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport (
     COSINE, EUCLIDEAN, GAP, MARGIN, N_FIELDS, PANEL_WIDTH, SQEUCLIDEAN, SQUARE, SQUARE_OVER_TERMS,
     SQUARE_PLUS_TERMS, STEP, TERM, simd,
 )
-from fastlinkage._kernels.distance.space cimport TILE_ROWS, allocate
+from fastlinkage._kernels.distance.space cimport TILE_ROWS
 
 import numpy as np
 
@@ -156,7 +156,7 @@ cdef class QuantizedRows(Space):
                 check_interrupt(height * n_columns * (8 + self.layout.n_words // 4))
                 top += height
         finally:
-            free(packed)
+            deallocate(packed)
         return 0
 
 

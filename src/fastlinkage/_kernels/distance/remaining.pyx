@@ -1,12 +1,11 @@
 """A shrinking set of items, kept so that one item is quickly measured against them all."""
 
-from libc.stdlib cimport free
 from libc.string cimport memcpy, memmove
 
+from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport WIDEST_VECTOR, simd
 from fastlinkage._kernels.distance.points cimport PointSpace
-from fastlinkage._kernels.distance.space cimport allocate
 
 import numpy as np
 
@@ -94,7 +93,7 @@ cdef class RemainingPoints(Remaining):
                              self.panels + first * dimension, PANEL,
                              min(self.count - first, <Index>PANEL), out + first, 0)
             first += PANEL
-        free(point)
+        deallocate(point)
         return check_interrupt(self.count * dimension)
 
     cdef Index place_of(self, Index item) noexcept nogil:

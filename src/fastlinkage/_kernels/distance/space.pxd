@@ -37,6 +37,3 @@ cdef class Sweep:
     cdef int advance(self) except -1 nogil
     cdef Index band(self) noexcept nogil
     cdef int next_tile(self) except -1 nogil
-
-
-cdef void* allocate(size_t n_bytes) except NULL nogil

@@ -1,21 +1,12 @@
 """Sources of distance, and the walk over all their pairs."""
 
-from libc.stdlib cimport free, malloc
-
+from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 
 import numpy as np
 
 cdef enum:
     LEAST_BAND = 24
-
-
-cdef void* allocate(size_t n_bytes) except NULL nogil:
-    cdef void* memory = malloc(max(n_bytes, 1))
-    if memory == NULL:
-        with gil:
-            raise MemoryError()
-    return memory
 
 
 cdef class Space:
@@ -79,7 +70,7 @@ cdef class Subspace(Space):
                 items[n_rows + k] = self.items[columns[k]]
             self.whole.block(items, n_rows, items + n_rows, n_columns, out, out_stride)
         finally:
-            free(items)
+            deallocate(items)
         return 0
 
 

@@ -9,12 +9,12 @@ columns, so a distance depends neither on which row comes first nor on the tile.
 cimport cython
 from libc.math cimport fabs, frexp, ldexp, sqrt
 from libc.stdint cimport uint64_t
-from libc.stdlib cimport free
 from libc.string cimport memset
 
+from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport Index
-from fastlinkage._kernels.distance.space cimport TILE_ROWS, Space, allocate
+from fastlinkage._kernels.distance.space cimport TILE_ROWS, Space
 
 import numpy as np
 
@@ -110,7 +110,7 @@ cdef class SparseSpace(Space):
                             self.distance(band.items[place], others[other], common[place]))
                     check_interrupt(band.count * (1 + self.length(others[other])))
             finally:
-                free(band.bucket_starts)
+                deallocate(band.bucket_starts)
             first += band.count
         return 0
 

@@ -1,10 +1,10 @@
 """Ward's distance between points that have sizes."""
 
 from libc.math cimport sqrt
-from libc.stdlib cimport free
 
+from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.simd cimport Index
-from fastlinkage._kernels.distance.space cimport Space, allocate
+from fastlinkage._kernels.distance.space cimport Space
 
 import numpy as np
 
@@ -39,5 +39,5 @@ cdef class WardSpace(Space):
                     b = self.sizes[columns[c]]
                     out[c] *= sqrt(2 * (a * b) / (a + b))
             out += out_stride
-        free(factors)
+        deallocate(factors)
         return 0

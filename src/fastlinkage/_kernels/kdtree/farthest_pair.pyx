@@ -1,12 +1,11 @@
 """The greatest rdist between two sets of points, in about linear time in low dimension."""
 
 from libc.math cimport INFINITY
-from libc.stdlib cimport free
 from libc.string cimport memcpy
 
+from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport Index
-from fastlinkage._kernels.distance.space cimport allocate
 from fastlinkage._kernels.kdtree.rdist cimport rdist_between, rdist_to_far_corner
 
 cdef enum:
@@ -45,7 +44,7 @@ cdef double farthest_pair(const Kernel* rdist, const double* points, MemberList 
     try:
         narrow(&search, MemberList(a.count, items), MemberList(b.count, items + a.count))
     finally:
-        free(search.box)
+        deallocate(search.box)
     return search.best
 
 

@@ -2,14 +2,13 @@
 
 from libc.float cimport DBL_EPSILON
 from libc.stdint cimport INT32_MAX
-from libc.stdlib cimport free
 from libc.string cimport memcpy
 
+from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.heap cimport Entry, pop, sift_down
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.lance_williams cimport AVERAGE, Linkage, to_key, updated
 from fastlinkage._kernels.base.prefetch cimport AHEAD, prefetch
-from fastlinkage._kernels.distance.space cimport allocate
 from fastlinkage._kernels.merge.clusters cimport Neighbor
 from fastlinkage._kernels.merge.hub cimport NO_EDGE, add_edge, home_of, new_hub, slot_of
 
@@ -321,18 +320,18 @@ cdef int reserve(Vertex* vertex, Index extra) except -1 nogil:
     cdef Id* edges = <Id*>allocate(capacity * sizeof(Id))
     memcpy(edges, vertex.edges, vertex.count * sizeof(Id))
     if vertex.capacity:
-        free(vertex.edges)
+        deallocate(vertex.edges)
     vertex.edges, vertex.capacity = edges, capacity
     return 0
 
 
 cdef inline void drop_hub(Vertex* vertex) noexcept nogil:
-    free(vertex.hub)
+    deallocate(vertex.hub)
     vertex.hub = NULL
 
 
 cdef inline void release(Vertex* vertex) noexcept nogil:
     drop_hub(vertex)
     if vertex.capacity:
-        free(vertex.edges)
+        deallocate(vertex.edges)
     vertex.count = vertex.capacity = 0

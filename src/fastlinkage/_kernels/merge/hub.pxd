@@ -4,9 +4,9 @@
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 from libc.string cimport memset
 
+from fastlinkage._kernels.base.allocation cimport allocate
 from fastlinkage._kernels.base.heap cimport Entry, precedes
 from fastlinkage._kernels.base.simd cimport Index
-from fastlinkage._kernels.distance.space cimport allocate
 
 ctypedef int32_t Id
 

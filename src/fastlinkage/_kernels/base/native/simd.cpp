@@ -1,6 +1,7 @@
 // Scans over rows of distances, and the table of primitives for one instruction set.
 #include "boxes.h"
 #include "distances.h"
+#include "popcount.h"
 #include "products.h"
 #include "vector.h"
 
@@ -201,5 +202,5 @@ void add_squares(double *totals, const double *values, const double *weights, do
 TABLE(INSTRUCTION_SET)
     distances, finish_products, extremes<double>, extremes<float>, argmin, argmin_before,
     select_below, insert_sorted, relax, fold, sum_rows, add_squares, lanes_near_box, leaf_rdists,
-    least_of_leaf, places_below, quantized_bounds,
+    least_of_leaf, places_below, quantized_bounds, count_shared,
 };

@@ -13,7 +13,7 @@ extern "C" {
 
 typedef int64_t Index;
 
-enum { WIDEST_VECTOR = 8, LEAF = 16, PANEL_WIDTH = 16 };
+enum { WIDEST_VECTOR = 8, LEAF = 16, PANEL_WIDTH = 16, BIT_ROWS = 4 };
 
 typedef enum Formula {
     EUCLIDEAN, SQEUCLIDEAN, CITYBLOCK, CHEBYSHEV, MINKOWSKI, HAMMING, COSINE, ARC, PRODUCT
@@ -72,6 +72,8 @@ typedef struct {
     void (*quantized_bounds)(const QuantizedLayout *layout, const int32_t **rows, Index n_rows,
                           const int32_t *panels, Index first, Index last, double *out,
                           Index out_stride);
+    void (*count_shared)(const uint64_t *row, const uint64_t *const *others, Index n_others,
+                         Index n_words, double *out);
 } Primitives;
 
 /* The rank-th instruction set that this processor runs, narrowest first; NULL past the last. */
