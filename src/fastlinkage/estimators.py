@@ -1,25 +1,33 @@
 """Estimators with scikit-learn's interface."""
 
 import warnings
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
-from fastlinkage._agglomerative.methods import METHODS
+from fastlinkage._agglomerative.methods import METHODS, resolve_method
 from fastlinkage._api.assignment import center_distances
 from fastlinkage._api.kcenter import gonzalez
 from fastlinkage._api.linkage import agglomerate
+from fastlinkage._dendrogram.origin import count_pieces
 from fastlinkage._input.arrays import Table
+from fastlinkage._input.callables import returns_matrix
 from fastlinkage._input.connectivity import adjacent_pairs, bridges
 from fastlinkage._input.dataset import describe
 from fastlinkage._input.edge_list import EdgeList
 from fastlinkage._input.graph import is_graph
+from fastlinkage._input.kinds import Kind, appearance, as_given, is_precomputed, misreading
+from fastlinkage._input.metrics import resolve_metric
+from fastlinkage._input.precomputed import mirrored_upper_triangle
+from fastlinkage._input.tables import as_table, holds_vectors
 from fastlinkage._kernels.graph.graph import component_labels
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
+from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.extras import optional_import
 from fastlinkage._util.pickling import Versioned
-from fastlinkage._util.types import Data, Floats, Indices, MetricLike, Reals
+from fastlinkage._util.types import Data, Floats, Indices, MetricLike, Numbers
 
 optional_import("sklearn", "sklearn", "fastlinkage.estimators")
 
@@ -33,7 +41,30 @@ from sklearn.utils.validation import check_is_fitted, check_memory, validate_dat
 
 __all__ = ["AgglomerativeClustering", "KCenter"]
 
-_DTYPES = [np.float64, np.float32]
+
+def _validated(estimator: Any, X: Data, *, reset: bool = True, **checks: Any) -> Numbers:
+    """scikit-learn's checks of dense input, less those that the metric makes needless."""
+    metric = estimator.metric
+    if holds_vectors(X) and not callable(metric):
+        X = as_table(X).values
+    dtypes: list[type] = [np.float64, np.float32]
+    if callable(metric):
+        table = as_given(X, metric)
+        if isinstance(table, Table) and table.values.dtype == object:
+            validate_data(estimator, X, reset=reset, skip_check_array=True)
+            return table.values
+        X = table.values if isinstance(table, Table) and holds_vectors(X) else X
+        checks["ensure_all_finite"] = False
+    if callable(metric) or str(metric).lower() in ("hamming", "matching"):
+        # Large integers that differ may be equal as floats.
+        validate_data(estimator, X, reset=reset, dtype=dtypes, **checks)
+        return as_table(X).values
+    rows: Numbers = validate_data(estimator, X, reset=reset, dtype=dtypes, **checks)
+    if reset and metric == "euclidean":
+        kind = appearance(Table(rows), Job())
+        if kind is not Kind.FEATURES:
+            warnings.warn(misreading(Table(rows), kind), stacklevel=3)
+    return rows
 
 
 class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
@@ -45,7 +76,9 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
         The number of clusters. It must be None if `distance_threshold` is given.
     metric : str or callable, default "euclidean"
         As for `fastlinkage.linkage`. With "precomputed", X is a square matrix of distances, which
-        may be sparse or hold +inf. An absent pair is infinitely far.
+        may be sparse or hold +inf. An absent pair is infinitely far. As in scikit-learn, the upper
+        triangle of a dense one is read, unless it is empty; and a function that can be called with
+        X alone returns that matrix.
     memory : str or joblib.Memory, optional
         Where to cache the tree, so that fitting again with another cut is quick.
     connectivity : sparse matrix, array_like or callable, optional
@@ -116,21 +149,32 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
             # Converting a sparse matrix would add up its repeated cells.
             validate_data(self, X, skip_check_array=True)
         else:
-            must_be_finite = self.metric != "precomputed"
-            X = validate_data(
-                self, X, dtype=_DTYPES, ensure_min_samples=2, ensure_all_finite=must_be_finite
-            )
+            must_be_finite = not is_precomputed(self.metric)
+            X = _validated(self, X, ensure_min_samples=2, ensure_all_finite=must_be_finite)
         n = X.n_rows if isinstance(X, EdgeList) else X.shape[0]
         self._check_parameters(n)
-        connectivity, self.n_connected_components_ = self._completed_connectivity(X, n)
+        given = self.connectivity(X) if callable(self.connectivity) else self.connectivity
+        X, metric = self._distances_or_rows(X)
+        connectivity, self.n_connected_components_ = self._completed(given, X, metric, n)
         build = check_memory(self.memory).cache(agglomerate, ignore=["n_jobs"])
-        tree = self.dendrogram_ = build(
-            X, self.linkage, self.metric, connectivity=connectivity, n_jobs=self.n_jobs
-        )
+        tree = build(X, self.linkage, metric, connectivity=connectivity, n_jobs=self.n_jobs)
+        if metric is not self.metric:
+            tree._origin = replace(tree._origin, metric=self.metric, n_columns=self.n_features_in_)
+        self.dendrogram_ = tree
         Z = tree.Z
         if self.distance_threshold is not None and connectivity is not None:
             # Where heights fall, scikit-learn undoes as many of the last merges as are too high.
             self.labels_ = tree.cut(1 + np.count_nonzero(Z[:, 2] >= self.distance_threshold))
+        elif self.n_clusters is not None and self.n_clusters < (count := count_pieces(Z)):
+            raise InputError(
+                f"the tree falls into {count:,} pieces that are infinitely far apart, so "
+                f"{self.n_clusters:,} clusters would be arbitrary",
+                Remedy("To keep the pieces", f"set n_clusters to {count} or more"),
+                Remedy(
+                    "If only the pairs that are present should count",
+                    'call fastlinkage.cluster with missing="ignore"',
+                ),
+            )
         else:
             self.labels_ = tree.cut(self.n_clusters, height=self.distance_threshold, strict=True)
         self.n_clusters_ = int(self.labels_.max()) + 1
@@ -141,23 +185,41 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
             self.distances_ = Z[:, 2].copy()
         return self
 
-    def _completed_connectivity(self, X: Data, n: int) -> tuple[EdgeList | None, int]:
+    def _distances_or_rows(self, X: Data) -> tuple[Data, MetricLike]:
+        """What to cluster, and its metric, as scikit-learn reads them."""
+        metric = self.metric
+        if callable(metric) and returns_matrix(metric):
+            resolve_method(self.linkage).check_metric(resolve_metric(metric, {}))
+            distances = as_table(metric(X)).values
+            if distances.shape != (len(X), len(X)):
+                raise ValueError(
+                    "metric takes a table, so it must return a matrix of shape "
+                    f"{(len(X), len(X))}, not {distances.shape}"
+                )
+            X, metric = distances, "precomputed"
+        if is_precomputed(metric) and not is_graph(X, metric):
+            with Job(self.n_jobs, None) as job:
+                X = mirrored_upper_triangle(X, job)
+        return X, metric
+
+    def _completed(
+        self, given: Data, X: Data, metric: MetricLike, n: int
+    ) -> tuple[EdgeList | None, int]:
         """The constraint as one connected graph, and the number of pieces that it came in."""
-        if self.connectivity is None:
+        if given is None:
             return None, 1
-        given = self.connectivity(X) if callable(self.connectivity) else self.connectivity
         with Job(self.n_jobs, None) as job:
             pairs = adjacent_pairs(given, n, job)
             labels = component_labels(n, pairs)
             count = int(labels.max()) + 1
             # `agglomerate` refuses to constrain a graph, and says why.
-            if count > 1 and not is_graph(X, self.metric):
+            if count > 1 and not is_graph(X, metric):
                 warnings.warn(
                     f"the number of connected components of the connectivity matrix is {count} > 1."
                     " Completing it; fastlinkage.agglomerate would keep them apart.",
                     stacklevel=3,
                 )
-                dataset = describe(X, self.metric, {}, job)
+                dataset = describe(X, metric, {}, job)
                 pairs = np.concatenate([pairs, bridges(dataset, labels, job)])
         return EdgeList(n, pairs, np.zeros(len(pairs))), count
 
@@ -239,7 +301,7 @@ class KCenter(
 
     def fit(self, X: Data, y: Data = None) -> Self:
         """Pick centres among the rows of `X`. `y` is ignored."""
-        X = validate_data(self, X, dtype=_DTYPES)
+        X = _validated(self, X, ensure_all_finite=not is_precomputed(self.metric))
         if (self.n_clusters is None) == (self.radius is None):
             raise ValueError("set one of n_clusters and radius, and the other to None")
         if self.n_clusters is not None:
@@ -276,7 +338,6 @@ class KCenter(
                 Table(rows), self.center_indices_, self.cluster_centers_, metric, job
             )
 
-    def _new_rows(self, X: Data) -> Reals:
+    def _new_rows(self, X: Data) -> Numbers:
         check_is_fitted(self)
-        rows: Reals = validate_data(self, X, dtype=_DTYPES, reset=False)
-        return rows
+        return _validated(self, X, reset=False)

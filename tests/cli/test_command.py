@@ -55,7 +55,7 @@ def test_cluster_gives_the_librarys_labels_and_certificate(run):
     [
         ("cluster - --threshold 3", "name,cluster\na,0\nb,0\nc,0\nd,1\n"),
         ("tree -", "left,right,height,size\n0,1,1.0,2\n2,4,3.0,3\n3,5,7.0,4\n"),
-        ("tree - --newick --method single", "(d:4.0,(c:2.0,(a:1.0,b:1.0):1.0):2.0);\n"),
+        ("tree - --newick --method single", "(d:2.0,(c:1.0,(a:0.5,b:0.5):0.5):1.0);\n"),
         ("centers - -k 2", "name,size,radius\na,3,7.0\nd,1,3.0\n"),
         (
             "centers - --radius 2 --start c --start d",

@@ -49,7 +49,7 @@ def test_newick_keeps_names_order_and_distances(method):
         for place, a in enumerate(NAMES)
         for b in NAMES[place + 1 :]
     ]
-    np.testing.assert_allclose(paths, 2 * tree.cophenetic())
+    np.testing.assert_allclose(paths, tree.cophenetic())
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -124,6 +124,12 @@ def test_bad_input_is_a_value_error(y, keywords):
         ours.linkage(y, **keywords)
 
 
+def test_is_isomorphic_looks_both_ways():
+    assert ours.is_isomorphic([1, 2, 2, 3], [7, 0, 0, 1]) is True
+    assert ours.is_isomorphic([1, 2, 3, 4], [1, 2, 1, 2]) is False
+    assert ours.is_isomorphic([1, 2, 1, 2], [1, 2, 3, 4]) is False
+
+
 @pytest.mark.parametrize("shape", ["blobs", "grid", "duplicates"])
 def test_cut_tree_equals_scipy(shape):
     Z = theirs.linkage(sample(shape, 80, 2), "complete")

@@ -3,6 +3,7 @@
 import gzip
 import io
 import pickle
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -26,6 +27,19 @@ def stored_by(release):
     return pickle.loads(gzip.decompress((HERE / f"{release}.pickle.gz").read_bytes()))
 
 
+def brought_up_to_date(readings):
+    """What 0.1.0 read, with the changes that CHANGELOG.md lists."""
+    if "to_newick" not in readings:
+        return readings
+
+    def halved(length):
+        return repr(float(length[0]) / 2).replace("inf", "1e999")
+
+    newick = re.sub(r"(?<=:)[-+\d.e]+(?=[,)])", halved, readings["to_newick"])
+    by_k, by_height = readings["cut"]
+    return readings | {"to_newick": newick, "cut": [None if "1e999" in newick else by_k, by_height]}
+
+
 def check(result, new_rows, expected):
     found = readings(result, new_rows)
     # These distances are computed afresh, by what may be another BLAS or SciPy.
@@ -40,6 +54,7 @@ def test_a_release_s_pickles_open_whole(release, today):
     by_joblib = joblib.load(HERE / f"{release}.joblib.gz")
     for name, (data, expected) in stored_by(release).items():
         result = pickle.loads(data)
+        expected = brought_up_to_date(expected) if release == "0.1.0" else expected
         for opened in (result, by_joblib[name], pickle.loads(pickle.dumps(result))):
             check(opened, today[name][1], expected)
             assert vars(opened).keys() >= vars(today[name][0]).keys() - {"sizes", "_centers"}

@@ -18,6 +18,7 @@ from samples import METHODS, sample
 import fastlinkage as fl
 from fastlinkage._runtime import machine
 from fastlinkage._runtime.job import Job
+from fastlinkage._solver.searches import Search
 
 
 def run_python(code):
@@ -160,9 +161,18 @@ def test_float32_features_get_no_float64_copy():
             "sys/fs/cgroup/pod/cpu.max": "50000 100000\n",
         },
         {
+            "proc/self/cgroup": "0::/\n",
+            "sys/fs/cgroup/memory.max": "2000\n",
+            "sys/fs/cgroup/memory.high": "1000\n",
+            "sys/fs/cgroup/memory.current": "1000\n",
+            "sys/fs/cgroup/memory.stat": "anon 600\nactive_file 390\ninactive_file 10\n",
+            "sys/fs/cgroup/cpu.max": "100000 100000\n",
+        },
+        {
             "proc/self/cgroup": "4:memory:/docker/1\n3:cpu,cpuacct:/docker/1\n",
             "sys/fs/cgroup/memory/memory.limit_in_bytes": "1000\n",
-            "sys/fs/cgroup/memory/memory.usage_in_bytes": "600\n",
+            "sys/fs/cgroup/memory/memory.usage_in_bytes": "1000\n",
+            "sys/fs/cgroup/memory/memory.stat": "total_active_file 300\ntotal_inactive_file 100\n",
             "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us": "100000\n",
             "sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us": "100000\n",
         },
@@ -181,6 +191,104 @@ def test_omp_num_threads_caps_the_default(monkeypatch):
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
     assert Job().n_threads == 1
     assert Job(n_jobs=3).n_threads == 3
+
+
+def test_negative_n_jobs_count_back_from_all_cores(monkeypatch):
+    monkeypatch.setattr("fastlinkage._runtime.job.usable_cores", lambda: 8)
+    assert [Job(n_jobs).n_threads for n_jobs in (-1, -2, -8, -99)] == [8, 7, 1, 1]
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [
+        "os.environ['TQDM_DISABLE'] = '1'",
+        "sys.stderr = None",
+        "sys.stderr = io.StringIO(); sys.stderr.close()",
+    ],
+)
+def test_a_bar_that_cannot_show_is_left_out(setting):
+    result = run_python(
+        f"import io, os, sys, numpy, fastlinkage\n{setting}\n"
+        "print(len(fastlinkage.linkage(numpy.eye(600), 'average', progress=True)))"
+    )
+    assert (result.stdout, result.stderr) == ("599\n", "")
+
+
+def test_centres_keep_the_settings_of_their_call(monkeypatch):
+    X, stream = sample("blobs", 3000, 8), io.StringIO()
+    quiet = fl.cluster(X, 2, progress=False, max_memory=1e9, n_jobs=1)
+    jobs, enter = [], Job.__enter__
+    monkeypatch.setattr(Job, "__enter__", lambda job: jobs.append(job) or enter(job))
+    stream.isatty = lambda: True
+    monkeypatch.setattr(sys, "stderr", stream)
+    monkeypatch.setattr("fastlinkage._runtime.progress._PATIENCE_SECONDS", 0)
+    assert len(quiet.centers) == 2
+    assert (stream.getvalue(), jobs[0].memory.limit, jobs[0].n_threads) == ("", 1e9, 1)
+
+
+@pytest.mark.parametrize("on_owner", [False, True])
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_a_job_goes_on_after_an_error(on_owner, is_nested):
+    running = set()
+
+    def failing(number):
+        running.add(number)
+        time.sleep(0.002)
+        running.discard(number)
+        if (threading.current_thread() is threading.main_thread()) == on_owner:
+            raise MemoryError
+
+    def nested(number):
+        job.map(failing, [((number, inner),) for inner in range(40)])
+
+    with Job(n_jobs=3) as job:
+        with pytest.raises(MemoryError):
+            job.map(nested if is_nested else failing, [(number,) for number in range(200)])
+        assert not running
+        assert job.map(abs, [(-number,) for number in range(9)]) == list(range(9))
+
+
+@pytest.mark.parametrize("n_spared", [0, 3, 5, 9])
+def test_solve_keeps_its_answer_when_a_worker_runs_out_of_memory(
+    monkeypatch, small_pieces, n_spared
+):
+    X, share, calls = sample("blobs", 300, 6), Job._share, []
+    offer = Search.offer
+
+    def offer_and_count(search, labels):
+        cost = offer(search, labels)
+        calls.append(cost)
+        return cost
+
+    def failing_share(job, work, n_helpers):
+        def fail_on_helpers():
+            if threading.get_ident() != job._owner:
+                raise MemoryError
+            time.sleep(0.005)
+            work()
+
+        share(job, fail_on_helpers if len(calls) > n_spared else work, n_helpers)
+
+    monkeypatch.setattr(Search, "offer", offer_and_count)
+    monkeypatch.setattr(Job, "_share", failing_share)
+    found = fl.solve(X, 12, time_limit=0.5, n_jobs=3)
+    assert found.lower_bound <= found.cost == min(calls) == fl.cost(X, found.labels, n_jobs=1)
+
+
+def test_ctrl_c_in_the_solver_ends_the_process():
+    result = subprocess.run(
+        [
+            sys.executable,
+            "-c",
+            "import os, signal, threading, time\n"
+            "from fastlinkage._runtime.threads import run_aside\n"
+            "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
+            "run_aside(lambda: time.sleep(600), lambda: os.kill(os.getpid(), signal.SIGINT))",
+        ],
+        capture_output=True,
+        timeout=60,
+    )
+    assert result.returncode == -signal.SIGINT
 
 
 @pytest.mark.parametrize(

@@ -28,7 +28,7 @@ def peak_memory(function):
 
 
 def thirds(X):
-    return np.arange(X.shape[0]) % 3
+    return np.arange(len(X) if isinstance(X, list) else X.shape[0]) % 3
 
 
 def reordered(X, metric):

@@ -123,7 +123,8 @@ def readings(result, new_rows):
         if hasattr(result, name):
             found[name] = getattr(result, name)(new_rows)
     if hasattr(result, "cut"):
-        found["cut"] = result.cut(2), result.cut(height=0.5)
+        is_whole = np.isfinite(result.Z).all()
+        found["cut"] = result.cut(2) if is_whole else None, result.cut(height=0.5)
     if hasattr(result, "dendrogram_"):
         found["tree"] = result.dendrogram_.Z
     return {name: _plain(value) for name, value in found.items()}

@@ -1,5 +1,6 @@
 """Measuring new rows against centres, a batch at a time."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -7,7 +8,8 @@ import numpy as np
 
 from fastlinkage._input.arrays import Table
 from fastlinkage._input.bit_rows import PackedBits, stack_bits
-from fastlinkage._input.dataset import Given, Rows, checked_features, describe_features, values_of
+from fastlinkage._input.dataset import Rows, checked_features, describe_features, values_of
+from fastlinkage._input.kinds import Given
 from fastlinkage._input.metrics import Metric
 from fastlinkage._input.sparse_rows import BYTES_PER_ENTRY, SparseRows, stack_sparse
 from fastlinkage._kernels.distance.space import Space
@@ -81,7 +83,7 @@ def _in_batches(
         together = _stacked(rows[first:last], center_rows)
         if isinstance(given, Table) and isinstance(together, Table):
             names = None if given.names is None else np.append(given.names[first:last], centers)
-            together = replace(together, names=names, columns=given.columns)
+            together = replace(given, values=together.values, names=names)
         numbers = np.append(np.arange(first, last), centers)
         visit(describe_features(together, metric, job, numbers).space, first, last)
         del together  # before the next batch is made
@@ -94,7 +96,13 @@ def _stacked(batch: Rows, center_rows: Rows) -> Given:
     if isinstance(center_rows, PackedBits):
         assert isinstance(batch, PackedBits)
         return stack_bits(batch, center_rows)
-    return Table(np.concatenate([_dense(batch), center_rows]))
+    rows = _dense(batch)
+    # NumPy would make floats of signed and unsigned integers together.
+    if {rows.dtype.kind, center_rows.dtype.kind} == {"i", "u"} and min(
+        rows.min(), center_rows.min()
+    ) >= 0:
+        return Table(np.concatenate([rows, center_rows], dtype=np.uint64, casting="unsafe"))
+    return Table(np.concatenate([rows, center_rows]))
 
 
 def _dense(rows: Rows) -> Numbers:
@@ -120,7 +128,7 @@ def _batches(rows: Rows, center_rows: Rows, job: Job) -> Iterator[tuple[int, int
 
 def _working_bytes(rows: Rows, first: int, last: int, center_rows: Rows) -> int:
     """The most that these rows take while they are put in the centres' form and measured."""
-    count, width = last - first, int(rows.shape[1])
+    count, width = last - first, math.prod(rows.shape[1:])
     if isinstance(center_rows, PackedBits):
         cells = count * 8 * int(center_rows.words.shape[1])
     elif isinstance(center_rows, SparseRows):

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastlinkage._input.arrays import Table, as_table, first_non_finite
+from fastlinkage._input.arrays import Table, first_non_finite
 from fastlinkage._input.dataset import checked_features, describe_as
 from fastlinkage._input.kinds import Kind, as_given, kind_of
 from fastlinkage._input.metrics import check_keywords
+from fastlinkage._input.sparse_rows import SparseRows
+from fastlinkage._input.tables import as_table
 from fastlinkage._kernels.distance.triangle_check import worst_triangle
 from fastlinkage._neighbors.all_pairs import condensed
 from fastlinkage._runtime.job import Job, even_ranges
@@ -103,10 +105,10 @@ def check_metric(
     if tolerance is not None:
         tolerance = arguments.non_negative("tolerance", tolerance)
     with Job(n_jobs, progress, max_memory) as job:
-        given = as_given(D)
+        given = as_given(D, metric)
         kind = kind_of(given, metric, job)
         if kind is not Kind.FEATURES:
-            table = as_table(given)
+            table = as_table(given.matrix if isinstance(given, SparseRows) else given)
             check_keywords(metric_parameters, (), "a precomputed matrix")
             matrix, dtype = _given_matrix(table, job), table.values.dtype
         else:

@@ -27,11 +27,11 @@ class CenterFinder:
 
     def __init__(self, dataset: Dataset, job: Job) -> None:
         self._dataset = dataset
-        self._n_threads = job.n_threads
+        self._settings = job.settings
         self._checksums = self._read_checksums(job)
 
     def centers(self, labels: Indices) -> Indices:
-        with Job(self._n_threads, progress=None) as job:
+        with Job(*self._settings) as job:
             if self._read_checksums(job) != self._checksums:
                 raise StaleError(
                     "X has changed since it was clustered, so the centres cannot be found: "
@@ -45,7 +45,7 @@ class CenterFinder:
         values = space.values if isinstance(space, MatrixSpace) else self._dataset.rows
         if isinstance(compact, PackedBits):
             values = compact.words
-        if values is None:  # sparse rows are a private copy
+        if values is None or values.dtype == object:  # sparse rows and objects are private copies
             return []
         words = values.view(f"u{values.itemsize}")
         if not words.flags.c_contiguous:

@@ -6,8 +6,9 @@ import numpy as np
 
 from fastlinkage._api.certify import certify
 from fastlinkage._dendrogram.dendrogram import Dendrogram
+from fastlinkage._dendrogram.origin import count_pieces
 from fastlinkage._dendrogram.plot import new_axes
-from fastlinkage._input.dataset import as_given
+from fastlinkage._input.kinds import as_given
 from fastlinkage._util import arguments
 from fastlinkage._util.types import Data, Floats, MetricLike
 
@@ -43,7 +44,9 @@ def plot_costs(
         The tree to cut.
     max_k : int, default 20
         The most clusters to try.
-    objective, metric, n_jobs, progress, max_memory, **metric_parameters
+    metric : str or callable, optional
+        The default is the tree's own, with its parameters.
+    objective, n_jobs, progress, max_memory, **metric_parameters
         As for `certify`.
     ax : matplotlib.axes.Axes, optional
         Where to draw. The default is a new figure.
@@ -54,9 +57,13 @@ def plot_costs(
     """
     if not isinstance(tree, Dendrogram):
         raise TypeError(f"tree must be a Dendrogram, as agglomerate returns, not {type(tree)}")
-    given, is_spacing = as_given(X), objective == "spacing"
+    X, metric, metric_parameters = tree._origin.measure(X, metric, metric_parameters)
+    given, is_spacing = as_given(X, metric), objective == "spacing"
     # One cluster has no spacing.
-    ks = range(1 + is_spacing, min(arguments.integer("max_k", max_k, 1), tree.n_leaves) + 1)
+    ks = range(
+        max(1 + is_spacing, count_pieces(tree._Z)),
+        min(arguments.integer("max_k", max_k, 1), tree.n_leaves) + 1,
+    )
     keywords: dict[str, Any] = {"n_jobs": n_jobs, "progress": progress, "max_memory": max_memory}
     proofs = [
         certify(given, tree.cut(k), objective, metric=metric, **keywords, **metric_parameters)

@@ -1,14 +1,15 @@
 """k-center clustering: the public function and its result."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from fastlinkage._api.assignment import nearest_centers, nearest_columns
 from fastlinkage._input.arrays import Table, is_sparse
-from fastlinkage._input.dataset import Given, Rows, as_given, describe, values_of
+from fastlinkage._input.dataset import Rows, describe, values_of
+from fastlinkage._input.kinds import Given, as_given
 from fastlinkage._input.metrics import Metric
 from fastlinkage._input.sparse_rows import SparseRows
 from fastlinkage._neighbors.farthest_first import traverse
@@ -86,7 +87,9 @@ class Centers(Versioned):
         ndarray of shape (m,)
             Places in `centers`. The earlier centre wins a tie.
         """
-        given = as_given(new_rows)
+        given = as_given(new_rows, None if self._metric is None else self._metric.function)
+        if isinstance(given, Table) and given.is_series and self._rows is not None:
+            given = replace(given, values=given.values[:, None], is_series=False)
         self._check_columns(given)
         with Job(n_jobs, progress, max_memory) as job:
             if self._rows is not None and self._metric is not None:
@@ -110,12 +113,11 @@ class Centers(Versioned):
 
     def _check_columns(self, given: Given) -> None:
         shape, columns = values_of(given).shape, _columns_of(given)
-        width = len(self.labels) if self._rows is None else self._rows.shape[1]
-        if shape[1:] != (width,):
+        width = (len(self.labels),) if self._rows is None else self._rows.shape[1:]
+        if shape[1:] != width:
             meaning = "distances to the original rows" if self._rows is None else "features"
-            raise ValueError(
-                f"new_rows must be a table with {width} columns of {meaning}, but has shape {shape}"
-            )
+            form = f"a table with {width[0]} columns of {meaning}" if width else "a list of items"
+            raise ValueError(f"new_rows must be {form}, but has shape {shape}")
         if None not in (columns, self._columns) and columns != self._columns:
             raise ValueError(
                 f"new_rows has the columns {columns}, but the centres have {self._columns}"
@@ -166,13 +168,13 @@ def gonzalez(
     arguments.exactly_one(k=k, radius=radius)
     reach = -np.inf if radius is None else arguments.non_negative("radius", radius)
     with Job(n_jobs, progress, max_memory) as job:
-        given = as_given(X)
+        given = as_given(X, metric)
         dataset = describe(given, metric, metric_parameters, job)
         n = dataset.size
         most = n if k is None else arguments.integer("k", k, 1, n)
         starts = checked_starts(start, n, most)
         # The result keeps a copy of each centre's row.
-        center_bytes = _BYTES_PER_CENTER + (0 if dataset.rows is None else dataset.rows[0].nbytes)
+        center_bytes = _BYTES_PER_CENTER + (0 if dataset.rows is None else dataset.rows[:1].nbytes)
         n_bytes = _BYTES_PER_ROW * n + center_bytes * (len(starts) if k is None else most)
         job.memory.require(n_bytes, "Gonzalez's traversal", n, 1)
         found = traverse(dataset.space, starts, most, reach, job)

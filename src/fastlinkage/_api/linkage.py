@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from fastlinkage._agglomerative.build import Hierarchy, build_hierarchy
 from fastlinkage._agglomerative.graph_hierarchy import (
     ROUTE,
@@ -20,10 +22,12 @@ from fastlinkage._dendrogram.leaf_order import (
     ordering_space,
     require_room_for_ordering,
 )
+from fastlinkage._dendrogram.origin import Origin
 from fastlinkage._input.connectivity import adjacent_pairs
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.graph import FilledMatrix, Graph, describe_with_gaps
 from fastlinkage._input.weights import checked_weights
+from fastlinkage._kernels.graph.graph import component_labels
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
 from fastlinkage._util.types import Data, Floats, MetricLike
@@ -157,7 +161,8 @@ def agglomerate(
         Z, route, prototypes = _build(given, connectivity, resolved, algorithm, job, sizes)
         if optimal_ordering:
             Z = optimally_ordered(Z, ordering_space(given, job), job)
-    return Dendrogram._built(Z, route, prototypes, given.names)
+    origin = _origin(given, connectivity, resolved, metric, metric_parameters, Z)
+    return Dendrogram._built(Z, route, prototypes, given.names, origin)
 
 
 def cluster(
@@ -217,9 +222,33 @@ def cluster(
             labels = labels_at_height(given, resolved, limit, algorithm, job, sizes)
         else:
             hierarchy = _build(given, connectivity, resolved, algorithm, job, sizes)
-            labels = Dendrogram._built(*hierarchy).cut(k, height=threshold, strict=strict)
+            origin = _origin(given, connectivity, resolved, metric, metric_parameters, hierarchy.Z)
+            tree = Dendrogram._built(*hierarchy, None, origin)
+            labels = tree.cut(k, height=threshold, strict=strict)
         source = GraphCenterFinder(given) if isinstance(given, Graph) else CenterFinder(given, job)
         return Clustering(labels, given.names, source)
+
+
+def _origin(
+    given: Dataset | Graph,
+    connectivity: Data,
+    method: Method,
+    metric: MetricLike,
+    parameters: dict[str, Any],
+    Z: Floats,
+) -> Origin:
+    is_constrained = connectivity is not None
+    if isinstance(given, Graph):
+        is_whole = Z[-1:, 2].sum() < math.inf
+        count = 1 if is_whole else int(component_labels(given.size, given.edges).max()) + 1
+        return Origin(method.name, "precomputed", n_components=count)
+    if given.features is None:
+        return Origin(method.name, "precomputed", is_constrained=is_constrained)
+    # The user may write to an array later.
+    kept = {k: v.copy() if isinstance(v, np.ndarray) else v for k, v in parameters.items()}
+    metric = "euclidean" if metric is None else metric
+    n_columns = math.prod(given.features.shape[1:])
+    return Origin(method.name, metric, kept, n_columns, is_constrained=is_constrained)
 
 
 def _build(

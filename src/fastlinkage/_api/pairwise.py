@@ -39,7 +39,7 @@ def pdist(
     array([ 5., 10.,  5.])
     """
     with Job(n_jobs, progress, max_memory) as job:
-        given = as_given(X)
+        given = as_given(X, metric)
         kind = kind_of(given, metric, job)
         if kind is Kind.CONDENSED:
             raise ValueError(

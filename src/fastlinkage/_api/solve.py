@@ -157,8 +157,11 @@ def _run(search: Search, job: TimedJob) -> None:
         return
     bounds = traversal_bounds(dataset.space, k, search.objective, job)
     search.bound, search.witnesses, _ = max(bounds, key=lambda bound: bound.value)
-    for bound in bounds:
-        search.offer(bound.traversal.labels)
+    search.offer(bounds[0].traversal.labels)
+    # From here on there is an answer to return, whatever memory is left.
+    with suppress(MemoryError):
+        for bound in bounds[1:]:
+            search.offer(bound.traversal.labels)
     work = dataset.space.cost * math.comb(dataset.size, 2)
     if work <= _LINKAGE_WORK_PER_SECOND * job.seconds:
         with job.until(_LINKAGE_SHARE):

@@ -1,6 +1,5 @@
 """The tree of merges."""
 
-import copy
 import math
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,6 +10,7 @@ from fastlinkage._dendrogram.cophenetic import cophenetic_distances
 from fastlinkage._dendrogram.leaf_order import optimally_ordered, ordering_space
 from fastlinkage._dendrogram.linkage_checks import checked_linkage_matrix
 from fastlinkage._dendrogram.newick import to_newick
+from fastlinkage._dendrogram.origin import Origin, infinite_cut_error
 from fastlinkage._dendrogram.plot import plot_tree
 from fastlinkage._input.graph import describe_with_gaps
 from fastlinkage._kernels.dendrogram import linkage_matrix
@@ -40,6 +40,11 @@ class Dendrogram(Versioned):
         numbers, the height of the merge and its count of leaves.
     names : ndarray of shape (n,), or None
         The leaves' names: by default, the index of the frame that was clustered.
+    method : str or None
+        The linkage method. It is None, as `metric` is, for a tree made from a bare `Z`.
+    metric : str, callable or None
+        The metric, or "precomputed" if distances were given. With its parameters, it is the
+        default wherever a function takes this tree and its rows.
     algorithm : str or None
         The route that built the tree.
     prototypes : ndarray of shape (n - 1,), or None
@@ -48,22 +53,47 @@ class Dendrogram(Versioned):
     """
 
     __module__ = "fastlinkage"
+    _state_version = 2
 
     def __init__(self, Z: Data, names: Data = None) -> None:
         self._Z = checked_linkage_matrix(Z)
         self.names: Names | None = None if names is None else np.fromiter(names, object)
         self.algorithm: str | None = None
         self.prototypes: Indices | None = None
+        self._origin = Origin()
         if self.names is not None and len(self.names) != self.n_leaves:
             raise ValueError(f"names has {len(self.names)} entries for {self.n_leaves} leaves")
 
     @classmethod
     def _built(
-        cls, Z: Floats, algorithm: str, prototypes: Indices | None, names: Names | None = None
+        cls,
+        Z: Floats,
+        algorithm: str | None,
+        prototypes: Indices | None,
+        names: Names | None = None,
+        origin: Origin | None = None,
     ) -> Self:
         tree = cls.__new__(cls)
         tree._Z, tree.algorithm, tree.prototypes, tree.names = Z, algorithm, prototypes, names
+        tree._origin = origin or Origin()
         return tree
+
+    def _to_state(self) -> dict[str, Any]:
+        return {**vars(self), "_origin": self._origin.to_state()}
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        return {**state, "_origin": Origin(**state.get("_origin", {}))}
+
+    @property
+    def method(self) -> str | None:
+        """The linkage method, if it is known."""
+        return self._origin.method
+
+    @property
+    def metric(self) -> MetricLike:
+        """The metric, if it is known."""
+        return self._origin.metric
 
     @property
     def Z(self) -> Floats:
@@ -115,6 +145,8 @@ class Dendrogram(Versioned):
         arguments.exactly_one(k=k, height=height)
         if k is not None:
             n_merges = self.n_leaves - arguments.integer("k", k, 1, self.n_leaves)
+            if np.isinf(self._Z[:n_merges, 2]).any():
+                raise infinite_cut_error(self._Z, k, self._origin)
             is_made = np.arange(len(self._Z)) < n_merges
         else:
             limit = arguments.non_negative("height", height)
@@ -157,12 +189,12 @@ class Dendrogram(Versioned):
         array([3, 2, 1, 0])
         """
         with Job(n_jobs, progress, max_memory) as job:
+            X, metric, metric_parameters = self._origin.measure(X, metric, metric_parameters)
             given = describe_with_gaps(X, metric, metric_parameters, job, missing)
             if given.size != self.n_leaves:
                 raise ValueError(f"X has {given.size} rows, but the tree {self.n_leaves} leaves")
-            tree = copy.copy(self)
-            tree._Z = optimally_ordered(self._Z, ordering_space(given, job), job)
-        return tree
+            Z = optimally_ordered(self._Z, ordering_space(given, job), job)
+        return self._built(Z, self.algorithm, self.prototypes, self.names, self._origin)
 
     def cophenetic(
         self,
@@ -190,8 +222,8 @@ class Dendrogram(Versioned):
     def to_newick(self) -> str:
         """The tree in Newick format, with the leaves' names, or else their numbers.
 
-        A branch's length is its parent's height less its own, so the path between two leaves is
-        twice the height at which they join. An inversion gives a negative length. An infinite
+        A branch's length is half of its parent's height less its own, so the path between two
+        leaves is the height at which they join. An inversion gives a negative length. An infinite
         length is written 1e999, which readers of decimal numbers take for infinity.
 
         Examples
@@ -199,7 +231,7 @@ class Dendrogram(Versioned):
         >>> import fastlinkage as fl
         >>> Z = fl.linkage([[0], [1], [3]])
         >>> print(fl.Dendrogram(Z, names=["a", "b", "c d"]).to_newick())
-        ('c d':2.0,(a:1.0,b:1.0):1.0);
+        ('c d':1.0,(a:0.5,b:0.5):0.5);
         """
         return to_newick(self._Z, self.names)
 

@@ -14,9 +14,10 @@ _NEEDS_QUOTES = re.compile(r"""[\s()\[\]{}'":;,_=\\]|^$""")
 
 def to_newick(Z: Floats, names: Names | None) -> str:
     n = len(Z) + 1
-    heights = np.append(np.zeros(n), Z[:, 2])
+    # A node stands at half its height, so that the path between two leaves is the whole of it.
+    heights = np.append(np.zeros(n), Z[:, 2] / 2)
     parent_heights = heights.copy()
-    parent_heights[Z[:, :2].astype(np.int64)] = Z[:, 2:3]
+    parent_heights[Z[:, :2].astype(np.int64)] = heights[n:, None]
     # Two infinite heights are equal, though their difference is NaN.
     lengths = np.zeros_like(heights)
     np.subtract(parent_heights, heights, out=lengths, where=parent_heights != heights)

@@ -1,4 +1,4 @@
-"""Turning what the user gave into arrays that the kernels can read."""
+"""Tables, and their values as arrays that the kernels can read."""
 
 import mmap
 import sys
@@ -18,7 +18,10 @@ _TILE_CELLS = 1 << 16
 
 @dataclass(frozen=True)
 class Table:
-    """Real numbers, with the names that a frame gave its rows and columns."""
+    """Real numbers, with the names that a frame gave its rows and columns.
+
+    For the user's own function, `values` may instead hold objects: rows of them, or one an item.
+    """
 
     values: NDArray[Any]
     names: Names | None = None
@@ -27,6 +30,8 @@ class Table:
     numbers: Indices | None = None
     # Unlike a 1-D array, a Series is as likely to be one column as to be condensed distances.
     is_series: bool = False
+    # Some integers had to become floats that do not equal them.
+    is_rounded: bool = False
 
     def row(self, row: int) -> str:
         number = row if self.numbers is None else self.numbers[row]
@@ -37,95 +42,12 @@ class Table:
         return f"{self.row(row)}, column {name!r}"
 
 
-def as_table(X: Data) -> Table:
-    """Read an array, a list or a frame, without copying an array. Missing cells become NaN."""
-    if isinstance(X, Table):
-        return X
-    if type(X) is np.ndarray and X.ndim in (1, 2) and X.dtype.kind in "biuf":
-        return Table(X)
-    if _is_instance(X, "pandas", "DataFrame") or _is_instance(X, "polars", "DataFrame"):
-        return _from_frame(X, _index_names(X))
-    if _is_instance(X, "pandas", "Series") or _is_instance(X, "polars", "Series"):
-        table = _from_frame(X.to_frame(), _index_names(X))
-        return Table(table.values[:, 0], table.names, table.columns, is_series=True)
-    if hasattr(X, "toarray"):
-        raise TypeError("X must be dense here. If it holds features, pass X.toarray().")
-    try:
-        values = np.asarray(X)
-    except ValueError as error:
-        raise ValueError("X is not a table: its rows differ in length") from error
-    if values.ndim not in (1, 2):
-        raise ValueError(
-            f"X must be a table of rows or a condensed vector, but it has {values.ndim} dimensions"
-        )
-    if values.dtype.kind not in "biuf":
-        values = _from_objects(values if isinstance(X, np.ndarray) else np.array(X, object))
-    if isinstance(X, np.ndarray) and type(X) is not np.ndarray and np.ma.is_masked(X):
-        values = np.where(np.ma.getmaskarray(X), np.nan, values)
-    return Table(values)
-
-
 def is_sparse(X: Data) -> bool:
     return (
         hasattr(X, "tocsr")
         and "scipy.sparse" in sys.modules
         and sys.modules["scipy.sparse"].issparse(X)
     )
-
-
-def _is_instance(value: object, module: str, name: str) -> bool:
-    # Whoever holds such an object has already imported its library.
-    return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
-
-
-def _index_names(frame: Any) -> Names | None:
-    if not hasattr(frame, "iloc"):
-        return None
-    index = frame.index
-    is_default = _is_instance(index, "pandas", "RangeIndex") and (index.start, index.step) == (0, 1)
-    return None if is_default else np.array(index)
-
-
-def _from_frame(frame: Any, names: Names | None) -> Table:
-    is_pandas = hasattr(frame, "iloc")
-    columns = list(frame.columns)
-    for place, (column, dtype) in enumerate(zip(columns, frame.dtypes, strict=True)):
-        if not is_pandas:
-            is_real = dtype.is_numeric() or dtype.to_python() is bool
-        elif dtype == np.dtype(object):
-            is_real = all(map(_is_real, frame.iloc[:, place].dropna()))
-        else:
-            is_real = dtype.kind in "biuf"
-        if not is_real:
-            raise ValueError(
-                f"column {column!r} holds {dtype}, not real numbers: drop it, or encode it"
-            )
-    if not is_pandas:
-        values = frame.to_numpy()
-        if values.dtype == object:
-            values = frame.cast(float).to_numpy()
-    elif any(
-        all(isinstance(dtype, np.dtype) and dtype.kind in kinds for dtype in frame.dtypes)
-        for kinds in ("f", "b", "i", "u")
-    ):
-        values = frame.to_numpy()
-    else:
-        values = frame.astype("Float64").to_numpy(np.float64, na_value=np.nan)
-    return Table(values, names, columns)
-
-
-def _is_real(value: object) -> bool:
-    is_text_or_complex = isinstance(value, (str, bytes, complex, np.complexfloating))
-    is_time = isinstance(value, (np.datetime64, np.timedelta64))
-    return hasattr(value, "__float__") and not is_text_or_complex and not is_time
-
-
-def _from_objects(values: NDArray[Any]) -> Reals:
-    for place, value in np.ndenumerate(values):
-        if not _is_real(value):
-            where = Table(values).cell(*place) if values.ndim == 2 else f"place {place[0]}"
-            raise ValueError(f"X must hold real numbers, but {where} holds {value!r}")
-    return values.astype(np.float64)
 
 
 def readable(values: NDArray[Any], job: Job, *, any_row_stride: bool = False) -> Reals:

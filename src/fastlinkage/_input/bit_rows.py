@@ -3,7 +3,7 @@
 from typing import Any, Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from fastlinkage._input.arrays import Table, non_finite_error, tile_ranges
 from fastlinkage._kernels.base.duplicates import first_equal_rows
@@ -76,6 +76,11 @@ class PackedBits(Versioned):
         if isinstance(rows, tuple) or words.ndim != 2:
             raise IndexError("PackedBits takes a slice, a mask or a list of rows")
         return self._from_words(words, self.shape[1])
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("packed bits cannot be unpacked without a copy")
+        return np.asarray(self.toarray(), dtype)
 
     def toarray(self) -> NDArray[np.bool_]:
         """The rows, unpacked."""

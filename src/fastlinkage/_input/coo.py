@@ -61,10 +61,6 @@ def measured_edges(cells: Entries) -> tuple[Indices, Floats]:
     values = np.ascontiguousarray(cells.values, np.float64)
     largest = float(values.max(initial=0, where=values < np.inf))
     rounding = rounding_of(cells.values.dtype, largest)
-    if not values.min(initial=0) >= -rounding:
-        raise ValueError(
-            f"a distance must not be negative or NaN, but {cells.show(int(values.argmin()))}"
-        )
     (diagonal,) = (cells.rows == cells.columns).nonzero()
     noise = float(values[diagonal].max(initial=0))
     if noise > diagonal_rounding(cells.values.dtype, largest):
@@ -72,6 +68,10 @@ def measured_edges(cells: Entries) -> tuple[Indices, Floats]:
         raise InputError(
             f"X is not a graph of distances: its diagonal must be zero or absent, but {worst}",
             subtracting_from(largest, is_graph=True),
+        )
+    if not values.min(initial=0) >= -rounding:
+        raise ValueError(
+            f"a distance must not be negative or NaN, but {cells.show(int(values.argmin()))}"
         )
     rounding = max(rounding, 2 * noise)
     try:

@@ -12,18 +12,19 @@ from fastlinkage._input.arrays import (
     Table,
     non_finite_error,
     readable_features,
+    tile_ranges,
     value_range,
 )
 from fastlinkage._input.bit_rows import PackedBits, first_equal_bits
-from fastlinkage._input.kinds import Given as Given
-from fastlinkage._input.kinds import Kind, kind_of
-from fastlinkage._input.kinds import as_given as as_given
+from fastlinkage._input.integers import exceeds_float64
+from fastlinkage._input.kinds import Given, Kind, as_given, kind_of
 from fastlinkage._input.metrics import Features, Metric, check_keywords, resolve_metric
 from fastlinkage._input.precomputed import condensed_space, square_space
 from fastlinkage._input.sparse_rows import SparseRows, cleaned
 from fastlinkage._kernels.base.duplicates import first_equal_rows, first_equal_sparse_rows
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._runtime.job import Job
+from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.types import Data, Indices, MetricLike, Names, Numbers
 
 Rows: TypeAlias = Numbers | PackedBits | SparseRows
@@ -64,6 +65,9 @@ class Dataset:
         if isinstance(self.compact, SparseRows):
             return first_equal_sparse_rows(*self.compact.parts(), items)
         assert self.rows is not None
+        if exceeds_float64(self.rows):
+            # Cells are compared as float64, which holds half of such an integer exactly.
+            return first_equal_rows(np.ascontiguousarray(self.rows).view(np.uint32), items)
         return first_equal_rows(self.rows, items)
 
 
@@ -72,7 +76,7 @@ def values_of(given: Given) -> Rows:
 
 
 def describe(X: Data, metric: MetricLike, parameters: Mapping[str, Any], job: Job) -> Dataset:
-    given = as_given(X)
+    given = as_given(X, metric)
     return describe_as(kind_of(given, metric, job), given, metric, parameters, job)
 
 
@@ -82,7 +86,7 @@ def describe_as(
     """Describe `given` as what `kind_of` found it to be."""
     if kind is Kind.FEATURES:
         if isinstance(given, Table) and given.is_series:
-            given = Table(given.values[:, None], given.names, given.columns)
+            given = replace(given, values=given.values[:, None], is_series=False)
         return describe_features(given, resolve_metric(metric, parameters), job)
     if not isinstance(given, Table):
         raise TypeError(
@@ -108,18 +112,31 @@ def describe_features(
             space = compact_metrics.bit_space(metric, given, numbers)
             return Dataset(space, metric=metric, compact=given)
         rows = cleaned(given, job)
+        if metric.needs_bits:
+            _require_sparse_bits(rows, numbers)
         space = compact_metrics.sparse_space(metric, rows, numbers)
         return Dataset(space, metric=metric, compact=rows)
 
     table = given if numbers is None else replace(given, numbers=numbers)
+    if metric.needs_bits:
+        _require_bits(table)
     if (bits := compact_metrics.packed_for(metric, table, job)) is not None:
         return replace(describe_features(bits, metric, job), names=table.names)
-    features = checked_features(table, job)
+    features = features_for(metric, table, job)
     metric = metric.fitted(features)
     if metric.function is not None:
         # Nothing says that the user's function is safe to call from another thread.
         job.n_threads = 1
     return Dataset(metric.space(features), table.names, features.table.values, metric)
+
+
+def features_for(metric: Metric, table: Table, job: Job) -> Features:
+    """Checked features, unless the user's function measures them: it may cope with anything."""
+    if metric.function is None:
+        return checked_features(table, job)
+    if table.values.dtype != object:
+        table = replace(table, values=readable_features(table.values, job))
+    return Features(table, -math.inf, math.inf)
 
 
 def checked_features(table: Table, job: Job) -> Features:
@@ -131,6 +148,34 @@ def checked_features(table: Table, job: Job) -> Features:
     if math.isnan(low):
         raise non_finite_error(table)
     return Features(table, low, high)
+
+
+def _require_bits(table: Table) -> None:
+    for first, last in tile_ranges(*table.values.shape):
+        tile = table.values[first:last]
+        if (is_other := (tile != 0) & (tile != 1) & np.isfinite(tile)).any():
+            row, column = divmod(int(is_other.argmax()), tile.shape[1])
+            raise _not_bits_error(table.cell(first + row, column), tile[row, column])
+
+
+def _require_sparse_bits(rows: SparseRows, numbers: Indices) -> None:
+    starts, columns, values = rows.parts()
+    if (is_other := (values != 1) & np.isfinite(values)).any():
+        entry = is_other.argmax()
+        row = numbers[starts.searchsorted(entry, "right") - 1]
+        raise _not_bits_error(f"row {row}, column {columns[entry]}", values[entry])
+
+
+def _not_bits_error(cell: str, value: object) -> InputError:
+    return InputError(
+        f"tanimoto needs zeros and ones, but {cell} is {value}",
+        Remedy(
+            "If each byte holds eight bits",
+            "pass PackedBits(X, n_bits=8 * X.shape[1])",
+            "give each bit a column",
+        ),
+        Remedy("To count only what is present", 'pass metric="jaccard"', "pass --metric jaccard"),
+    )
 
 
 def _require_cells(given: Given) -> None:

@@ -1,7 +1,7 @@
-"""Metrics without a kernel: SciPy's, a tile at a time, and the user's own functions."""
+"""Metrics without a kernel, which SciPy computes a tile at a time."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,6 @@ _DEGREES = {
     "cosine": 0, "correlation": 0,
 }  # fmt: skip
 _ROUNDING_BELOW_ZERO = 1e-12
-_PYTHON_CALL_COST = 5000.0
 
 
 def fit(
@@ -98,32 +97,15 @@ def scipy_space(
             distances: Floats = cdist(a, b, name, **keywords)
             for _ in range(degree):
                 distances /= scale
-        return _checked(distances, rows, columns, name, table)
+        return checked_distances(distances, rows, columns, name, table)
 
     n, dimension = table.values.shape
     return CallbackSpace(n, largest if degree == 1 else 1.0, 4.0 + dimension, tile, False)
 
 
-def callable_space(
-    function: Callable[..., float], parameters: Mapping[str, Any], table: Table
-) -> Space:
-    name = getattr(function, "__name__", "the metric")
-
-    def measure(first: int, second: int) -> float:
-        if first == second:
-            return 0.0
-        # Copies, in SciPy's order: the function can neither change X nor break the symmetry.
-        pair = table.values[[min(first, second), max(first, second)]].astype(np.float64)
-        return float(function(pair[0], pair[1], **parameters))
-
-    def tile(rows: Indices, columns: Indices) -> Floats:
-        distances = np.array([[measure(a, b) for b in columns.tolist()] for a in rows.tolist()])
-        return _checked(distances, rows, columns, name, table)
-
-    return CallbackSpace(len(table.values), 1.0, _PYTHON_CALL_COST, tile, True)
-
-
-def _checked(distances: Floats, rows: Indices, columns: Indices, name: str, table: Table) -> Floats:
+def checked_distances(
+    distances: Floats, rows: Indices, columns: Indices, name: str, table: Table
+) -> Floats:
     distances[rows[:, None] == columns] = 0
     is_valid = np.isfinite(distances) & (distances >= -_ROUNDING_BELOW_ZERO)
     if not is_valid.all():

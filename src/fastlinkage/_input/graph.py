@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from fastlinkage._input.arrays import as_table, is_sparse
+from fastlinkage._input.arrays import is_sparse
 from fastlinkage._input.coo import MOST_CELLS, Entries, measured_edges, stored_cells
 from fastlinkage._input.dataset import Dataset, describe_as
 from fastlinkage._input.edge_list import EdgeList
 from fastlinkage._input.kinds import as_given, is_precomputed, kind_of
 from fastlinkage._input.metrics import check_keywords
 from fastlinkage._input.precomputed import InfiniteDistanceError, condensed_space, square_space
+from fastlinkage._input.tables import as_table
 from fastlinkage._kernels.distance.matrix import MatrixSpace
 from fastlinkage._kernels.graph.edge_lists import count_finite_pairs, finite_pairs
 from fastlinkage._neighbors.all_pairs import condensed
@@ -105,7 +106,7 @@ def describe_with_gaps(
 def _describe_if_finite(
     X: Data, metric: MetricLike, parameters: Mapping[str, Any], job: Job
 ) -> Dataset | None:
-    given = as_given(X)
+    given = as_given(X, metric)
     kind = kind_of(given, metric, job, takes_graphs=True)
     try:
         return describe_as(kind, given, metric, parameters, job)

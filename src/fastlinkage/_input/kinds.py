@@ -4,15 +4,18 @@ A named metric settles it. With none, `X` is features unless it looks like somet
 the error gives a call for each reading: nothing is ever reinterpreted on a guess.
 """
 
+import math
 from enum import Enum
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
 
-from fastlinkage._input.arrays import Table, as_table, is_sparse, tile_ranges
+from fastlinkage._input.arrays import Table, is_sparse, tile_ranges
 from fastlinkage._input.bit_rows import PackedBits
 from fastlinkage._input.rounding import RELATIVE_ROUNDING, diagonal_rounding, rounding_of
 from fastlinkage._input.sparse_rows import SparseRows, cleaned, sparse_rows
+from fastlinkage._input.tables import NotNumbersError, as_objects, as_table
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.types import Data, Floats, MetricLike, Numbers
@@ -43,11 +46,18 @@ class Kind(Enum):
     GRAPH = "a distance matrix or graph: it is square and not negative, with an empty diagonal"
 
 
-def as_given(X: Data) -> Given:
+def as_given(X: Data, metric: MetricLike = None) -> Given:
     """Read `X` in its own form. Whatever takes `X` takes the result in its place."""
     if isinstance(X, PackedBits | SparseRows):
         return X
-    return sparse_rows(X) if is_sparse(X) else as_table(X)
+    if is_sparse(X):
+        return sparse_rows(X)
+    try:
+        return as_table(X)
+    except NotNumbersError:
+        if not callable(metric):
+            raise
+    return as_objects(X)
 
 
 def is_precomputed(metric: MetricLike) -> bool:
@@ -56,6 +66,8 @@ def is_precomputed(metric: MetricLike) -> bool:
 
 def kind_of(given: Given, metric: MetricLike, job: Job, *, takes_graphs: bool = False) -> Kind:
     """FEATURES, CONDENSED, DISTANCES or GRAPH; or an error, if the caller must say which."""
+    if isinstance(given, Table) and given.values.dtype == object:
+        return Kind.FEATURES
     if isinstance(given, Table) and given.values.ndim == 1:
         if not given.is_series or is_precomputed(metric):
             return Kind.CONDENSED
@@ -80,7 +92,7 @@ def appearance(given: Given, job: Job) -> Kind:
         return Kind.FEATURES
     if isinstance(given, SparseRows):
         return _sparse_appearance(cleaned(given, job))
-    return _dense_appearance(given.values)
+    return Kind.FEATURES if given.values.dtype == object else _dense_appearance(given.values)
 
 
 def ambiguity_error(given: Given, kind: Kind, *, takes_graphs: bool = False) -> InputError:
@@ -97,17 +109,31 @@ def ambiguity_error(given: Given, kind: Kind, *, takes_graphs: bool = False) -> 
     return InputError(f"X looks like {kind.value}", *remedies, AS_FEATURES)
 
 
+def misreading(given: Given, kind: Kind, where: str = "") -> str:
+    """The warning of an interface that must take this for features, as its original does."""
+    error = ambiguity_error(given, kind)
+    problem = f"{error.problem}, but its rows are taken as observations"
+    remedy = error.remedies[0]
+    return str(InputError(problem, remedy._replace(python=f"{remedy.python}{where}")))
+
+
 def as_similarities(given: Given) -> Remedy:
     """How to turn similarities into distances: the diagonal less each value."""
     assert not isinstance(given, PackedBits)
     matrix = given.values if isinstance(given, Table) else given.matrix
-    return subtracting_from(float(np.median(matrix.diagonal())), not isinstance(given, Table))
+    top = float(np.median(matrix.diagonal()))
+    if not isinstance(given, Table):
+        return subtracting_from(top, is_graph=True)
+    # The empty triangle must stay empty.
+    return subtracting_from(top, side=filled_triangle(given.values))
 
 
-def subtracting_from(top: float, is_graph: bool) -> Remedy:
+def subtracting_from(top: float, *, is_graph: bool = False, side: str | None = None) -> Remedy:
     # As a float, so that booleans and narrow integers are widened.
     number = repr(float(f"{top:.7g}"))
-    call = f"set X.data = {number} - X.data and pass X" if is_graph else f"pass {number} - X"
+    call = f"pass np.tri{side[0]}({number} - X)" if side else f"pass {number} - X"
+    if is_graph:
+        call = f"set X.data = {number} - X.data and pass X"
     return Remedy(
         "If it holds similarities", f'{call} with metric="precomputed"', "pass --similarity"
     )
@@ -127,6 +153,26 @@ def as_symmetric(values: Numbers) -> Remedy:
         'pass X / 2 + X.T / 2 with metric="precomputed"',
         "give each pair its mean in the file",
     )
+
+
+def filled_triangle(values: Numbers) -> str | None:
+    """Which triangle is filled, "upper" or "lower", if the other is all NaN, zero or +inf."""
+    if len(values) < 2:
+        return None
+    # A symmetric matrix is ruled out by two cells, unless those are zero or +inf.
+    corners = float(values[0, -1]), float(values[-1, 0])
+    if corners[0] == corners[1] and 0 < corners[0] < math.inf:
+        return None
+    is_zero = partial(np.equal, 0)
+    # One NaN or inf alone is a fault, and no sign of a triangle.
+    for is_empty in (np.isnan, is_zero, np.isposinf) if len(values) > 2 else (is_zero,):
+        is_upper_empty, is_lower_empty = (
+            all(is_empty(matrix[row, row + 1 :]).all() for row in range(len(values) - 1))
+            for matrix in (values, values.T)
+        )
+        if is_upper_empty != is_lower_empty:
+            return "lower" if is_upper_empty else "upper"
+    return None
 
 
 def diagonal_kind(diagonal: Floats, dtype: np.dtype[np.generic], low: float, high: float) -> Kind:
@@ -165,7 +211,7 @@ def _dense_appearance(values: Numbers) -> Kind:
     if is_symmetric:
         return Kind.DISTANCES
     # Points on the first axis fill one column of a triangle, and no more.
-    if min(n_upper, n_lower) == 0 and max(n_upper, n_lower) >= n:
+    if max(n_upper, n_lower) >= n and filled_triangle(values):
         return Kind.TRIANGLE
     # Beside one outlier, any diagonal is small.
     if diagonal.max() > diagonal_rounding(values.dtype, float(np.median(values.max(axis=1)))):

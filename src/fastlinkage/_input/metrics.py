@@ -9,6 +9,8 @@ import numpy as np
 
 from fastlinkage._input import foreign_metrics
 from fastlinkage._input.arrays import Table, tile_ranges
+from fastlinkage._input.callables import callable_space
+from fastlinkage._input.integers import as_codes
 from fastlinkage._kernels.base.lance_williams import coordinate_scale
 from fastlinkage._kernels.base.simd import Formula
 from fastlinkage._kernels.distance.points import PointSpace, unit_normalizers
@@ -56,6 +58,8 @@ class Metric:
     function: Callable[..., float] | None = None
     # For the metrics that SciPy computes, a power of two that multiplies the features.
     scale: float | None = None
+    # Tanimoto's distance is Jaccard's on bits, but means something else on other values.
+    needs_bits: bool = False
 
     def __str__(self) -> str:
         if self.function is not None:
@@ -78,7 +82,9 @@ class Metric:
 
     def space(self, features: Features) -> Space:
         if self.function is not None:
-            return foreign_metrics.callable_space(self.function, self.parameters, features.table)
+            return callable_space(self.function, self.parameters, features.table)
+        if self.name == "hamming":
+            features = replace(features, table=as_codes(features.table))
         if self.scale is not None:
             if self.name in ("cosine", "correlation"):
                 _require_weighed_directions(self, features.table)
@@ -104,7 +110,7 @@ def resolve_metric(metric: MetricLike, parameters: Mapping[str, Any]) -> Metric:
         if p in _NORMS:
             return Metric(_NORMS[p], given)
         given["p"] = p
-    return Metric(name, given)
+    return Metric(name, given, needs_bits=str(metric).lower() == "tanimoto")
 
 
 def check_keywords(parameters: Mapping[str, Any], known: tuple[str, ...], owner: str) -> None:

@@ -7,7 +7,14 @@ from functools import partial
 import numpy as np
 
 from fastlinkage._input.arrays import Table, non_finite_cell_error, readable, value_range
-from fastlinkage._input.kinds import AS_FEATURES, Kind, appearance, as_similarities, as_symmetric
+from fastlinkage._input.kinds import (
+    AS_FEATURES,
+    Kind,
+    appearance,
+    as_similarities,
+    as_symmetric,
+    filled_triangle,
+)
 from fastlinkage._input.rounding import RELATIVE_ROUNDING, diagonal_rounding, rounding_of
 from fastlinkage._kernels.distance.matrix import MatrixSpace, finite_extremes, worst_asymmetry
 from fastlinkage._runtime.job import Job, even_ranges, triangle_ranges
@@ -67,6 +74,19 @@ def square_space(table: Table, job: Job, *, allow_infinite: bool = False) -> Mat
             f"precomputed distances need a square matrix, but X has shape {values.shape}",
             AS_FEATURES,
         )
+    try:
+        return _matrix_space(table, job, allow_infinite)
+    except InfiniteDistanceError:
+        raise
+    except ValueError as error:
+        if appearance(table, job) is not Kind.SIMILARITIES:
+            raise
+        problem = error.problem if isinstance(error, InputError) else str(error)
+        raise InputError(problem, as_similarities(table)) from None
+
+
+def _matrix_space(table: Table, job: Job, allow_infinite: bool) -> MatrixSpace:
+    values = table.values
     side = filled_triangle(values)
     if side is None:
         return _symmetric_space(table, job, allow_infinite)
@@ -76,28 +96,8 @@ def square_space(table: Table, job: Job, *, allow_infinite: bool = False) -> Mat
 
     triangle = upper_triangle(values if side == "upper" else values.T, job)
     space = _checked_condensed(triangle, len(values), cell, job, allow_infinite)
-    _diagonal_noise(table, np.nan_to_num(values.diagonal().astype(float)), space.magnitude, job)
+    _diagonal_noise(table, np.nan_to_num(values.diagonal().astype(float)), space.magnitude)
     return space
-
-
-def filled_triangle(values: Numbers) -> str | None:
-    """Which triangle is filled, "upper" or "lower", if the other is all NaN, zero or +inf."""
-    if len(values) < 2:
-        return None
-    # A symmetric matrix is ruled out by two cells, unless those are zero or +inf.
-    corners = float(values[0, -1]), float(values[-1, 0])
-    if corners[0] == corners[1] and 0 < corners[0] < math.inf:
-        return None
-    is_zero = partial(np.equal, 0)
-    # One NaN or inf alone is a fault, and no sign of a triangle.
-    for is_empty in (np.isnan, is_zero, np.isposinf) if len(values) > 2 else (is_zero,):
-        is_upper_empty, is_lower_empty = (
-            all(is_empty(matrix[row, row + 1 :]).all() for row in range(len(values) - 1))
-            for matrix in (values, values.T)
-        )
-        if is_upper_empty != is_lower_empty:
-            return "lower" if is_upper_empty else "upper"
-    return None
 
 
 def upper_triangle(values: Numbers, job: Job) -> Numbers:
@@ -106,6 +106,22 @@ def upper_triangle(values: Numbers, job: Job) -> Numbers:
     dtype = values.dtype.newbyteorder("=") if values.dtype.kind == "f" else np.dtype(np.float64)
     job.memory.require(n * (n - 1) // 2 * dtype.itemsize, "A copy of one triangle of X", n, 2)
     return np.concatenate([values[row, row + 1 :] for row in range(n)], dtype=dtype)
+
+
+def mirrored_upper_triangle(values: Numbers, job: Job) -> Numbers:
+    """A symmetric copy from the upper triangle, if `values` is a square with two that differ."""
+    n = len(values)
+    if values.shape != (n, n) or filled_triangle(values):
+        return values
+    stored = readable(values.T if values.flags.f_contiguous else values, job, any_row_stride=True)
+    checks = job.map(partial(worst_asymmetry, stored, RELATIVE_ROUNDING), triangle_ranges(n, 4))
+    if max(checks)[0] == 0:
+        return values
+    job.memory.require(values.nbytes, "A symmetric copy of X", n, 2)
+    mirrored = np.array(values, order="C")
+    for row in range(1, n):
+        mirrored[row, :row] = values[:row, row]
+    return mirrored
 
 
 def _symmetric_space(table: Table, job: Job, allow_infinite: bool) -> MatrixSpace:
@@ -124,7 +140,7 @@ def _symmetric_space(table: Table, job: Job, allow_infinite: bool) -> MatrixSpac
     if math.isnan(low):
         raise non_finite_cell_error(table, *least())
     rounding = rounding_of(table.values.dtype, high)
-    noise = _diagonal_noise(table, values.diagonal(), high, job)
+    noise = _diagonal_noise(table, values.diagonal(), high)
     if low < -rounding:
         raise InputError(
             f"X is not a distance matrix: it must not be negative, but {cell(*least())}"
@@ -147,17 +163,17 @@ def _symmetric_space(table: Table, job: Job, allow_infinite: bool) -> MatrixSpac
     return MatrixSpace(stored, len(stored), high, mirrored=mirrored, has_negatives=low < 0)
 
 
-def _diagonal_noise(table: Table, diagonal: Reals, high: float, job: Job) -> float:
+def _diagonal_noise(table: Table, diagonal: Reals, high: float) -> float:
     """The most by which the diagonal differs from zero, if rounding can explain that."""
     worst = int(np.abs(diagonal).argmax())
     noise = abs(float(diagonal[worst]))
     if noise <= diagonal_rounding(table.values.dtype, high):
         return noise
-    remedy = Remedy("If it holds distances", "set its diagonal to zero", "set its diagonal to zero")
+    advice = "set its diagonal to zero"
     raise InputError(
         "X is not a distance matrix: its diagonal must be zero, but "
         f"{table.cell(worst, worst)} is {diagonal[worst]:.9g}",
-        as_similarities(table) if appearance(table, job) is Kind.SIMILARITIES else remedy,
+        Remedy("If it holds distances", advice, advice),
     )
 
 

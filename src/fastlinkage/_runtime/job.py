@@ -1,6 +1,7 @@
 """The threads, the memory budget and the progress bar of one call."""
 
 import math
+import sys
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -35,12 +36,14 @@ class Job:
         progress: bool | None = False,
         max_memory: float | None = None,
     ) -> None:
-        if n_jobs not in (None, -1):
-            self.n_threads = integer("n_jobs", n_jobs, 1)
+        if n_jobs is not None:
+            self.n_threads = _thread_count(n_jobs)
+        self.settings = (n_jobs, progress, max_memory)  # for work that a result does later
         self.memory = Budget(max_memory)
         self.progress = Progress(progress)
         self._team: Team | None = None
         self._is_cancelled = False
+        self._n_open_offers = 0
 
     @cached_property
     def n_threads(self) -> int:
@@ -109,7 +112,11 @@ class Job:
     def _share(self, work: Callable[[], None], n_helpers: int) -> None:
         def help_out() -> None:
             interrupt.listener.set(self.check_in)
+            take_part()
+
+        def take_part() -> None:
             try:
+                # Whichever thread cancelled the work has the error to raise.
                 with suppress(_Cancelled):
                     work()
             except BaseException:
@@ -118,10 +125,26 @@ class Job:
 
         self._team = self._team or Team()
         offer = self._team.offer(help_out, n_helpers)
-        # Only a helper's error cancels the work, and that is the one to raise.
-        with suppress(_Cancelled):
-            work()
-        offer.close()
+        self._n_open_offers += 1
+        try:
+            take_part()
+        finally:
+            # The caller may survive an error, so no helper may still be at work for it.
+            self._n_open_offers -= 1
+            offer.close()
+            if self._n_open_offers == 0:
+                self._is_cancelled = False
+        offer.raise_error()
+        if self._is_cancelled:
+            raise _Cancelled
+
+
+def _thread_count(n_jobs: int) -> int:
+    """As in joblib, -1 is all cores, -2 all but one, and so on down to one thread."""
+    count = integer("n_jobs", n_jobs, -sys.maxsize)
+    if count == 0:
+        raise ValueError("n_jobs must not be 0: it is a count of threads, or -1 for all cores")
+    return count if count > 0 else max(1, usable_cores() + 1 + count)
 
 
 def even_ranges(count: int, work: float, least: int = 1) -> list[tuple[int, int]]:

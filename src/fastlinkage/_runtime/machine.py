@@ -8,6 +8,18 @@ from os.path import join
 
 # Beside its stack: glibc reserves 64 MiB for each thread's allocations.
 _BYTES_PER_THREAD = 80 << 20
+# A limit, what counts against it, and the parts of that which the kernel reclaims when it must.
+# Past memory.high a process is not killed, but slowed nearly to a halt.
+_CACHE = ("inactive_file", "active_file", "slab_reclaimable")
+_CGROUP_FILES = (
+    ("memory.max", "memory.current", _CACHE),
+    ("memory.high", "memory.current", _CACHE),
+    (
+        "memory.limit_in_bytes",
+        "memory.usage_in_bytes",
+        ("total_inactive_file", "total_active_file"),
+    ),
+)
 
 
 def usable_cores(root: str = "/") -> int:
@@ -58,14 +70,13 @@ def _process_rooms(root: str) -> Iterator[int]:
 
 def _cgroup_rooms(root: str) -> Iterator[int]:
     for folder in _cgroup_folders("memory", root):
-        for limit_file, usage_file, cache_field in (
-            ("memory.max", "memory.current", "inactive_file"),
-            ("memory.limit_in_bytes", "memory.usage_in_bytes", "total_inactive_file"),
-        ):
+        for limit_file, usage_file, cache_fields in _CGROUP_FILES:
             limit = _read_if_present(join(folder, limit_file)).strip()
             if limit.isdigit():
                 usage = int(_read_if_present(join(folder, usage_file)) or 0)
-                yield int(limit) - usage + _fields(join(folder, "memory.stat")).get(cache_field, 0)
+                counts = _fields(join(folder, "memory.stat"))
+                cache = sum(counts.get(field, 0) for field in cache_fields)
+                yield int(limit) - max(usage - cache, 0)
 
 
 def _cgroup_folders(controller: str, root: str) -> Iterator[str]:

@@ -35,11 +35,14 @@ class Progress:
     def refresh(self) -> None:
         if self._wanted is None and time.monotonic() - self._started > _PATIENCE_SECONDS:
             self._wanted = _is_watched()
-        if not self._wanted or self._stage is None:
+        if not self._wanted or self._stage is None or not _has_stream():
             return
         label, total, position = self._stage
         if self._bar is None:
             self._bar = _open_bar(label, total)
+            if self._bar.disable:  # by TQDM_DISABLE
+                self._wanted = False
+                return
         elif (self._bar.desc, self._bar.total) != (label, total):
             self._bar.desc = label
             self._bar.reset(total)
@@ -51,8 +54,13 @@ class Progress:
             self._bar.close()
 
 
+def _has_stream() -> bool:
+    return sys.stderr is not None and not getattr(sys.stderr, "closed", False)
+
+
 def _is_watched() -> bool:
-    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    # A stand-in for the stream, such as a logger's, may have no more than `write`.
+    return "ipykernel" in sys.modules or (_has_stream() and getattr(sys.stderr, "isatty", bool)())
 
 
 def _open_bar(label: str, total: int) -> Any:

@@ -25,6 +25,7 @@ class Offer:
         self._tickets = [work] * n_helpers
         self._n_tickets = n_helpers
         self._errors: SimpleQueue[BaseException | None] = SimpleQueue()
+        self._raised: list[BaseException] = []
 
     def take_up(self) -> None:
         try:
@@ -40,18 +41,20 @@ class Offer:
             self._errors.put(None)
 
     def close(self) -> None:
-        """Wait for those that joined, and raise the first of their errors."""
+        """Wait for those that joined."""
         n_joined = self._n_tickets
         with suppress(IndexError):
             while True:
                 self._tickets.pop()
                 n_joined -= 1
-        for _ in range(n_joined):
-            if (error := self._errors.get()) is not None:
-                try:
-                    raise error
-                finally:
-                    del error  # its traceback holds this frame
+        self._raised = [error for _ in range(n_joined) if (error := self._errors.get()) is not None]
+
+    def raise_error(self) -> None:
+        """Raise the first of the helpers' errors, if there is one."""
+        if self._raised:
+            del self._raised[1:]
+            # No variable holds the error, since its traceback holds this frame.
+            raise self._raised.pop()
 
 
 class Team:
@@ -87,18 +90,25 @@ class Team:
             thread = threading.Thread(target=self._serve, name="fastlinkage", daemon=True)
             self._threads.append(thread)
             try:
-                thread.start()
-            except RuntimeError as error:
+                _start(thread)
+            except MemoryError:
                 self._threads.pop()
-                raise MemoryError(f"no room for a thread ({error}): pass n_jobs=1") from error
+                raise
 
     def _serve(self) -> None:
         for offer in iter(self._offers.get, None):
             offer.take_up()
 
 
+def _start(thread: threading.Thread) -> None:
+    try:
+        thread.start()
+    except RuntimeError as error:
+        raise MemoryError(f"no room for a thread ({error}): pass n_jobs=1") from error
+
+
 def run_aside(call: Callable[[], Result], tick: Callable[[], None]) -> Result:
-    """Make a call on a thread that is left to finish if the wait for it is interrupted."""
+    """Make a call on a thread that is abandoned if the wait for it is interrupted."""
     outcomes: SimpleQueue[Result | BaseException] = SimpleQueue()
 
     def run() -> None:
@@ -107,8 +117,9 @@ def run_aside(call: Callable[[], Result], tick: Callable[[], None]) -> Result:
         except BaseException as error:
             outcomes.put(error)
 
-    thread = threading.Thread(target=run, name="fastlinkage")
-    thread.start()
+    # A daemon, so that the process need not wait for it.
+    thread = threading.Thread(target=run, name="fastlinkage", daemon=True)
+    _start(thread)
     while True:
         with suppress(Empty):
             outcome = outcomes.get(timeout=_SECONDS_BETWEEN_TICKS)

@@ -6,17 +6,21 @@ from typing import Any, NamedTuple
 import dask.array
 import numpy as np
 
-from fastlinkage._input.arrays import as_table, readable_features
-from fastlinkage._input.dataset import checked_features, describe_features
+from fastlinkage._input.arrays import Table, readable_features
+from fastlinkage._input.dataset import describe_features, features_for
+from fastlinkage._input.kinds import AS_FEATURES, Kind, appearance, diagonal_kind
 from fastlinkage._input.metrics import Metric, resolve_metric
+from fastlinkage._input.tables import as_table
 from fastlinkage._kernels.base.checksum import checksum
 from fastlinkage._runtime.job import Job
+from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.types import Data, MetricLike, Numbers
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric
-from fastlinkage.dask._scheduler import fetched, kept, task
+from fastlinkage.dask._scheduler import Lazy, fetched, kept, task
 
 # SciPy estimates these from the rows. A sum by chunks would round otherwise than on one machine.
 _ESTIMATED = {"seuclidean": "V", "mahalanobis": "VI"}
+_MOST_FETCHED_ROWS = 1000
 
 
 class Reading(NamedTuple):
@@ -70,13 +74,35 @@ def read(X: Data, metric: MetricLike, parameters: Mapping[str, Any]) -> Reading:
         if isinstance(survey, Exception):
             raise survey
     lows, highs, are_packed, sizes, checksums = zip(*surveys, strict=True)
-    if metric is None and starts[-1] == widths[0] > 1 and min(lows) == 0:
-        raise ValueError(
-            "X could be a distance matrix, which is not distributed: it is square, and its least "
-            'value is zero. Say metric="euclidean" if its rows are features.'
-        )
+    if metric is None and starts[-1] == widths[0] > 1:
+        _require_features(blocks, min(lows), max(highs))
     fitted = FittedMetric(resolved, min(lows), max(highs), all(are_packed))
     return Reading(BlockedRows(blocks, starts, fitted), sum(sizes), list(checksums))
+
+
+def _require_features(blocks: list[Lazy], low: float, high: float) -> None:
+    """Refuse a square that may hold a value for each pair. Only a small one is fetched to see."""
+    diagonal = np.concatenate(fetched(task(_diagonal, block) for block in blocks))
+    kind = diagonal_kind(diagonal.astype(np.float64), diagonal.dtype, low, high)
+    if kind is not Kind.FEATURES and len(diagonal) <= _MOST_FETCHED_ROWS:
+        bands = fetched(task(_values, block) for block in blocks)
+        kind = appearance(Table(np.concatenate(bands)), Job(1))
+    if kind is not Kind.FEATURES:
+        noun = "similarity" if kind is Kind.SIMILARITIES else "distance"
+        raise InputError(
+            f"X could be a {noun} matrix, which is not distributed: it is square, and has the "
+            "diagonal of one",
+            Remedy("If it is one", "give X.compute() to the function in fastlinkage"),
+            AS_FEATURES,
+        )
+
+
+def _diagonal(block: Block, job: Job) -> Numbers:
+    return block.values[np.arange(len(block)), block.numbers]
+
+
+def _values(block: Block, job: Job) -> Numbers:
+    return block.values
 
 
 def _require_table(X: Data) -> None:
@@ -114,7 +140,7 @@ def _survey(block: Block, metric: Metric, job: Job) -> _Survey | ValueError:
     """An error is returned, so that the driver reports the first bad row, not the soonest."""
     table = block.table()
     try:
-        features = checked_features(table, job)
+        features = features_for(metric, table, job)
         is_packed = describe_features(table, metric, job).compact is not None
     except ValueError as error:
         return error

@@ -1,8 +1,8 @@
 """A drop-in replacement for `scipy.cluster.hierarchy`.
 
 Every name is here, with SciPy's signature. Linkage, `fclusterdata`, `cut_tree`,
-`optimal_leaf_ordering` and `dendrogram` are fastlinkage's own. The rest is SciPy's, behind a
-full check of the linkage matrix.
+`optimal_leaf_ordering`, `is_isomorphic` and `dendrogram` are fastlinkage's own. The rest is
+SciPy's, behind a full check of the linkage matrix.
 
 Examples
 --------
@@ -20,7 +20,6 @@ from scipy.cluster.hierarchy import (
     ClusterNode,
     ClusterWarning,
     DisjointSet,
-    is_isomorphic,
     is_valid_im,
 )
 
@@ -30,6 +29,7 @@ from fastlinkage.hierarchy._checked import (
     fcluster,
     from_mlab_linkage,
     inconsistent,
+    is_isomorphic,
     is_monotonic,
     is_valid_linkage,
     leaders,

@@ -9,6 +9,8 @@ import numpy as np
 from scipy.cluster import hierarchy
 
 from fastlinkage._dendrogram.linkage_checks import checked_linkage_matrix
+from fastlinkage._dendrogram.origin import Origin, count_pieces, infinite_cut_error
+from fastlinkage._objectives.partition import renumbered
 from fastlinkage._util.types import Data, Floats
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -27,6 +29,11 @@ def checked(Z: Data, name: str = "Z") -> Floats:
         pass
     hierarchy.is_valid_linkage(np.asarray(Z, np.float64), throw=True, name=name)
     return checked_linkage_matrix(matrix, name)
+
+
+def require_finite_cut(Z: Floats, k: float, name: str) -> None:
+    if np.isinf(Z[:, 2]).any() and k < count_pieces(Z):
+        raise infinite_cut_error(Z, k, Origin(), name)
 
 
 def _guarded(function: Function) -> Function:
@@ -84,6 +91,33 @@ def is_valid_linkage(
     return True
 
 
+def is_isomorphic(T1: Data, T2: Data) -> bool:
+    """Whether two labellings make the same clusters.
+
+    Parameters
+    ----------
+    T1, T2 : array_like of shape (n,)
+        Each row's cluster.
+
+    Returns
+    -------
+    bool
+        True if each label of one stands for exactly one label of the other.
+
+    Examples
+    --------
+    >>> from fastlinkage.hierarchy import is_isomorphic
+    >>> is_isomorphic([1, 1, 2], [5, 5, 3]), is_isomorphic([1, 2, 3], [1, 2, 1])
+    (True, False)
+    """
+    first, second = np.asarray(T1), np.asarray(T2)
+    if first.ndim != 1 or second.ndim != 1:
+        raise ValueError("T1 and T2 must be one-dimensional")
+    if len(first) != len(second):
+        raise ValueError("T1 and T2 must have the same number of elements")
+    return np.array_equal(renumbered(first), renumbered(second))
+
+
 def fcluster(
     Z: Data,
     t: float,
@@ -106,6 +140,8 @@ def fcluster(
     ):
         if is_read and np.shape(values)[:1] != (len(matrix),):
             raise ValueError(f"{name} must have an entry for each of the {len(matrix)} rows of Z")
+    if criterion == "maxclust":
+        require_finite_cut(matrix, t, "t")
     return hierarchy.fcluster(matrix, t, cast(Any, criterion), depth, R, monocrit)
 
 

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from fastlinkage._input.kinds import Kind, kind_of
 from fastlinkage._kernels.dendrogram import linkage_matrix
 from fastlinkage._kernels.dendrogram.walks import breadth_first
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Data, Indices, MetricLike
-from fastlinkage.hierarchy._checked import checked, fcluster
-from fastlinkage.hierarchy._linkage import linkage
+from fastlinkage.hierarchy._checked import checked, fcluster, require_finite_cut
+from fastlinkage.hierarchy._linkage import DEFAULT_METRIC, linkage, observations
 
 
 def cut_tree(Z: Data, n_clusters: Data = None, height: Data = None) -> Indices:
@@ -54,6 +55,7 @@ def cut_tree(Z: Data, n_clusters: Data = None, height: Data = None) -> Indices:
         wanted = np.ravel(n_clusters)
         if not ((wanted >= 1) & (wanted == np.floor(wanted))).all():
             raise ValueError(f"n_clusters must be whole numbers from 1, not {n_clusters}")
+        require_finite_cut(matrix, wanted.min(initial=n), "n_clusters")
         merge_counts = n - np.minimum(wanted.astype(float), n).astype(np.int64)
     else:
         merge_counts = np.arange(n)
@@ -71,7 +73,7 @@ def fclusterdata(
     X: Data,
     t: float,
     criterion: str = "inconsistent",
-    metric: MetricLike = "euclidean",
+    metric: MetricLike = DEFAULT_METRIC,
     depth: int = 2,
     method: str = "single",
     R: Data = None,
@@ -92,6 +94,9 @@ def fclusterdata(
     ndarray of shape (n,)
         Labels from 1.
     """
-    if np.ndim(X) != 2:
-        raise TypeError(f"X must be a table of rows, but it has {np.ndim(X)} dimensions")
+    is_array = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
+    if (is_array and X.ndim != 2) or kind_of(
+        X := observations(X, metric), metric, Job()
+    ) is Kind.CONDENSED:
+        raise TypeError("X must be a table of rows, with two dimensions")
     return fcluster(linkage(X, method, metric), t, criterion, depth, R)

@@ -13,13 +13,14 @@ from fastlinkage._agglomerative.build import build_hierarchy
 from fastlinkage._agglomerative.methods import Method, resolve_method
 from fastlinkage._agglomerative.plan import copy_memory, heap_memory, scan_memory
 from fastlinkage._dendrogram.leaf_order import optimally_ordered, require_room_for_ordering
-from fastlinkage._input.arrays import Table, as_table
+from fastlinkage._input.arrays import Table, is_sparse
 from fastlinkage._input.dataset import Dataset, checked_features, describe
-from fastlinkage._input.kinds import Kind, appearance
+from fastlinkage._input.kinds import Kind, appearance, as_given, kind_of, misreading
 from fastlinkage._input.metrics import resolve_metric
+from fastlinkage._input.tables import as_table
 from fastlinkage._kernels.dendrogram import linkage_matrix
 from fastlinkage._kernels.merge.scipy_order import ChainClusters, prim_path
-from fastlinkage._neighbors.all_pairs import materialize
+from fastlinkage._neighbors.all_pairs import condensed, materialize
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Data, Floats, MetricLike
 from fastlinkage.hierarchy._checked import checked
@@ -40,10 +41,17 @@ _METRICS_NOT_IN_SCIPY = {"haversine", "spearman"}
 _MOST_COST_BY_ROW = 6.5
 
 
+class _Unnamed(str):
+    """SciPy's default, which can be told from the same name given by the caller."""
+
+
+DEFAULT_METRIC = _Unnamed("euclidean")
+
+
 def linkage(
     y: Data,
     method: str = "single",
-    metric: MetricLike = "euclidean",
+    metric: MetricLike = DEFAULT_METRIC,
     optimal_ordering: bool = False,
 ) -> Floats:
     """Cluster hierarchically, as ``scipy.cluster.hierarchy.linkage`` does.
@@ -69,20 +77,19 @@ def linkage(
     """
     resolved = resolve_method(method)
     with Job(progress=None) as job:
-        table = _observations(y, metric, job)
+        table = _checked_observations(y, metric, job)
         dataset = describe(table, metric, {}, job) if _has_scipys_bits(table, metric) else None
         n = len(table.values) if dataset is None else dataset.size
         if optimal_ordering:
             require_room_for_ordering(n, job)
-        cells = 0 if table.values.ndim == 1 else n * n / 2
+        cells = 0 if _is_condensed(table) else n * n / 2
         if method != "single":
             # Rows of features are read in place, so only SciPy's distances add to the rows.
             cells = max(cells, heap_memory(n, cells * (dataset is None)) / 8)
         follows_scipy = method in _METHODS_WITH_SCIPYS_TIES and job.memory.allows(8 * cells)
         if dataset is None:
             if follows_scipy and not resolved.needs_euclidean:
-                checked_features(table, job)
-                table = Table(distance.pdist(table.values.astype(float), cast(Any, metric)))
+                table = Table(_scipys_distances(table, metric, job))
             dataset = describe(table, metric, {}, job)
         resolved.check(dataset)
         if follows_scipy:
@@ -92,25 +99,47 @@ def linkage(
         return optimally_ordered(Z, dataset.space, job) if optimal_ordering else Z
 
 
-def _observations(y: Data, metric: MetricLike, job: Job) -> Table:
-    table = replace(as_table(y), is_series=False)
-    if table.values.ndim == 2:
-        if len(table.values) < 2:
-            raise ValueError(f"linkage needs at least two observations, not {len(table.values)}")
-        resolve_metric(metric, {})
-        if appearance(table, job) is Kind.DISTANCES:
-            warnings.warn(
-                "y looks like an uncondensed distance matrix, but its rows are taken as "
-                "observations. If it holds distances, pass squareform(y).",
-                ClusterWarning,
-                stacklevel=3,
-            )
+def observations(y: Data, metric: MetricLike) -> Table:
+    """`y` as a table, in which a Series is one column or a condensed vector, as `metric` says."""
+    given = as_table(y) if is_sparse(y) else as_given(y, metric)
+    table = given if isinstance(given, Table) else Table(given.toarray())
+    if not table.is_series:
+        return table
+    kind = kind_of(table, None if metric is DEFAULT_METRIC else metric, Job())
+    values = table.values if kind is Kind.CONDENSED else table.values[:, None]
+    return replace(table, values=values, is_series=False)
+
+
+def _checked_observations(y: Data, metric: MetricLike, job: Job) -> Table:
+    table = observations(y, metric)
+    if _is_condensed(table):
+        return table
+    if len(table.values) < 2:
+        raise ValueError(f"linkage needs at least two observations, not {len(table.values)}")
+    resolve_metric(metric, {})
+    kind = appearance(table, job)
+    # SciPy's own warning for a distance matrix takes no account of the metric.
+    if kind is Kind.DISTANCES or (kind is not Kind.FEATURES and metric is DEFAULT_METRIC):
+        warnings.warn(
+            misreading(table, kind, " to fastlinkage.linkage"), ClusterWarning, stacklevel=3
+        )
     return table
+
+
+def _is_condensed(table: Table) -> bool:
+    return table.values.ndim == 1 and table.values.dtype != object
+
+
+def _scipys_distances(table: Table, metric: MetricLike, job: Job) -> Floats:
+    if callable(metric):
+        return condensed(describe(table, metric, {}, job).space, job)
+    checked_features(table, job)
+    return distance.pdist(table.values.astype(float), cast(Any, metric))
 
 
 def _has_scipys_bits(table: Table, metric: MetricLike) -> bool:
     """Whether our own distances will do: they are SciPy's, or SciPy has none to differ from."""
-    if table.values.ndim == 1:
+    if _is_condensed(table):
         return True
     if callable(metric):
         return False
@@ -137,7 +166,7 @@ def _in_scipys_order(dataset: Dataset, method: Method, job: Job) -> Floats:
     return linkage_matrix.build(pairs.take(order, axis=0), heights[order])
 
 
-def optimal_leaf_ordering(Z: Data, y: Data, metric: MetricLike = "euclidean") -> Floats:
+def optimal_leaf_ordering(Z: Data, y: Data, metric: MetricLike = DEFAULT_METRIC) -> Floats:
     """Flip branches so that the distances between neighbouring leaves have the least sum.
 
     The order is optimal, so it is sometimes shorter than SciPy's, and never longer.
@@ -156,7 +185,7 @@ def optimal_leaf_ordering(Z: Data, y: Data, metric: MetricLike = "euclidean") ->
     """
     matrix = checked(Z)
     with Job(progress=None) as job:
-        dataset = describe(_observations(y, metric, job), metric, {}, job)
+        dataset = describe(_checked_observations(y, metric, job), metric, {}, job)
         if dataset.size != len(matrix) + 1:
             raise ValueError(f"Z has {len(matrix) + 1} leaves, but y {dataset.size} observations")
         return optimally_ordered(matrix, dataset.space, job)
