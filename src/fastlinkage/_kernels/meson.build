@@ -25,7 +25,7 @@ kernels = {
     'ward_space',
   ],
   'kdtree': [
-    'far_tree',
+    'farthest_neighbor',
     'farthest_pair',
     'kdtree',
   ],

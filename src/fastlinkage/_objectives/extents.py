@@ -10,8 +10,9 @@ from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.triangle import metric_power
 from fastlinkage._kernels.distance.space import Space, Subspace
 from fastlinkage._kernels.kcenter.eccentricity import farthest_columns, raise_reach, sweep_farthest
-from fastlinkage._kernels.kdtree.far_tree import FarTree
+from fastlinkage._kernels.kdtree.farthest_neighbor import FarthestNeighbors
 from fastlinkage._neighbors.farthest_first import traverse
+from fastlinkage._neighbors.kdtree import kdtree_of
 from fastlinkage._runtime.job import Job, even_ranges, triangle_ranges
 from fastlinkage._util.types import Floats, Indices
 
@@ -21,6 +22,7 @@ PROBES_BEFORE_TREE = 32
 _MOST_CELLS = 128
 _BAND = 96
 _TREE_QUERY_COST = 3000
+_TREE_BYTES_PER_ITEM = 260
 # Far above the rounding of any distance below, of which haversine's near the antipode is worst.
 _SLACK = 1e-7
 
@@ -63,15 +65,15 @@ def farthest_pair(dataset: Dataset, items: Indices, job: Job, floor: float = 0.0
         items = items.compress(dataset.first_equals_among(items) == np.arange(len(items)))
     if len(items) <= FEW_ITEMS:
         return max(best, _among_all_pairs(space, items, job)) if len(items) else best
-    if not FarTree.serves(space):
+    if not _suits_kdtree(space, items, job):
         return _among_cells(space, items, power, best, floor, job)
-    tree = FarTree(space, items)
-    _, first, second = max(job.map(tree.farthest_pair, _tree_ranges(items), "diameter"))
-    return max(best, _among_all_pairs(space, np.array([first, second]), job))
+    search = FarthestNeighbors(kdtree_of(Subspace(space, items), job))
+    _, first, second = max(job.map(search.farthest_pair, _tree_ranges(items), "diameter"))
+    return max(best, _among_all_pairs(space, items[[first, second]], job))
 
 
 def _bar(distance: float, power: float) -> float:
-    """Two items can be `distance` apart only if a detour between them is at least this long."""
+    """Two items can be `distance` apart only if every path between them is at least this long."""
     return math.pow(distance, power) * (1 - _SLACK)
 
 
@@ -85,7 +87,7 @@ def _among_all_pairs(space: Space, items: Indices, job: Job) -> Pair:
 def _among_cells(
     space: Space, items: Indices, power: float, best: Pair, floor: float, job: Job
 ) -> Pair:
-    """Split the items into cells, and measure a pair only if its detour by a hub is long."""
+    """Split the items into cells, and measure a pair only if its path through a hub is long."""
     n_cells = min(_MOST_CELLS, 1 + math.isqrt(len(items)) // 4)
     cells = traverse(Subspace(space, items), [0], n_cells, 0.0, job)
     order = np.lexsort((-cells.distances, cells.labels))
@@ -121,11 +123,13 @@ def most_central(space: Space, items: Indices, job: Job, floor: float = -1.0) ->
     candidates, bounds, n_tried = items, np.zeros(len(items)), 0
     job.progress.begin("centre", len(items), lambda: len(items) - len(candidates))
     while len(candidates) and best.radius > floor:
-        if n_tried >= PROBES_BEFORE_TREE and len(candidates) > FEW_ITEMS and FarTree.serves(space):
+        is_slow = n_tried >= PROBES_BEFORE_TREE and len(candidates) > FEW_ITEMS
+        if is_slow and _suits_kdtree(space, items, job):
             # On a sphere each probe rules out only the few items opposite it.
-            tree = FarTree(space, items)
-            _, item = min(job.map(tree.most_central, _tree_ranges(items), "centre"))
-            return Center(float(_farthest(space, np.array([item]), items, job)[0][0]), item)
+            search = FarthestNeighbors(kdtree_of(Subspace(space, items), job))
+            _, place = min(job.map(search.most_central, _tree_ranges(items), "centre"))
+            radii, _ = _farthest(space, items[[place]], items, job)
+            return Center(float(radii[0]), int(items[place]))
         count = min(1 + n_tried // 4, _BAND, len(candidates))
         places = np.argpartition(bounds, count - 1)[:count] if count > 1 else [bounds.argmin()]
         tried = candidates[places]
@@ -153,6 +157,10 @@ def _farthest(space: Space, rows: Indices, items: Indices, job: Job) -> tuple[Fl
     reach, partners = (np.array(arrays) for arrays in zip(*parts, strict=True))
     winners = reach.argmax(axis=0), np.arange(len(rows))
     return reach[winners], partners[winners]
+
+
+def _suits_kdtree(space: Space, items: Indices, job: Job) -> bool:
+    return FarthestNeighbors.serves(space) and job.memory.allows(_TREE_BYTES_PER_ITEM * len(items))
 
 
 def _tree_ranges(items: Indices) -> list[tuple[int, int]]:
