@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pytest
+from forms import described
 from graph_replay import as_sparse, random_graph, replay_constrained, replay_graph
 from samples import METHODS, line, same_partition, sample, square
 from scipy import sparse
@@ -12,6 +13,8 @@ from sklearn.feature_extraction.image import grid_to_graph
 from sklearn.neighbors import kneighbors_graph
 
 import fastlinkage as fl
+from fastlinkage._input.connectivity import bridges
+from fastlinkage._runtime.job import Job
 from fastlinkage.estimators import AgglomerativeClustering
 
 X = np.random.default_rng(0).normal(size=(400, 3))
@@ -67,6 +70,19 @@ def test_only_the_estimator_bridges_a_graph_in_pieces(linkage):
     assert ours.n_connected_components_ == 4
     flat = fl.cluster(X, threshold=1e9, method=linkage, connectivity=pieces)
     assert flat.sizes.tolist() == [110, 270, 10, 10]
+
+
+def test_a_bridge_is_the_first_closest_pair_as_in_scikit_learn():
+    rng = np.random.default_rng(0)
+    labels = rng.permutation(np.arange(9).repeat([1, 300, 1, 1, 200, 7, 600, 2, 120]))
+    rows = rng.integers(12, size=(len(labels), 3))
+    D, expected = square(rows, "euclidean"), []
+    for pair in zip(*np.tril_indices(9, -1), strict=True):
+        later, earlier = (np.flatnonzero(labels == group) for group in pair)
+        a, b = divmod(D[np.ix_(later, earlier)].argmin(), len(earlier))
+        expected.append([later[a], earlier[b]])
+    with Job() as job:
+        np.testing.assert_array_equal(bridges(described(rows), labels, job), expected)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -9,7 +9,8 @@ from fastlinkage._input.coo import Entries, distinct_pairs, stored_cells
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.edge_list import EdgeList
 from fastlinkage._input.graph import BYTES_PER_EDGE, Graph
-from fastlinkage._kernels.graph.edge_lists import closest_between_groups, measure_edges
+from fastlinkage._kernels.graph.edge_lists import measure_edges
+from fastlinkage._kernels.graph.prim import locate_edges
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Data, Indices
 
@@ -56,5 +57,12 @@ def bridges(dataset: Dataset, labels: Indices, job: Job) -> Indices:
     starts = np.append(0, np.bincount(labels).cumsum())
     count = len(starts) - 1
     job.memory.require(16 * count**2, f"Bridging {count:,} components", dataset.size, 2)
-    find = partial(closest_between_groups, dataset.space, labels.argsort(kind="stable"), starts)
-    return np.concatenate(job.map(find, [(group,) for group in range(count - 1)], "bridges"))
+    members = labels.argsort(kind="stable")
+
+    def to_earlier(group: int) -> Indices:
+        # The later group's lowest row wins a tie, as in scikit-learn.
+        edges = np.column_stack([np.full(group, group), np.arange(group)])
+        locate_edges(dataset.space, members, starts, edges, np.empty(group), False)
+        return edges
+
+    return np.concatenate(job.map(to_earlier, [(group,) for group in range(1, count)], "bridges"))

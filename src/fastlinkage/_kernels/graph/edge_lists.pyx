@@ -9,7 +9,7 @@ from fastlinkage._kernels.base.prefetch cimport AHEAD, prefetch
 from fastlinkage._kernels.base.simd cimport Index
 from fastlinkage._kernels.base.union_find cimport unite_sets
 from fastlinkage._kernels.distance.matrix cimport MatrixSpace
-from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space
+from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, Space
 
 import numpy as np
 
@@ -156,34 +156,6 @@ def finite_pairs(MatrixSpace space, Index n_finite):
                     edges[count, 0], edges[count, 1], lengths[count] = row, column, values[column]
                     count += 1
             check_interrupt(4 * (space.size - row))
-    return result
-
-
-def closest_between_groups(Space space, const Index[::1] members, const Index[::1] starts,
-                           Index group):
-    """The closest pair between one group and each later one. `starts` divides `members`."""
-    cdef Index n_later = starts.shape[0] - group - 2, top = starts[group], left, r, c, later
-    cdef Index n_rows, n_columns
-    result = np.zeros((n_later, 2), np.int64)
-    cdef Index[:, ::1] pairs = result
-    cdef double[::1] least = np.full(n_later, INFINITY)
-    cdef double[:, ::1] tile = np.empty((TILE_ROWS, TILE_COLUMNS))
-    cdef const Index[::1] ends = starts[group + 2:]
-    with nogil:
-        while top < starts[group + 1]:
-            n_rows, left, later = min(starts[group + 1] - top, TILE_ROWS), starts[group + 1], 0
-            while left < space.size:
-                n_columns = min(space.size - left, TILE_COLUMNS)
-                space.block(&members[top], n_rows, &members[left], n_columns, &tile[0, 0],
-                            TILE_COLUMNS)
-                for c in range(n_columns):
-                    later += left + c == ends[later]
-                    for r in range(n_rows):
-                        if tile[r, c] < least[later]:
-                            least[later] = tile[r, c]
-                            pairs[later, 0], pairs[later, 1] = members[top + r], members[left + c]
-                left += n_columns
-            top += n_rows
     return result
 
 

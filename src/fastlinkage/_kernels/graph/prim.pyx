@@ -44,26 +44,40 @@ def locate_edges(Space space, const Index[::1] members, const Index[::1] starts,
                  Index[:, ::1] edges, double[::1] weights, bint are_exact):
     """Replace each pair of groups with their closest members, and their weight with that distance.
 
-    Group g is members[starts[g]:starts[g + 1]]. Weights that `are_exact` end the search early.
+    Group g is members[starts[g]:starts[g + 1]], ascending if ties are to go to the lowest pair.
+    Weights that `are_exact` end the search early. Otherwise the edges from one group to consecutive
+    groups share their tiles.
     """
     cdef double[::1] tile = np.empty(TILE_ROWS * TILE_COLUMNS)
-    cdef Index k, top, bottom, first, left, right, height, width, place
-    cdef double best
+    cdef Index[::1] tops = np.zeros(edges.shape[0], np.int64)  # where each first end is listed
+    cdef Index k = 0, run, top, bottom, group, left, height, width, j, row, place, first, last
+    cdef const double* values
+    cdef double enough
     with nogil:
-        for k in range(edges.shape[0]):
+        while k < edges.shape[0]:
             top, bottom = starts[edges[k, 0]], starts[edges[k, 0] + 1]
-            first, right = starts[edges[k, 1]], starts[edges[k, 1] + 1]
-            left = first
-            best = INFINITY
-            while top < bottom and not (are_exact and best <= weights[k]):
-                height, width = min(bottom - top, TILE_ROWS), min(right - left, TILE_COLUMNS)
+            group, run, enough = edges[k, 1], 1, weights[k] if are_exact else -INFINITY
+            while (not are_exact and k + run < edges.shape[0] and edges[k + run, 0] == edges[k, 0]
+                   and edges[k + run, 1] == group + run):
+                run += 1
+            weights[k:k + run] = INFINITY
+            left, j = starts[group], 0
+            while top < bottom and weights[k] > enough:
+                height = min(bottom - top, TILE_ROWS)
+                width = min(starts[group + run] - left, TILE_COLUMNS)
                 space.block(&members[top], height, &members[left], width, &tile[0], width)
-                place = simd().argmin(&tile[0], height * width)
-                if tile[place] < best:
-                    best = tile[place]
-                    edges[k, 0] = members[top + place // width]
-                    edges[k, 1] = members[left + place % width]
+                first = left
+                while first < left + width:
+                    last = min(starts[group + j + 1], left + width)
+                    for row in range(top, top + height):
+                        values = &tile[(row - top) * width + first - left]
+                        place = simd().argmin(values, last - first) if last > first + 1 else 0
+                        if values[place] < weights[k + j] or (
+                                values[place] == weights[k + j] and row < tops[k + j]):
+                            weights[k + j], tops[k + j] = values[place], row
+                            edges[k + j, 0], edges[k + j, 1] = members[row], members[first + place]
+                    first, j = last, j + (last == starts[group + j + 1])
                 left += width
-                if left == right:
-                    top, left = top + height, first
-            weights[k] = best
+                if j == run:
+                    top, left, j = top + height, starts[group], 0
+            k += run
