@@ -11,6 +11,7 @@ from fastlinkage._kernels.dendrogram.leaf_order import LeafOrder
 from fastlinkage._kernels.dendrogram.linkage_matrix import first_positions
 from fastlinkage._kernels.distance.matrix import MatrixSpace
 from fastlinkage._kernels.distance.space import Space
+from fastlinkage._neighbors.all_pairs import condensed_places
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Floats
 
@@ -28,8 +29,7 @@ def ordering_space(given: Dataset | Graph, job: Job) -> Space:
     if math.isinf(absent):
         lengths, absent = np.ldexp(lengths, -math.frexp(given.longest)[1]), float(n)
     values = np.full(n * (n - 1) // 2, absent)
-    low, high = given.edges.T
-    values[low * (2 * n - low - 3) // 2 + high - 1] = lengths
+    values[condensed_places(n, *given.edges.T)] = lengths
     return MatrixSpace(values, n, absent)
 
 

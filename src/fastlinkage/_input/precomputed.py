@@ -17,6 +17,7 @@ from fastlinkage._input.kinds import (
 )
 from fastlinkage._input.rounding import RELATIVE_ROUNDING, diagonal_rounding, rounding_of
 from fastlinkage._kernels.distance.matrix import MatrixSpace, finite_extremes, worst_asymmetry
+from fastlinkage._neighbors.all_pairs import condensed_places
 from fastlinkage._runtime.job import Job, even_ranges, triangle_ranges
 from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.types import Numbers, Reals
@@ -55,8 +56,9 @@ def _checked_condensed(
     low, high, has_infinite = _finite_range(values, job)
 
     def cell(place: int) -> str:
-        row = n - 1 - (1 + math.isqrt(1 + 8 * (len(values) - 1 - place))) // 2
-        column = place - row * (2 * n - row - 3) // 2 + 1
+        starts = condensed_places(n, np.arange(n - 1), np.arange(1, n))
+        row = int(starts.searchsorted(place, "right")) - 1
+        column = row + 1 + place - int(starts[row])
         return f"{name(place, row, column)} is {values[place]}"
 
     if not low >= -rounding_of(given.dtype, high):

@@ -1,9 +1,14 @@
-# A mean is its rounded coordinates, and then what the rounding lost, so that a small gap far from
-# the origin keeps its digits.
+# A compensated mean is its rounded coordinates, and then their remainders, so that a small gap far
+# from the origin keeps its digits.
 
 from fastlinkage._kernels.base.lance_williams cimport AVERAGE, WARD, WEIGHTED, Linkage, share_of
 from fastlinkage._kernels.base.simd cimport Index, Kernel
 from fastlinkage._kernels.kdtree.rdist cimport accumulate
+
+
+cdef inline double gap_of_means(const double* x, const double* y, Index k,
+                                Index dimension) noexcept nogil:
+    return (x[k] - y[k]) + (x[dimension + k] - y[dimension + k])
 
 
 cdef inline double rdist_of_means(const Kernel* rdist, const double* x,
@@ -11,7 +16,7 @@ cdef inline double rdist_of_means(const Kernel* rdist, const double* x,
     cdef Index k, dimension = rdist.dimension
     cdef double total = 0
     for k in range(dimension):
-        total = accumulate(rdist, total, (x[k] - y[k]) + (x[dimension + k] - y[dimension + k]))
+        total = accumulate(rdist, total, gap_of_means(x, y, k, dimension))
     return total
 
 
@@ -24,23 +29,32 @@ cdef inline double square_of_wide_means(const double* x, const double* y,
     for run in range(dimension >> 3):
         for lane in range(8):
             k = 8 * run + lane
-            gap = (x[k] - y[k]) + (x[dimension + k] - y[dimension + k])
+            gap = gap_of_means(x, y, k, dimension)
             totals[lane] += gap * gap
     for k in range(dimension & -8, dimension):
-        gap = (x[k] - y[k]) + (x[dimension + k] - y[dimension + k])
+        gap = gap_of_means(x, y, k, dimension)
         total += gap * gap
     for lane in range(8):
         total += totals[lane]
     return total
 
 
+cdef inline void move_remainder(double* x, const double* y, double share,
+                                Index dimension) noexcept nogil:
+    """Move x this share of the way to y, by its remainders alone."""
+    cdef Index k
+    for k in range(dimension):
+        x[dimension + k] += share * gap_of_means(y, x, k, dimension)
+
+
 cdef inline void move_mean(double* x, const double* y, double share,
                            Index dimension) noexcept nogil:
-    """Move x this share of the way to y."""
+    """The same, and round x afresh, for those who read only its coordinates."""
     cdef Index k
     cdef double step, rounded, taken
+    move_remainder(x, y, share, dimension)
     for k in range(dimension):
-        step = x[dimension + k] + share * ((y[k] - x[k]) + (y[dimension + k] - x[dimension + k]))
+        step = x[dimension + k]
         # Knuth's two-sum: `rounded` plus the remainder is exactly x[k] + step.
         rounded = x[k] + step
         taken = rounded - x[k]
