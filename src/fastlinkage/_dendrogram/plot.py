@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastlinkage._dendrogram.layout import lay_out
 from fastlinkage._kernels.dendrogram.linkage_matrix import first_positions
 from fastlinkage._util.extras import optional_import
 from fastlinkage._util.types import Floats, Indices, Names
@@ -53,28 +54,25 @@ def plot_tree(
     """Draw the last merges, coloured by `labels`, with a line across them at `level`."""
     n = len(Z) + 1
     first = max(n - max_leaves, 0)  # the merges before this one are folded into tips
-    starts = first_positions(Z)
-    counts = np.append(np.ones(n, np.int64), Z[:, 3].astype(np.int64))
-    children = Z[first:, :2].astype(np.int64)
-    tips = children[children < n + first] if len(children) else np.zeros(1, np.int64)
-    tips = tips[starts[tips].argsort()]
+    is_infinite = np.isinf(Z[:, 2])
+    top = finite_top(Z[:, 2]) if is_infinite.any() else Z[first:, 2].max(initial=0)
+    heights = np.where(is_infinite, INFINITY_AT * top, Z[:, 2])[first:]
+    children = Z[first:, :2].astype(np.int64).tolist()
+    layout = lay_out(children, heights.tolist(), 2 * n - 2, lambda node, _: node < n + first, float)
+    tips = layout.leaves
     if ax is None:
         ax = new_axes(7, 1.2 + _INCHES_PER_TIP * min(max(len(tips), 8), _MOST_NAMED_TIPS))
 
-    nodes = np.append(tips, np.arange(n + first, 2 * n - 1))
-    colors = dict(zip(nodes.tolist(), _colors(nodes, starts, counts, labels), strict=True))
-    points = {tip: (0.0, float(place)) for place, tip in enumerate(tips.tolist())}
-    is_infinite = np.isinf(Z[:, 2])
-    top = finite_top(Z[:, 2]) if is_infinite.any() else Z[first:, 2].max(initial=0)
-    heights = np.where(is_infinite, INFINITY_AT * top, Z[:, 2])
+    nodes = tips + sorted(layout.links)
+    counts = np.append(np.ones(n, np.int64), Z[:, 3].astype(np.int64))
+    shades = _colors(np.array(nodes), first_positions(Z), counts, labels)
+    colors = dict(zip(nodes, shades, strict=True))
     lines: list[list[tuple[float, float]]] = []
     line_colors: list[str] = []
-    for node, pair in enumerate(children.tolist(), n + first):
-        height, middle = heights[node - n], (points[pair[0]][1] + points[pair[1]][1]) / 2
-        points[node] = (height, middle)
-        for child in pair:
-            corner = (height, points[child][1])
-            lines += [points[child], corner], [corner, points[node]]
+    for node, ys, xs in sorted(zip(layout.links, layout.positions, layout.heights, strict=True)):
+        for child, end in zip(children[node - n - first], (0, 3), strict=True):
+            corner = (xs[1], ys[end])
+            lines += [(xs[end], ys[end]), corner], [corner, (xs[1], (ys[0] + ys[3]) / 2)]
             line_colors += colors[child], colors[node]
     if is_infinite.any():
         _draw_broken(ax, np.array(lines), line_colors, top)
@@ -82,12 +80,12 @@ def plot_tree(
         _draw(ax, lines, colors=line_colors, capstyle="projecting")
 
     if len(tips) <= _MOST_NAMED_TIPS:
-        texts = [_tip_text(tip, counts[tip], names) for tip in tips.tolist()]
+        texts = [_tip_text(tip, counts[tip], names) for tip in tips]
         # Without parse_math, a name with two dollar signs would be typeset as a formula.
         ax.set_yticks(range(len(tips)), texts, fontsize=8, parse_math=False)
     else:
         ax.set_yticks([])
-    end = heights[first:].max(initial=top)
+    end = heights.max(initial=top)
     if level is not None and (level <= top or end > top):
         ax.axvline(min(level, (top + end) / 2), color=_GREY, linestyle=":", linewidth=1)
     ax.set(xlim=(0, 1.03 * end or 1), ylim=(len(tips) - 0.3, -0.7), xlabel="merge height")

@@ -1,17 +1,17 @@
 """SciPy's dendrogram, laid out with no recursion."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from scipy.cluster import hierarchy
 
+from fastlinkage._dendrogram.layout import Layout, lay_out
 from fastlinkage._dendrogram.plot import finite_top
 from fastlinkage._util import arguments
 from fastlinkage._util.types import Data, Floats
 from fastlinkage.hierarchy._checked import checked
-from fastlinkage.hierarchy._drawing import LEAF_WIDTH, draw_contractions, draw_labels, draw_links
+from fastlinkage.hierarchy._drawing import draw_contractions, draw_labels, draw_links, leaf_position
 
 _DEFAULT_PALETTE = tuple(f"C{number}" for number in range(1, 10))
 _palette = list(_DEFAULT_PALETTE)
@@ -27,16 +27,6 @@ def set_link_color_palette(palette: list[str] | tuple[str, ...] | None) -> None:
     """
     hierarchy.set_link_color_palette(palette)
     _palette[:] = _DEFAULT_PALETTE if palette is None else palette
-
-
-@dataclass
-class _Layout:
-    leaves: list[int] = field(default_factory=list)
-    # The links, each after its children: its node, its corners, and its colour.
-    links: list[int] = field(default_factory=list)
-    positions: list[list[float]] = field(default_factory=list)
-    heights: list[list[float]] = field(default_factory=list)
-    colors: list[str] = field(default_factory=list)
 
 
 def dendrogram(
@@ -77,15 +67,15 @@ def dendrogram(
     n, top = len(matrix) + 1, finite_top(matrix[:, 2])
     if color_threshold is None or color_threshold == "default":
         color_threshold = 0.7 * top
-    layout = _lay_out(
-        _sorted_children(matrix, count_sort, distance_sort),
-        matrix[:, 2].tolist(),
-        _truncation(truncate_mode, p, n),
-        _color_source(float(color_threshold), above_threshold_color),
-    )
-    if link_color_func is not None:
-        layout.colors = [link_color_func(node) for node in layout.links]
-        if not all(isinstance(color, str) for color in layout.colors):
+    children, heights = _sorted_children(matrix, count_sort, distance_sort), matrix[:, 2].tolist()
+    layout = lay_out(children, heights, 2 * n - 2, _truncation(truncate_mode, p, n), leaf_position)
+    if link_color_func is None:
+        next_color = _color_source(float(color_threshold), above_threshold_color)
+        by_node = {node: next_color(heights[node - n]) for node in layout.in_order}
+        colors = [by_node[node] for node in layout.links]
+    else:
+        colors = [link_color_func(node) for node in layout.links]
+        if not all(isinstance(color, str) for color in colors):
             raise TypeError("link_color_func must return a Matplotlib colour as a string")
 
     # A list, so that a Series is read by place and not by its index.
@@ -94,9 +84,7 @@ def dendrogram(
     texts = [(leaf_label_func or names.__getitem__)(node) for node in layout.leaves]
     if not no_plot:
         corners = np.stack([layout.positions, layout.heights], axis=-1).reshape(-1, 4, 2)
-        ax = draw_links(
-            ax, orientation, corners, layout.colors, above_threshold_color, len(texts), top
-        )
+        ax = draw_links(ax, orientation, corners, colors, above_threshold_color, len(texts), top)
         draw_labels(ax, orientation, [] if no_labels else texts, leaf_font_size, leaf_rotation)
         if show_contracted:
             draw_contractions(ax, orientation, _hidden_merges(matrix, layout.leaves), top)
@@ -105,8 +93,8 @@ def dendrogram(
         "dcoord": layout.heights,
         "ivl": texts,
         "leaves": layout.leaves if get_leaves else None,
-        "color_list": layout.colors,
-        "leaves_color_list": _leaf_colors(layout),
+        "color_list": colors,
+        "leaves_color_list": _leaf_colors(layout, colors),
     }
 
 
@@ -149,47 +137,14 @@ def _color_source(threshold: float, above: str) -> Callable[[float], str]:
     return color
 
 
-def _lay_out(
-    children: list[list[int]],
-    heights: list[float],
-    is_leaf: Callable[[int, int], bool],
-    next_color: Callable[[float], str],
-) -> _Layout:
-    n = len(children) + 1
-    layout = _Layout()
-    tips: list[tuple[float, float]] = []  # the tops of the subtrees that await their parents
-    colors: list[str] = []
-    # A link is visited three times: before, between and after its children.
-    stack = [(2 * n - 2, 0, 0)]
-    while stack:
-        node, depth, visit = stack.pop()
-        if is_leaf(node, depth):
-            tips.append((LEAF_WIDTH * (len(layout.leaves) + 0.5), 0.0))
-            layout.leaves.append(node)
-            continue
-        height = heights[node - n]
-        if visit == 1:
-            colors.append(next_color(height))
-        if visit < 2:
-            stack += (node, depth, visit + 1), (children[node - n][visit], depth + 1, 0)
-            continue
-        (left, left_height), (right, right_height) = tips[-2:]
-        tips[-2:] = [((left + right) / 2, height)]
-        layout.links.append(node)
-        layout.positions.append([left, left, right, right])
-        layout.heights.append([left_height, height, height, right_height])
-        layout.colors.append(colors.pop())
-    return layout
-
-
-def _leaf_colors(layout: _Layout) -> list[str | None]:
+def _leaf_colors(layout: Layout, link_colors: list[str]) -> list[str | None]:
     """Each leaf takes the colour of the first link that stands on it, which is its parent."""
     colors: dict[float, str] = {}
-    for xs, ys, color in zip(layout.positions, layout.heights, layout.colors, strict=True):
+    for xs, ys, color in zip(layout.positions, layout.heights, link_colors, strict=True):
         for end in (0, 3):
             if ys[end] == 0:
                 colors.setdefault(xs[end], color)
-    return [colors.get(LEAF_WIDTH * (place + 0.5)) for place in range(len(layout.leaves))]
+    return [colors.get(leaf_position(place)) for place in range(len(layout.leaves))]
 
 
 def _hidden_merges(Z: Floats, leaves: Sequence[int]) -> Iterator[tuple[float, float]]:
@@ -201,4 +156,4 @@ def _hidden_merges(Z: Floats, leaves: Sequence[int]) -> Iterator[tuple[float, fl
             for child in Z[stack.pop() - n, :2].astype(int).tolist():
                 if child >= n:
                     stack.append(child)
-                    yield LEAF_WIDTH * (place + 0.5), Z[child - n, 2]
+                    yield leaf_position(place), Z[child - n, 2]

@@ -10,8 +10,12 @@ from fastlinkage._dendrogram.plot import INFINITY_AT, mark_infinity
 from fastlinkage._util.extras import optional_import
 from fastlinkage._util.types import Floats
 
-LEAF_WIDTH = 10.0
+_LEAF_WIDTH = 10.0
 _LEAF_SIDE = {"top": "bottom", "bottom": "top", "left": "right", "right": "left"}
+
+
+def leaf_position(place: int) -> float:
+    return _LEAF_WIDTH * (place + 0.5)
 
 
 def _matplotlib(module: str) -> Any:
@@ -38,7 +42,7 @@ def draw_links(
         mark_infinity(ax.yaxis if _is_upright(orientation) else ax.xaxis, top)
         top *= INFINITY_AT
         corners = np.nan_to_num(corners, posinf=top)
-    across, along = (0.0, LEAF_WIDTH * n_leaves), (0.0, 1.05 * top or 1)
+    across, along = (0.0, _LEAF_WIDTH * n_leaves), (0.0, 1.05 * top or 1)
     if orientation in ("bottom", "left"):
         along = along[::-1]
     if _is_upright(orientation):
@@ -63,7 +67,7 @@ def draw_labels(
     if rotation is None:
         rotation = 45 * bisect_left((20, 40), len(texts)) if _is_upright(orientation) else 0
     axis.set_ticks_position(_LEAF_SIDE[orientation])
-    axis.set_ticks(LEAF_WIDTH * (np.arange(len(texts)) + 0.5))
+    axis.set_ticks([leaf_position(place) for place in range(len(texts))])
     axis.set_ticklabels(texts, size=size, rotation=rotation)
     for tick in axis.get_ticklines():
         tick.set_visible(False)

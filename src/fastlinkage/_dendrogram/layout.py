@@ -1,0 +1,48 @@
+"""Where the leaves and links of a dendrogram go. Both ways of drawing one start from this."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+
+class Layout(NamedTuple):
+    leaves: list[int]  # the nodes drawn as leaves, from left to right
+    in_order: list[int]  # the other nodes, each between its children
+    # The same nodes, each after its children; and the four corners of each one's link.
+    links: list[int]
+    positions: list[list[float]]
+    heights: list[list[float]]
+
+
+def lay_out(
+    children: Sequence[Sequence[int]],
+    heights: Sequence[float],
+    root: int,
+    is_leaf: Callable[[int, int], bool],
+    position_of: Callable[[int], float],
+) -> Layout:
+    """Walk the last merges, which end at `root`, down to where ``is_leaf(node, depth)``.
+
+    The i-th leaf stands at ``position_of(i)``, and every other node midway between its children.
+    """
+    layout = Layout([], [], [], [], [])
+    tips: list[tuple[float, float]] = []  # the tops of the subtrees that await their parents
+    # A link is visited three times: before, between and after its children.
+    stack = [(root, 0, 0)]
+    while stack:
+        node, depth, visit = stack.pop()
+        if is_leaf(node, depth):
+            tips.append((position_of(len(layout.leaves)), 0.0))
+            layout.leaves.append(node)
+            continue
+        merge = node - root - 1  # counted from the end
+        if visit == 1:
+            layout.in_order.append(node)
+        if visit < 2:
+            stack += (node, depth, visit + 1), (children[merge][visit], depth + 1, 0)
+            continue
+        (left, left_height), (right, right_height) = tips[-2:]
+        tips[-2:] = [((left + right) / 2, heights[merge])]
+        layout.links.append(node)
+        layout.positions.append([left, left, right, right])
+        layout.heights.append([left_height, heights[merge], heights[merge], right_height])
+    return layout
