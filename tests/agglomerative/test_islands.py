@@ -30,9 +30,13 @@ def count_proven_islands(X, metric):
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("shape", WEAK_SPOTS)
-def test_no_distance_is_below_the_separation_bound(small_pieces, shape, metric):
-    for d in (2, 40):
-        count_proven_islands(rows(shape, d), metric)
+@pytest.mark.parametrize("d", [2, 40])
+def test_no_distance_is_below_the_separation_bound(small_pieces, d, shape, metric):
+    X = rows(shape, d)
+    if count_proven_islands(X, metric) == 1:
+        # One island has no separation to check, so pull the even rows and the odd ones apart.
+        X[:, 0] += 30 * np.abs(X).max(axis=1) * (-1) ** np.arange(len(X))
+        assert count_proven_islands(X, metric) > 1
 
 
 @pytest.mark.parametrize("metric", METRICS)
