@@ -22,6 +22,8 @@ lint: $(VENV)/installed $(VENV)/group-lint
 	cython-lint src/fastlinkage/_kernels/*/*.pyx src/fastlinkage/_kernels/*/*.pxd
 	MESONPY_EDITABLE_SKIP=$(abspath build/$(notdir $(VENV))) PYTHONPATH=src lint-imports --no-cache
 	mypy
+	MYPYPATH=src stubtest fastlinkage._kernels --mypy-config-file pyproject.toml \
+	  --allowlist tools/stubtest_allowlist.txt --ignore-disjoint-bases
 
 # AddressSanitizer reserves terabytes of address space, so no test can limit that.
 SANITIZABLE = not test_a_process_limit_is_respected and not test_a_failed_allocation

@@ -1,1 +1,2 @@
-# Used only from Cython.
+class Members:
+    def __init__(self, n_items: int) -> None: ...

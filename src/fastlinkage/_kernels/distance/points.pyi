@@ -1,6 +1,6 @@
 from fastlinkage._kernels.base.simd import Formula
 from fastlinkage._kernels.distance.space import Space
-from fastlinkage._util.types import Floats, Numbers
+from fastlinkage._util.types import Floats, Indices, Numbers
 
 class PointSpace(Space):
     def __init__(
@@ -13,5 +13,6 @@ class PointSpace(Space):
         scale: float = 1,
         normalizers: Floats | None = None,
     ) -> None: ...
+    def middle(self, rows: Indices) -> Floats: ...
 
 def unit_normalizers(features: Numbers, center: bool) -> Floats: ...

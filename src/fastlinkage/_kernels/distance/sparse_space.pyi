@@ -1,4 +1,5 @@
 from enum import IntEnum
+from typing import final
 
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._util.types import Floats, Indices
@@ -10,6 +11,7 @@ class SparseFormula(IntEnum):
     JACCARD = ...
     SQEUCLIDEAN = ...
 
+@final
 class SparseSpace(Space):
     def __init__(
         self,

@@ -1,6 +1,9 @@
+from typing import final
+
 from fastlinkage._kernels.distance.candidates import Candidates
 from fastlinkage._util.types import Floats, Indices
 
+@final
 class Forest:
     n_components: int
     labels: Indices

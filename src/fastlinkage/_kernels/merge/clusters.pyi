@@ -1,3 +1,4 @@
+from fastlinkage._kernels.base.lance_williams import Linkage
 from fastlinkage._util.types import Floats, Indices
 
 class Clusters:
@@ -5,6 +6,7 @@ class Clusters:
     n_merges: int
     search_cost: float
     batch: int
+    def __init__(self, method: Linkage, sizes: Floats, magnitude: float) -> None: ...
     @property
     def n_live(self) -> int: ...
     def stop_above(self, height: float) -> None: ...
