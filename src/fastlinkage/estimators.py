@@ -108,6 +108,15 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
     dendrogram_ : fastlinkage.Dendrogram
         The tree, to cut again or to plot.
 
+    See Also
+    --------
+    fastlinkage.agglomerate : The same tree, from more kinds of input.
+
+    Notes
+    -----
+    Unlike scikit-learn's, the labels are numbered in order of first appearance, and tied distances
+    may be merged in another order.
+
     Examples
     --------
     >>> from fastlinkage.estimators import AgglomerativeClustering
@@ -144,7 +153,20 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
         return tags
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Build the tree of the rows of `X`, and cut it. `y` is ignored."""
+        """Build the tree of the rows of `X`, and cut it.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_samples, n_features)
+            Rows of features or, with ``metric="precomputed"``, a square matrix of distances.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        AgglomerativeClustering
+            This estimator, fitted.
+        """
         if is_graph(X, self.metric):
             # Converting a sparse matrix would add up its repeated cells.
             validate_data(self, X, skip_check_array=True)
@@ -242,7 +264,7 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
 class KCenter(
     Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
 ):
-    """k-center clustering by Gonzalez's farthest-point traversal.
+    """Gonzalez's farthest-point traversal, for k-center clustering.
 
     Parameters
     ----------
@@ -270,6 +292,19 @@ class KCenter(
         The number of centres.
     radius_ : float
         The greatest distance from a row to its centre.
+
+    See Also
+    --------
+    fastlinkage.gonzalez : The same picks, from more kinds of input.
+
+    Notes
+    -----
+    In a metric, and from one start, the radius is within twice the least possible [1]_.
+
+    References
+    ----------
+    .. [1] T. F. Gonzalez, "Clustering to minimize the maximum intercluster distance", Theoretical
+       Computer Science 38, 1985.
 
     Examples
     --------
@@ -300,7 +335,20 @@ class KCenter(
         return tags
 
     def fit(self, X: Data, y: Data = None) -> Self:
-        """Pick centres among the rows of `X`. `y` is ignored."""
+        """Pick centres among the rows of `X`.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_samples, n_features)
+            Rows of features or, with ``metric="precomputed"``, a square matrix of distances.
+        y : None
+            Ignored.
+
+        Returns
+        -------
+        KCenter
+            This estimator, fitted.
+        """
         X = _validated(self, X, ensure_all_finite=not is_precomputed(self.metric))
         if (self.n_clusters is None) == (self.radius is None):
             raise ValueError("set one of n_clusters and radius, and the other to None")
@@ -324,12 +372,34 @@ class KCenter(
         return self
 
     def predict(self, X: Data) -> Indices:
-        """Label each row of `X` with its nearest centre. The earlier centre wins a tie."""
+        """Label each row of `X` with its nearest centre.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_new, n_features)
+            New rows or, with ``metric="precomputed"``, their distances to the fitted rows.
+
+        Returns
+        -------
+        ndarray of shape (n_new,)
+            Places in `center_indices_`. The earlier centre wins a tie.
+        """
         rows = self._new_rows(X)
         return self._result.assign(rows, n_jobs=self.n_jobs)
 
     def transform(self, X: Data) -> Floats:
-        """The distance from each row of `X` to each centre."""
+        """Measure each row of `X` against each centre.
+
+        Parameters
+        ----------
+        X : array_like of shape (n_new, n_features)
+            New rows or, with ``metric="precomputed"``, their distances to the fitted rows.
+
+        Returns
+        -------
+        ndarray of shape (n_new, n_clusters_)
+            The distances.
+        """
         rows, metric = self._new_rows(X), self._result._metric
         if metric is None:
             return rows[:, self.center_indices_].astype(np.float64)

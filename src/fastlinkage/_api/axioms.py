@@ -92,8 +92,27 @@ def check_metric(
     tolerance : float, optional
         Offences up to this share of the greatest distance count as rounding. The default is
         1e-12, or about 1e-6 for a float32 matrix.
-    n_jobs, progress, max_memory, **metric_parameters
-        As for `linkage`.
+    n_jobs : int, optional
+        The number of threads, as for `linkage`.
+    progress : bool, optional
+        Whether to show a bar, as for `linkage`.
+    max_memory : float, optional
+        The bytes that the call may allocate, as for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
+
+    Returns
+    -------
+    MetricReport
+        The worst offence against each axiom. It is true if there is none.
+
+    See Also
+    --------
+    certify : A bound that holds whether or not the distance is a metric.
+
+    Notes
+    -----
+    No tree needs a metric to be exact. The factor of two of `gonzalez` does.
 
     Examples
     --------

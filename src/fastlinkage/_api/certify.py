@@ -126,13 +126,43 @@ def certify(
 
     Parameters
     ----------
-    X, labels, objective, metric, n_jobs, progress, max_memory, **metric_parameters
+    X : array_like
+        Features or distances, as for `linkage`.
+    labels : array_like of shape (n,)
+        Each row's cluster, as for `cost`.
+    objective : str, default "diameter"
         As for `cost`.
+    metric : str or callable, optional
+        As for `linkage`.
+    n_jobs : int, optional
+        The number of threads, as for `linkage`.
+    progress : bool, optional
+        Whether to show a bar, as for `linkage`.
+    max_memory : float, optional
+        The bytes that the call may allocate, as for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
 
     Returns
     -------
     Certificate
         The cost, bounds on the best cost, their ratio, and the rows that prove it.
+
+    See Also
+    --------
+    cost : The cost alone.
+    solve : A search that tightens both bounds.
+
+    Notes
+    -----
+    Two of any k + 1 rows share a cluster, which bounds the best cost from below. Those rows come
+    from Gonzalez's traversal [1]_. The bound is loose, so the best clustering of all can have a
+    ratio near 2. For spacing it comes from a minimum spanning tree, and is exact.
+
+    References
+    ----------
+    .. [1] T. F. Gonzalez, "Clustering to minimize the maximum intercluster distance", Theoretical
+       Computer Science 38, 1985.
 
     Examples
     --------

@@ -44,16 +44,37 @@ def plot_costs(
         The tree to cut.
     max_k : int, default 20
         The most clusters to try.
+    objective : str, default "diameter"
+        As for `cost`.
     metric : str or callable, optional
         The default is the tree's own, with its parameters.
-    objective, n_jobs, progress, max_memory, **metric_parameters
-        As for `certify`.
     ax : matplotlib.axes.Axes, optional
         Where to draw. The default is a new figure.
+    n_jobs : int, optional
+        The number of threads, as for `linkage`.
+    progress : bool, optional
+        Whether to show a bar, as for `linkage`.
+    max_memory : float, optional
+        The bytes that the call may allocate, as for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
 
     Returns
     -------
     matplotlib.axes.Axes
+        The axes that were drawn on.
+
+    See Also
+    --------
+    certify : The cost and the bound of one cut.
+    Dendrogram.plot : The tree itself.
+
+    Examples
+    --------
+    >>> import fastlinkage as fl
+    >>> X = [[0], [1], [3], [7]]
+    >>> fl.plot_costs(X, fl.agglomerate(X)).lines[0].get_ydata()
+    array([7., 3., 1., 0.])
     """
     if not isinstance(tree, Dendrogram):
         raise TypeError(f"tree must be a Dendrogram, as agglomerate returns, not {type(tree)}")

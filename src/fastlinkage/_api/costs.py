@@ -26,8 +26,28 @@ def diameter(
 
     Parameters
     ----------
-    X, metric, n_jobs, progress, max_memory, **metric_parameters
+    X : array_like
+        Features or distances, as for `linkage`.
+    metric : str or callable, optional
         As for `linkage`.
+    n_jobs : int, optional
+        The number of threads, as for `linkage`.
+    progress : bool, optional
+        Whether to show a bar, as for `linkage`.
+    max_memory : float, optional
+        The bytes that the call may allocate, as for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
+
+    Returns
+    -------
+    float
+        The distance; zero for one row.
+
+    See Also
+    --------
+    radius : The smallest ball around the rows.
+    cost : The diameter of the widest cluster.
 
     Examples
     --------
@@ -55,8 +75,28 @@ def radius(
 
     Parameters
     ----------
-    X, metric, n_jobs, progress, max_memory, **metric_parameters
+    X : array_like
+        Features or distances, as for `linkage`.
+    metric : str or callable, optional
         As for `linkage`.
+    n_jobs : int, optional
+        The number of threads, as for `linkage`.
+    progress : bool, optional
+        Whether to show a bar, as for `linkage`.
+    max_memory : float, optional
+        The bytes that the call may allocate, as for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
+
+    Returns
+    -------
+    float
+        The radius.
+
+    See Also
+    --------
+    discrete_radius : With the centre on a row.
+    diameter : The greatest distance between two rows.
 
     Examples
     --------
@@ -83,8 +123,37 @@ def discrete_radius(
 
     Parameters
     ----------
-    X, metric, n_jobs, progress, max_memory, **metric_parameters
+    X : array_like
+        Features or distances, as for `linkage`.
+    metric : str or callable, optional
         As for `linkage`.
+    n_jobs : int, optional
+        The number of threads, as for `linkage`.
+    progress : bool, optional
+        Whether to show a bar, as for `linkage`.
+    max_memory : float, optional
+        The bytes that the call may allocate, as for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
+
+    Returns
+    -------
+    float
+        The least distance within which one row reaches all.
+
+    See Also
+    --------
+    radius : With the centre anywhere.
+    diameter : The greatest distance between two rows.
+
+    Notes
+    -----
+    It is the height of a cluster in minimax linkage [1]_.
+
+    References
+    ----------
+    .. [1] J. Bien and R. Tibshirani, "Hierarchical clustering with prototypes via minimax linkage",
+       Journal of the American Statistical Association 106(495), 2011.
 
     Examples
     --------
@@ -123,8 +192,26 @@ def cost(
     objective : str, default "diameter"
         "diameter", "radius" or "discrete_radius": the greatest over the clusters. Or "spacing":
         the least distance between two clusters, which is infinite if there is only one.
-    metric, n_jobs, progress, max_memory, **metric_parameters
+    metric : str or callable, optional
         As for `linkage`.
+    n_jobs : int, optional
+        The number of threads, as for `linkage`.
+    progress : bool, optional
+        Whether to show a bar, as for `linkage`.
+    max_memory : float, optional
+        The bytes that the call may allocate, as for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
+
+    Returns
+    -------
+    float
+        The cost. Less is better, but for spacing.
+
+    See Also
+    --------
+    certify : The cost, and how far it can be from the best.
+    solve : A search for the clustering of least cost.
 
     Examples
     --------

@@ -114,8 +114,41 @@ def minimum_spanning_tree(
 
     Parameters
     ----------
-    X, metric, missing, algorithm, n_jobs, progress, max_memory, **metric_parameters
+    X : array_like
+        Features or distances, as for `linkage`.
+    metric : str or callable, optional
+        As for `linkage`.
+    missing : float or "ignore", default inf
+        As for `linkage`.
+    algorithm : str, default "auto"
         As for `linkage` with ``method="single"``; but the "heap" route finds no edges.
+    n_jobs : int, optional
+        The number of threads, as for `linkage`.
+    progress : bool, optional
+        Whether to show a bar, as for `linkage`.
+    max_memory : float, optional
+        The bytes that the call may allocate, as for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
+
+    Returns
+    -------
+    SpanningTree
+        Its n - 1 edges and their weights, lightest first.
+
+    See Also
+    --------
+    linkage : Single linkage, as a linkage matrix.
+    threshold_graph : Every pair within a distance.
+
+    Notes
+    -----
+    The weights are the heights of single linkage, and the edges are its merges [1]_.
+
+    References
+    ----------
+    .. [1] J. C. Gower and G. J. S. Ross, "Minimum spanning trees and single linkage cluster
+       analysis", Applied Statistics 18(1), 1969.
 
     Examples
     --------
@@ -156,8 +189,30 @@ def threshold_graph(
         The greatest length of an edge.
     strict : bool, default False
         Leave out the pairs that are exactly `t` apart.
-    metric, n_jobs, progress, max_memory, **metric_parameters
+    metric : str or callable, optional
         As for `linkage`.
+    n_jobs : int, optional
+        The number of threads, as for `linkage`.
+    progress : bool, optional
+        Whether to show a bar, as for `linkage`.
+    max_memory : float, optional
+        The bytes that the call may allocate, as for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
+
+    Returns
+    -------
+    ThresholdGraph
+        The pairs and their distances.
+
+    See Also
+    --------
+    cluster : Clusters under a threshold, without the list of pairs.
+    pdist : Every distance.
+
+    Notes
+    -----
+    Memory follows the number of edges. The result can be given as `X`, or as `connectivity`.
 
     Examples
     --------

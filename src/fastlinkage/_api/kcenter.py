@@ -79,8 +79,12 @@ class Centers(Versioned):
         new_rows : array_like of shape (m, d) or (m, n)
             Rows of features, dense, sparse or packed, which are read a batch at a time. If the
             centres came from a distance matrix, each new row's distances to its n rows.
-        n_jobs, progress, max_memory
-            As for `linkage`.
+        n_jobs : int, optional
+            The number of threads, as for `linkage`.
+        progress : bool, optional
+            Whether to show a bar, as for `linkage`.
+        max_memory : float, optional
+            The bytes that the call may allocate, as for `linkage`.
 
         Returns
         -------
@@ -155,8 +159,37 @@ def gonzalez(
         Instead of `k`: pick until every row is within this distance of a centre.
     start : int or sequence of int, default 0
         The rows that are the first centres.
-    metric, n_jobs, progress, max_memory, **metric_parameters
+    metric : str or callable, optional
         As for `linkage`.
+    n_jobs : int, optional
+        The number of threads, as for `linkage`.
+    progress : bool, optional
+        Whether to show a bar, as for `linkage`.
+    max_memory : float, optional
+        The bytes that the call may allocate, as for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
+
+    Returns
+    -------
+    Centers
+        The rows picked, each row's nearest, and the covering radius after each pick.
+
+    See Also
+    --------
+    solve : A search for the best centres.
+    fastlinkage.estimators.KCenter : The same, with scikit-learn's interface.
+
+    Notes
+    -----
+    The traversal [1]_ measures at most n k distances. Every first part of its picks is the answer
+    for that smaller `k`, and any two picks are at least the final radius apart, unless both are
+    starts.
+
+    References
+    ----------
+    .. [1] T. F. Gonzalez, "Clustering to minimize the maximum intercluster distance", Theoretical
+       Computer Science 38, 1985.
 
     Examples
     --------

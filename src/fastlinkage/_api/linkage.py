@@ -54,7 +54,8 @@ def linkage(
     ----------
     X : array_like
         Rows of features; a 1-D condensed distance vector; or, with ``metric="precomputed"``,
-        a square distance matrix. It is never changed. A graph gives the distances of only some
+        a square distance matrix or one triangle of it. A function as `metric` may also be given
+        text or other objects. `X` is never changed. A graph gives the distances of only some
         pairs: a SciPy sparse matrix with ``metric="precomputed"``, in which a stored zero is an
         edge and one triangle is enough; a `ThresholdGraph`; or distances with +inf for an absent
         pair. Graphs take single, complete, average and weighted linkage.
@@ -79,8 +80,8 @@ def linkage(
     algorithm : str, default "auto"
         The route to take, such as "heap". Every route is exact.
     n_jobs : int, optional
-        The number of threads. The default, or -1, is the cores that this process may use,
-        capped by ``OMP_NUM_THREADS``. It never changes the result.
+        The number of threads. The default, or -1, is the cores that this process may use, capped by
+        ``OMP_NUM_THREADS``; -2 is all but one. It never changes the result.
     progress : bool, optional
         Whether to show a bar. By default one appears, on a terminal or in a notebook, after
         two seconds.
@@ -101,6 +102,30 @@ def linkage(
         If the input has no right answer. The message names the row, cell or argument.
     MemoryError
         If the job would not fit. The message gives its size, and what would fit.
+
+    See Also
+    --------
+    agglomerate : The same tree, as an object that can be cut and drawn.
+    cluster : Flat clusters in one call.
+    fastlinkage.hierarchy.linkage : With SciPy's choice among tied merges.
+
+    Notes
+    -----
+    Each merge joins a closest pair of clusters, to float64 rounding. The methods are those of Lance
+    and Williams [1]_, as Müllner defines them [2]_, and minimax linkage [3]_. On data without ties
+    the merges are SciPy's, in the same order.
+
+    With no `metric`, a Series, or a square `X` that looks like distances, similarities or a graph,
+    is an error that gives a call for each reading.
+
+    References
+    ----------
+    .. [1] G. N. Lance and W. T. Williams, "A general theory of classificatory sorting strategies:
+       1. Hierarchical systems", The Computer Journal 9(4), 1967.
+    .. [2] D. Müllner, "Modern hierarchical, agglomerative clustering algorithms", arXiv:1109.2378,
+       2011.
+    .. [3] J. Bien and R. Tibshirani, "Hierarchical clustering with prototypes via minimax linkage",
+       Journal of the American Statistical Association 106(495), 2011.
 
     Examples
     --------
@@ -143,7 +168,47 @@ def agglomerate(
 ) -> Dendrogram:
     """Cluster hierarchically, and return a tree that can be cut.
 
-    The parameters are those of `linkage`, but the default method is "complete".
+    Parameters
+    ----------
+    X : array_like
+        Features or distances, as for `linkage`.
+    method : str, default "complete"
+        As for `linkage`.
+    metric : str or callable, optional
+        As for `linkage`.
+    optimal_ordering : bool, default False
+        As for `linkage`.
+    weights : array_like of shape (n,), optional
+        As for `linkage`.
+    missing : float or "ignore", default inf
+        As for `linkage`.
+    connectivity : sparse matrix, array_like or ThresholdGraph, optional
+        As for `linkage`.
+    algorithm : str, default "auto"
+        As for `linkage`.
+    n_jobs : int, optional
+        The number of threads, as for `linkage`.
+    progress : bool, optional
+        Whether to show a bar, as for `linkage`.
+    max_memory : float, optional
+        The bytes that the call may allocate, as for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
+
+    Returns
+    -------
+    Dendrogram
+        The tree, with the names of the rows, the method and the metric.
+
+    See Also
+    --------
+    linkage : The bare linkage matrix, and the methods' sources.
+    cluster : Flat clusters in one call.
+    plot_costs : Help with choosing the number of clusters.
+
+    Notes
+    -----
+    The default method is "complete", unlike that of `linkage`, so a height is a diameter.
 
     Examples
     --------
@@ -196,10 +261,48 @@ def cluster(
         Leave out the merges at exactly `threshold`.
     method : str, default "complete"
         As for `linkage`.
-    metric, weights, missing, connectivity
+    metric : str or callable, optional
         As for `linkage`.
-    algorithm, n_jobs, progress, max_memory, **metric_parameters
+    weights : array_like of shape (n,), optional
         As for `linkage`.
+    missing : float or "ignore", default inf
+        As for `linkage`.
+    connectivity : sparse matrix, array_like or ThresholdGraph, optional
+        As for `linkage`.
+    algorithm : str, default "auto"
+        As for `linkage`.
+    n_jobs : int, optional
+        The number of threads, as for `linkage`.
+    progress : bool, optional
+        Whether to show a bar, as for `linkage`.
+    max_memory : float, optional
+        The bytes that the call may allocate, as for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
+
+    Returns
+    -------
+    Clustering
+        Each row's label, and each cluster's size and most central row.
+
+    See Also
+    --------
+    agglomerate : The whole tree, to cut more than once.
+    gonzalez : Clusters around centres, with a proven factor.
+    certify : How far the result can be from the best.
+
+    Notes
+    -----
+    With `threshold`, no merge above it is made, which is often much faster than the whole tree.
+    Rows in different clusters may still be within it. A `k` below the number of pieces that are
+    infinitely far apart is an error.
+
+    Ackermann and others [1]_ bound how far complete linkage can be from the least diameter.
+
+    References
+    ----------
+    .. [1] M. R. Ackermann, J. Blömer, D. Kuntze and C. Sohler, "Analysis of agglomerative
+       clustering", arXiv:1012.3697, 2010.
 
     Examples
     --------

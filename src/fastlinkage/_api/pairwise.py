@@ -24,13 +24,30 @@ def pdist(
     ----------
     X : array_like, sparse matrix or PackedBits, of shape (n, d)
         Rows of features; or, with ``metric="precomputed"``, a square matrix to condense.
-    metric, n_jobs, progress, max_memory, **metric_parameters
+    metric : str or callable, default "euclidean"
         As for `linkage`.
+    n_jobs : int, optional
+        The number of threads, as for `linkage`.
+    progress : bool, optional
+        Whether to show a bar, as for `linkage`.
+    max_memory : float, optional
+        The bytes that the call may allocate, as for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
 
     Returns
     -------
     ndarray of shape (n * (n - 1) / 2,)
         The float64 distances of the pairs (0, 1), (0, 2), ..., (n - 2, n - 1).
+
+    See Also
+    --------
+    threshold_graph : Only the close pairs.
+    linkage : Clusters rows without this vector, in less memory.
+
+    Notes
+    -----
+    The result takes 4 n² bytes. Every distance is computed in float64, whatever the type of `X`.
 
     Examples
     --------

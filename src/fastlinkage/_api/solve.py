@@ -101,13 +101,37 @@ def solve(
         Chebyshev metric, or cityblock in the plane.
     time_limit : float, default 10
         Seconds; it may be infinite. A first answer and its bound are found whatever the limit.
-    metric, n_jobs, progress, max_memory, **metric_parameters
+    metric : str or callable, optional
         As for `linkage`.
+    n_jobs : int, optional
+        The number of threads, as for `linkage`.
+    progress : bool, optional
+        Whether to show a bar, as for `linkage`.
+    max_memory : float, optional
+        The bytes that the call may allocate, as for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
 
     Returns
     -------
     Solution
         The labels, their cost, the bound, and whether the two have met.
+
+    See Also
+    --------
+    gonzalez : A quick answer, within twice the best in a metric.
+    certify : A bound for a clustering from any source.
+
+    Notes
+    -----
+    But for spacing, the problems are NP-hard [1]_. The search asks whether a few rows can be
+    clustered within a limit, by set cover or graph colouring, and adds the rows that break each
+    answer. Its time depends on `k` and the dimension more than on the number of rows.
+
+    References
+    ----------
+    .. [1] T. F. Gonzalez, "Clustering to minimize the maximum intercluster distance", Theoretical
+       Computer Science 38, 1985.
 
     Examples
     --------

@@ -50,6 +50,16 @@ class Dendrogram(Versioned):
     prototypes : ndarray of shape (n - 1,), or None
         For minimax linkage, the row that is the centre of each merge: no row of that cluster is
         farther from it than the height of the merge.
+
+    See Also
+    --------
+    agglomerate : Builds one from rows or distances.
+
+    Examples
+    --------
+    >>> import fastlinkage as fl
+    >>> fl.Dendrogram([[0, 1, 1, 2], [2, 3, 4, 3]])
+    <Dendrogram: 3 leaves, last merges at 1, 4>
     """
 
     __module__ = "fastlinkage"
@@ -123,7 +133,8 @@ class Dendrogram(Versioned):
         Parameters
         ----------
         k : int, optional
-            Undo the last merges until there are exactly `k` clusters.
+            Undo the last merges until there are exactly `k` clusters. It is an error if that would
+            keep a merge at infinite height.
         height : float, optional
             Keep the subtrees in which no merge is above this height.
         strict : bool, default False
@@ -155,7 +166,13 @@ class Dendrogram(Versioned):
         return linkage_matrix.flat_labels(self._Z, is_made.view(np.uint8))
 
     def leaves(self) -> Indices:
-        """The rows in the order in which the tree shows them, from left to right."""
+        """The rows in the order in which the tree shows them, from left to right.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Each row's number, once.
+        """
         order = np.empty(self.n_leaves, np.int64)
         order[linkage_matrix.first_positions(self._Z)[: self.n_leaves]] = np.arange(self.n_leaves)
         return order
@@ -178,8 +195,34 @@ class Dendrogram(Versioned):
 
         Parameters
         ----------
-        X, metric, missing, n_jobs, progress, max_memory, **metric_parameters
+        X : array_like
+            What the tree was built from.
+        metric : str or callable, optional
+            The default is the tree's own, with its parameters.
+        missing : float or "ignore", default inf
             As for `linkage`.
+        n_jobs : int, optional
+            The number of threads, as for `linkage`.
+        progress : bool, optional
+            Whether to show a bar, as for `linkage`.
+        max_memory : float, optional
+            The bytes that the call may allocate, as for `linkage`.
+        **metric_parameters
+            The metric's own parameters, as for `linkage`.
+
+        Returns
+        -------
+        Dendrogram
+            A new tree with the same merges.
+
+        Notes
+        -----
+        The order is found by the dynamic programme of Bar-Joseph and others [1]_.
+
+        References
+        ----------
+        .. [1] Z. Bar-Joseph, D. K. Gifford and T. S. Jaakkola, "Fast optimal leaf ordering for
+           hierarchical clustering", Bioinformatics 17(Suppl. 1), 2001.
 
         Examples
         --------
@@ -207,8 +250,26 @@ class Dendrogram(Versioned):
 
         Parameters
         ----------
-        n_jobs, progress, max_memory
-            As for `linkage`.
+        n_jobs : int, optional
+            The number of threads, as for `linkage`.
+        progress : bool, optional
+            Whether to show a bar, as for `linkage`.
+        max_memory : float, optional
+            The bytes that the call may allocate, as for `linkage`.
+
+        Returns
+        -------
+        ndarray of shape (n * (n - 1) / 2,)
+            The condensed cophenetic distances.
+
+        Notes
+        -----
+        Their correlation with the distances of the rows says how well the tree fits them [1]_.
+
+        References
+        ----------
+        .. [1] R. R. Sokal and F. J. Rohlf, "The comparison of dendrograms by objective methods",
+           Taxon 11(2), 1962.
 
         Examples
         --------
@@ -225,6 +286,11 @@ class Dendrogram(Versioned):
         A branch's length is half of its parent's height less its own, so the path between two
         leaves is the height at which they join. An inversion gives a negative length. An infinite
         length is written 1e999, which readers of decimal numbers take for infinity.
+
+        Returns
+        -------
+        str
+            One line, which ends in a semicolon.
 
         Examples
         --------
@@ -248,8 +314,12 @@ class Dendrogram(Versioned):
 
         Parameters
         ----------
-        k, height, strict
-            As for `cut`. With `k` or `height`, each cluster has a colour and a line marks the cut.
+        k : int, optional
+            Colour the clusters of this cut, and mark it with a line.
+        height : float, optional
+            Instead of `k`, as for `cut`.
+        strict : bool, default False
+            As for `cut`.
         max_leaves : int, default 60
             A larger tree is shown as this many branches, each with its count of rows.
         ax : matplotlib.axes.Axes, optional
@@ -258,6 +328,7 @@ class Dendrogram(Versioned):
         Returns
         -------
         matplotlib.axes.Axes
+            The axes that were drawn on.
         """
         max_leaves = arguments.integer("max_leaves", max_leaves, 2)
         labels = None if k is None and height is None else self.cut(k, height=height, strict=strict)

@@ -83,7 +83,13 @@ class PackedBits(Versioned):
         return np.asarray(self.toarray(), dtype)
 
     def toarray(self) -> NDArray[np.bool_]:
-        """The rows, unpacked."""
+        """Unpack the rows.
+
+        Returns
+        -------
+        ndarray of bool, of shape (n, n_bits)
+            A copy, with a byte for each bit.
+        """
         return np.unpackbits(self.words.view(np.uint8), axis=1, count=self.shape[1]).view(bool)
 
     @classmethod

@@ -33,6 +33,11 @@ class EdgeList(Versioned):
         An edge of length zero is a stored zero, which ``scipy.sparse.csgraph`` reads as an edge.
         An infinite one is left out.
 
+        Returns
+        -------
+        scipy.sparse.csr_array of shape (n, n)
+            Each edge, in both triangles.
+
         Examples
         --------
         >>> import fastlinkage as fl

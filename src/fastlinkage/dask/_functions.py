@@ -44,7 +44,7 @@ def linkage(
     Parameters
     ----------
     X : dask.array.Array of shape (n, d)
-        BlockedRows of features. The chunks may be uneven, empty or of unknown size.
+        Rows of features. The chunks may be uneven, empty or of unknown size.
     method : str, default "single"
         "single", which leaves the rows on the workers. Or "ward"; or "average" or "weighted"
         with the cosine, correlation, spearman or sqeuclidean metric. For those the workers find
@@ -70,6 +70,11 @@ def linkage(
     ------
     NotImplementedError
         If the job is not distributed.
+
+    See Also
+    --------
+    fastlinkage.linkage : The same on one machine, for every method.
+    cluster : Clusters under a threshold, for more methods.
 
     Examples
     --------
@@ -113,13 +118,21 @@ def cluster(
     threshold : float, optional
         The greatest height of a merge, for any method but "centroid" and "median". The workers
         find the components of the pairs within it, and solve each as a task.
-    strict, method, weights
+    strict : bool, default False
         As for `fastlinkage.cluster`.
+    method : str, default "complete"
+        As for `fastlinkage.cluster`.
+    metric : str or callable, optional
+        As for `linkage`.
+    weights : array_like of shape (n,), optional
+        As for `linkage`.
     max_task_rows : int, default 100,000
         The most rows of one component that a worker may be given, or of one cluster when
         ``.centers`` is read. Single linkage spreads a larger component; other methods refuse it.
-    metric, max_memory, **metric_parameters
+    max_memory : float, optional
         As for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
 
     Returns
     -------
@@ -130,6 +143,10 @@ def cluster(
     ------
     NotImplementedError
         If the job is not distributed.
+
+    See Also
+    --------
+    fastlinkage.cluster : The same on one machine.
 
     Examples
     --------
@@ -173,15 +190,27 @@ def gonzalez(
 
     Parameters
     ----------
-    X, metric, **metric_parameters
+    X : dask.array.Array of shape (n, d)
         As for `linkage`.
-    k, radius, start
+    k : int, optional
         As for `fastlinkage.gonzalez`.
+    radius : float, optional
+        As for `fastlinkage.gonzalez`.
+    start : int or sequence of int, default 0
+        As for `fastlinkage.gonzalez`.
+    metric : str or callable, optional
+        As for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
 
     Returns
     -------
     Centers
         What `fastlinkage.gonzalez` returns, to the bit, with or without ties.
+
+    See Also
+    --------
+    fastlinkage.gonzalez : The same on one machine.
 
     Examples
     --------
@@ -209,13 +238,21 @@ def minimum_spanning_tree(
 
     Parameters
     ----------
-    X, metric, **metric_parameters
+    X : dask.array.Array of shape (n, d)
         As for `linkage`.
+    metric : str or callable, optional
+        As for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
 
     Returns
     -------
     SpanningTree
         What `fastlinkage.minimum_spanning_tree` returns: on data without ties, to the bit.
+
+    See Also
+    --------
+    fastlinkage.minimum_spanning_tree : The same on one machine.
 
     Examples
     --------

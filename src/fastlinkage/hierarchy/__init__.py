@@ -24,14 +24,17 @@ from scipy.cluster.hierarchy import (
 )
 
 from fastlinkage.hierarchy._checked import (
-    cophenet,
-    correspond,
     fcluster,
     from_mlab_linkage,
-    inconsistent,
     is_isomorphic,
-    is_monotonic,
     is_valid_linkage,
+)
+from fastlinkage.hierarchy._cuts import cut_tree, fclusterdata
+from fastlinkage.hierarchy._delegated import (
+    cophenet,
+    correspond,
+    inconsistent,
+    is_monotonic,
     leaders,
     leaves_list,
     maxdists,
@@ -41,7 +44,6 @@ from fastlinkage.hierarchy._checked import (
     to_mlab_linkage,
     to_tree,
 )
-from fastlinkage.hierarchy._cuts import cut_tree, fclusterdata
 from fastlinkage.hierarchy._dendrogram import dendrogram, set_link_color_palette
 from fastlinkage.hierarchy._linkage import (
     average,

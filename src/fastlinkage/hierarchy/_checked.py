@@ -1,9 +1,7 @@
-"""SciPy's own functions, behind the checks that keep their compiled code inside its arrays."""
+"""The checks that keep SciPy's compiled code inside its arrays, and the functions that add more."""
 
-import functools
 import warnings
-from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from scipy.cluster import hierarchy
@@ -12,8 +10,6 @@ from fastlinkage._dendrogram.linkage_checks import checked_linkage_matrix
 from fastlinkage._dendrogram.origin import Origin, count_pieces, infinite_cut_error
 from fastlinkage._objectives.partition import renumbered
 from fastlinkage._util.types import Data, Floats
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def checked(Z: Data, name: str = "Z") -> Floats:
@@ -36,34 +32,6 @@ def require_finite_cut(Z: Floats, k: float, name: str) -> None:
         raise infinite_cut_error(Z, k, Origin(), name)
 
 
-def _guarded(function: Function) -> Function:
-    @functools.wraps(function)
-    def guarded(Z: Data, *arguments: Any, **keywords: Any) -> Any:
-        # A copy, since some of SciPy's kernels refuse a read-only array.
-        matrix = np.array(Z)
-        if matrix.size:
-            checked(matrix)
-        return function(matrix, *arguments, **keywords)
-
-    guarded.__module__ = __name__
-    guarded.__doc__ = f"``scipy.cluster.hierarchy.{function.__name__}``, once `Z` is checked."
-    return cast(Function, guarded)
-
-
-cophenet = _guarded(hierarchy.cophenet)
-correspond = _guarded(hierarchy.correspond)
-inconsistent = _guarded(hierarchy.inconsistent)
-is_monotonic = _guarded(hierarchy.is_monotonic)
-leaders = _guarded(hierarchy.leaders)
-leaves_list = _guarded(hierarchy.leaves_list)
-maxdists = _guarded(hierarchy.maxdists)
-maxinconsts = _guarded(hierarchy.maxinconsts)
-maxRstat = _guarded(hierarchy.maxRstat)
-num_obs_linkage = _guarded(hierarchy.num_obs_linkage)
-to_mlab_linkage = _guarded(hierarchy.to_mlab_linkage)
-to_tree = _guarded(hierarchy.to_tree)
-
-
 def is_valid_linkage(
     Z: Data, warning: bool = False, throw: bool = False, name: str | None = None
 ) -> bool:
@@ -77,6 +45,21 @@ def is_valid_linkage(
         Warn about the fault, or raise it.
     name : str, optional
         What the message calls `Z`.
+
+    Returns
+    -------
+    bool
+        True if every function here can read `Z`.
+
+    See Also
+    --------
+    scipy.cluster.hierarchy.is_valid_linkage : The original.
+
+    Examples
+    --------
+    >>> from fastlinkage import hierarchy
+    >>> hierarchy.is_valid_linkage([[0.0, 1.0, float("nan"), 2.0]])
+    False
     """
     if not hierarchy.is_valid_linkage(np.asarray(Z), warning, cast(Any, throw), name):
         return False
@@ -104,6 +87,10 @@ def is_isomorphic(T1: Data, T2: Data) -> bool:
     bool
         True if each label of one stands for exactly one label of the other.
 
+    See Also
+    --------
+    scipy.cluster.hierarchy.is_isomorphic : The original.
+
     Examples
     --------
     >>> from fastlinkage.hierarchy import is_isomorphic
@@ -126,12 +113,39 @@ def fcluster(
     R: Data = None,
     monocrit: Data = None,
 ) -> Any:
-    """SciPy's ``fcluster``, once `Z` is known to be a tree and `R` and `monocrit` to match it.
+    """Form flat clusters by SciPy's code, once `Z`, `R` and `monocrit` are checked.
+
+    Parameters
+    ----------
+    Z : array_like of shape (n - 1, 4)
+        A linkage matrix.
+    t : float
+        The threshold; or the most clusters, for the "maxclust" criteria.
+    criterion : str, default "inconsistent"
+        "inconsistent", "distance", "maxclust", "monocrit" or "maxclust_monocrit".
+    depth : int, default 2
+        As for `inconsistent`.
+    R : array_like of shape (n - 1, 4), optional
+        The result of `inconsistent`, if it is at hand.
+    monocrit : array_like of shape (n - 1,), optional
+        For the "monocrit" criteria, a value for each merge that never falls towards the root.
 
     Returns
     -------
     ndarray of shape (n,)
         Labels from 1.
+
+    See Also
+    --------
+    cut_tree : Exactly k clusters, at several cuts.
+    scipy.cluster.hierarchy.fcluster : The original.
+
+    Examples
+    --------
+    >>> from fastlinkage import hierarchy
+    >>> Z = hierarchy.single([[0], [1], [3], [7]])
+    >>> hierarchy.fcluster(Z, 2, "distance").tolist()
+    [1, 1, 1, 2]
     """
     matrix = checked(Z)
     for name, values, is_read in (
@@ -148,9 +162,25 @@ def fcluster(
 def from_mlab_linkage(Z: Data) -> Any:
     """Convert MATLAB's linkage matrix, which counts from 1 and has no column of sizes.
 
+    Parameters
+    ----------
+    Z : array_like of shape (n - 1, 3)
+        MATLAB's matrix.
+
     Returns
     -------
     ndarray of shape (n - 1, 4)
+        The linkage matrix.
+
+    See Also
+    --------
+    to_mlab_linkage : The reverse.
+
+    Examples
+    --------
+    >>> from fastlinkage import hierarchy
+    >>> hierarchy.from_mlab_linkage([[1, 2, 0.5]]).tolist()
+    [[0.0, 1.0, 0.5, 2.0]]
     """
     matrix = np.asarray(Z, np.float64)
     if matrix.ndim != 2 or len(matrix) == 0:

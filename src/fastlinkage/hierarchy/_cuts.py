@@ -31,6 +31,11 @@ def cut_tree(Z: Data, n_clusters: Data = None, height: Data = None) -> Indices:
         Labels from 0, in order of first appearance. With neither argument, column ``i`` has
         ``n - i`` clusters.
 
+    See Also
+    --------
+    fcluster : One cut, by other criteria too.
+    scipy.cluster.hierarchy.cut_tree : The original.
+
     Examples
     --------
     >>> from fastlinkage.hierarchy import cut_tree, single
@@ -84,15 +89,34 @@ def fclusterdata(
     ----------
     X : array_like of shape (n, d)
         Rows of features.
-    t, criterion, depth, R
+    t : float
         As for `fcluster`.
-    metric, method
+    criterion : str, default "inconsistent"
+        As for `fcluster`.
+    metric : str or callable, default "euclidean"
+        As for `linkage`.
+    depth : int, default 2
+        As for `fcluster`.
+    method : str, default "single"
         As for `linkage`. Ward, centroid and median need the Euclidean metric.
+    R : array_like of shape (n - 1, 4), optional
+        As for `fcluster`.
 
     Returns
     -------
     ndarray of shape (n,)
         Labels from 1.
+
+    See Also
+    --------
+    fastlinkage.cluster : Faster under a threshold.
+    scipy.cluster.hierarchy.fclusterdata : The original.
+
+    Examples
+    --------
+    >>> from fastlinkage import hierarchy
+    >>> hierarchy.fclusterdata([[0], [1], [3], [7]], 2, "maxclust").tolist()
+    [1, 1, 1, 2]
     """
     is_array = isinstance(X, np.ndarray) and X.dtype.kind in "biuf"
     if (is_array and X.ndim != 2) or kind_of(

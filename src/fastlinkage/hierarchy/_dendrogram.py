@@ -24,6 +24,16 @@ def set_link_color_palette(palette: list[str] | tuple[str, ...] | None) -> None:
     ----------
     palette : list of str, or None
         Matplotlib colours. None restores the default.
+
+    See Also
+    --------
+    dendrogram : Draws with these colours.
+
+    Examples
+    --------
+    >>> from fastlinkage import hierarchy
+    >>> hierarchy.set_link_color_palette(["navy", "gold"])
+    >>> hierarchy.set_link_color_palette(None)
     """
     hierarchy.set_link_color_palette(palette)
     _palette[:] = _DEFAULT_PALETTE if palette is None else palette
@@ -52,13 +62,65 @@ def dendrogram(
 ) -> dict[str, Any]:
     """Draw a tree of any depth, as ``scipy.cluster.hierarchy.dendrogram`` does.
 
-    The parameters are SciPy's. `fastlinkage.Dendrogram.plot` suits large trees better. Merges at
-    infinite height are drawn above all the others, at a tick of their own.
+    Merges at infinite height are drawn above all the others, at a tick of their own.
+
+    Parameters
+    ----------
+    Z : array_like of shape (n - 1, 4)
+        A linkage matrix.
+    p : int, default 30
+        How many leaves or levels `truncate_mode` keeps.
+    truncate_mode : {None, "lastp", "level"}, optional
+        Show only the last `p` clusters, or the top `p` levels.
+    color_threshold : float, optional
+        Each subtree below this height has a colour. The default is 0.7 of the greatest.
+    get_leaves : bool, default True
+        Whether to return "leaves".
+    orientation : {"top", "bottom", "left", "right"}, default "top"
+        Where the root is.
+    labels : array_like of shape (n,), optional
+        A name for each row.
+    count_sort : bool or {"ascending", "descending"}, default False
+        Order the children of each merge by their counts of leaves.
+    distance_sort : bool or {"ascending", "descending"}, default False
+        Order them by their heights.
+    show_leaf_counts : bool, default True
+        Label a truncated branch with its count of rows.
+    no_plot : bool, default False
+        Only compute the result.
+    no_labels : bool, default False
+        Draw no labels.
+    leaf_font_size : float, optional
+        In points. The default depends on the number of leaves.
+    leaf_rotation : float, optional
+        In degrees. The default depends on the number of leaves.
+    leaf_label_func : callable, optional
+        Gives the label of a leaf from its node's number.
+    show_contracted : bool, default False
+        Mark the heights of the merges that truncation hides.
+    link_color_func : callable, optional
+        Gives the colour of a merge from its node's number.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is the current axes.
+    above_threshold_color : str, default "C0"
+        The colour of the merges above `color_threshold`.
 
     Returns
     -------
     dict
         SciPy's "icoord", "dcoord", "ivl", "leaves", "color_list" and "leaves_color_list".
+
+    See Also
+    --------
+    fastlinkage.Dendrogram.plot : Suits large trees better.
+    scipy.cluster.hierarchy.dendrogram : The original.
+
+    Examples
+    --------
+    >>> from fastlinkage import hierarchy
+    >>> Z = hierarchy.single([[0], [1], [3], [7]])
+    >>> hierarchy.dendrogram(Z, no_plot=True)["leaves"]
+    [3, 2, 0, 1]
     """
     arguments.one_of("orientation", orientation, ("top", "bottom", "left", "right"))
     if labels is not None and len(labels) != len(np.asarray(Z)) + 1:

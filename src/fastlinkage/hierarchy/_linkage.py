@@ -74,6 +74,29 @@ def linkage(
     Returns
     -------
     ndarray of shape (n - 1, 4)
+        The linkage matrix.
+
+    See Also
+    --------
+    fastlinkage.linkage : Free to take the fastest route, and takes more kinds of input.
+    scipy.cluster.hierarchy.linkage : The original.
+
+    Notes
+    -----
+    As in SciPy, a square `y` is rows of features, with a warning if it looks like a value for each
+    pair. Ties are broken by the order of Müllner's algorithms [1]_.
+
+    References
+    ----------
+    .. [1] D. Müllner, "Modern hierarchical, agglomerative clustering algorithms", arXiv:1109.2378,
+       2011.
+
+    Examples
+    --------
+    >>> from fastlinkage import hierarchy
+    >>> hierarchy.linkage([[0], [1], [3]], "complete")
+    array([[0., 1., 1., 2.],
+           [2., 3., 3., 3.]])
     """
     resolved = resolve_method(method)
     with Job(progress=None) as job:
@@ -175,13 +198,36 @@ def optimal_leaf_ordering(Z: Data, y: Data, metric: MetricLike = DEFAULT_METRIC)
     ----------
     Z : array_like of shape (n - 1, 4)
         A linkage matrix.
-    y, metric
+    y : array_like
+        As for `linkage`.
+    metric : str or callable, default "euclidean"
         As for `linkage`.
 
     Returns
     -------
     ndarray of shape (n - 1, 4)
         A copy of `Z` with the children of some merges swapped.
+
+    See Also
+    --------
+    fastlinkage.Dendrogram.optimally_ordered : The same for a tree.
+    scipy.cluster.hierarchy.optimal_leaf_ordering : The original.
+
+    Notes
+    -----
+    The dynamic programme [1]_ takes cubic time at worst, and 16 n² bytes.
+
+    References
+    ----------
+    .. [1] Z. Bar-Joseph, D. K. Gifford and T. S. Jaakkola, "Fast optimal leaf ordering for
+       hierarchical clustering", Bioinformatics 17(Suppl. 1), 2001.
+
+    Examples
+    --------
+    >>> from fastlinkage import hierarchy
+    >>> X = [[0], [1], [3], [7]]
+    >>> hierarchy.leaves_list(hierarchy.optimal_leaf_ordering(hierarchy.complete(X), X)).tolist()
+    [3, 2, 1, 0]
     """
     matrix = checked(Z)
     with Job(progress=None) as job:
@@ -191,12 +237,36 @@ def optimal_leaf_ordering(Z: Data, y: Data, metric: MetricLike = DEFAULT_METRIC)
         return optimally_ordered(matrix, dataset.space, job)
 
 
+_SHORTHAND_DOC = """Cluster by {method} linkage.
+
+Parameters
+----------
+y : array_like
+    A condensed distance vector, or rows of features.
+
+Returns
+-------
+ndarray of shape (n - 1, 4)
+    What ``linkage(y, method="{method}")`` returns.
+
+See Also
+--------
+linkage : With a choice of metric.
+
+Examples
+--------
+>>> from fastlinkage import hierarchy
+>>> hierarchy.{method}([[0], [2]])
+array([[0., 1., 2., 2.]])
+"""
+
+
 def _shorthand(method: str) -> Callable[[Data], Floats]:
     def shorthand(y: Data) -> Floats:
         return linkage(y, method)
 
     shorthand.__name__ = shorthand.__qualname__ = method
-    shorthand.__doc__ = f'The same as ``linkage(y, method="{method}")``.'
+    shorthand.__doc__ = _SHORTHAND_DOC.format(method=method)
     return shorthand
 
 
