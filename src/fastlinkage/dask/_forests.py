@@ -1,6 +1,7 @@
-"""Forests of pairs of blocks, and the forest of their union.
+"""Minimum spanning forests of pairs of blocks, and the forest of their union.
 
-An edge that a pair of blocks can do without is not needed by the whole either.
+Karloff, Suri and Vassilvitskii, "A model of computation for MapReduce", 2010. By the cycle
+property, an edge that a pair of blocks can do without is not needed by the whole either.
 """
 
 from collections.abc import Callable, Sequence
@@ -52,7 +53,7 @@ def forest_of_union(
 
 
 def lightest_forest(parts: Sequence[Merges], job: Job | None = None) -> Merges:
-    """The minimum spanning forest of these edges, by Kruskal's rule."""
+    """The minimum spanning forest of these edges, by Kruskal's algorithm."""
     edges, weights = map(np.concatenate, zip(*parts, strict=True))
     order = weights.argsort(kind="stable")
     order = order[joins_two_sets(edges.max(initial=0) + 1, edges[order])]

@@ -14,8 +14,8 @@ from fastlinkage._runtime.job import Job
 Lazy: TypeAlias = Any
 
 _FAN_IN = 8
-# Labels and sketches must travel in the graph: what is scattered dies with its worker. So Dask's
-# warning about large graphs would be advice that the user cannot follow.
+# Labels and quantized rows must travel in the graph: what is scattered dies with its worker. So
+# Dask's warning about large graphs would be advice that the user cannot follow.
 _QUIET = {"distributed.admin.large-graph-warning-threshold": sys.maxsize}
 
 

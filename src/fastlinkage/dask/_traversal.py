@@ -12,7 +12,7 @@ from fastlinkage._util.types import Floats, Indices
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, stacked
 from fastlinkage.dask._scheduler import Lazy, fetched, kept, shared, task
 
-# BlockedRows fetched in a round trip, from all the blocks. More of them settle more centres.
+# Rows fetched in a round trip, from all the blocks. More of them settle more centres.
 SHORTLIST = 8192
 _LEAST_PER_BLOCK = 32
 

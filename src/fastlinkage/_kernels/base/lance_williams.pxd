@@ -13,7 +13,7 @@ cpdef enum Linkage:
     MINIMAX  # has no update formula
 
 
-# The engines compare "keys": distances, scaled so that sums stay in range, and squared for
+# The merge loops compare "keys": distances, scaled so that sums stay in range, and squared for
 # the three methods whose update is linear in the squares.
 cdef struct Keys:
     bint squared

@@ -1,4 +1,8 @@
-"""The distance from a merged cluster to the others. The formulas are in the .pxd file."""
+"""The Lance-Williams update: the distance from a merged cluster to the others.
+
+Lance and Williams, "A general theory of classificatory sorting strategies", 1967. The formulas are
+in the .pxd file.
+"""
 
 from libc.math cimport frexp, ldexp
 

@@ -1,7 +1,8 @@
-"""The order of a tree's leaves that makes neighbours closest in total.
+"""Optimal leaf ordering: the order that makes neighbouring leaves closest in total.
 
-This is the dynamic programme of Bar-Joseph, Gifford and Jaakkola (2001), with no pruning.
-Leaves are numbered from left to right, so every subtree is a range of them.
+Bar-Joseph, Gifford and Jaakkola, "Fast optimal leaf ordering for hierarchical clustering", 2001,
+with no pruning. A best order between two leaves joins best orders of the two subtrees. Leaves are
+numbered from left to right, so every subtree is a range of them.
 """
 
 from libc.math cimport INFINITY

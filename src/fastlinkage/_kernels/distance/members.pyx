@@ -35,7 +35,7 @@ cdef class Members:
         return 0
 
 
-cdef inline void release(MemberList* listed) noexcept nogil:
-    if listed.count > 1:
-        deallocate(listed.items)
-    listed.count = 0
+cdef inline void release(MemberList* members) noexcept nogil:
+    if members.count > 1:
+        deallocate(members.items)
+    members.count = 0

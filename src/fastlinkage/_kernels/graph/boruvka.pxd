@@ -13,7 +13,7 @@ cdef class Forest:
     cdef Candidates lists
     cdef Index[::1] components  # by item
     cdef unsigned char[::1] cursors  # by item: its first listed neighbour that may be outside
-    # By component: the item with the shortest known way out, and its length.
+    # By component: the item with the lightest known outgoing edge, and its weight.
     cdef Index[::1] exits
     cdef double[::1] shortest
     cdef Index[::1] parents

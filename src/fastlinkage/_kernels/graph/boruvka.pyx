@@ -1,4 +1,8 @@
-"""Borůvka's rounds, over lists of neighbours."""
+"""Borůvka's algorithm (1926), over lists of nearest neighbours.
+
+A component's exit is its lightest outgoing edge, which by the cut property is in a minimum spanning
+tree. A listed edge is known to be the exit when no member's bound on its unlisted edges is lower.
+"""
 
 from cython cimport final
 from libc.math cimport INFINITY
@@ -15,7 +19,7 @@ cdef enum:
 
 @final
 cdef class Forest:
-    """Part of a minimum spanning tree, with no edge at the `threshold` or above.
+    """Part of a minimum spanning tree, with no edge at `threshold` or above.
 
     A round is `advance`, `survey`, then either `offer` or `drop_unproven`, and `join`.
     """
@@ -54,7 +58,7 @@ cdef class Forest:
             check_interrupt(16 * (last - first))
 
     def survey(self):
-        """Find each component's shortest way out among the lists."""
+        """Find each component's lightest outgoing edge among the lists."""
         cdef Index item, k, count, first = 0, length = self.lists.length
         cdef Index[RUN] listed
         cdef const unsigned char* cursors = &self.cursors[0]
@@ -72,7 +76,7 @@ cdef class Forest:
                 check_interrupt(8 * RUN)
 
     def drop_unproven(self):
-        """Forget each way out that an unlisted one might beat."""
+        """Forget each exit that an unlisted one might beat."""
         cdef Index item
         with nogil:
             for item in range(self.n_items):
@@ -93,7 +97,7 @@ cdef class Forest:
             self.propose(items[k])
 
     def join(self):
-        """Add each component's way out. Returns whether there were any."""
+        """Add each component's exit. Returns whether there were any."""
         cdef Index component, item, other, count, before = self.n_components
         with nogil:
             for component in range(before):

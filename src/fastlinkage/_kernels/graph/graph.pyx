@@ -47,7 +47,7 @@ def joins_two_sets(Index size, const Index[:, ::1] edges):
 
 
 cdef class CliqueSearch:
-    """Bron and Kerbosch's search with Tomita's pivots, which can pause after any clique.
+    """Bron and Kerbosch's search (1973), with the pivots of Tomita et al. (2006). It can pause.
 
     The edges must be distinct pairs i < j in ascending order. Each clique is found from its root,
     the member of least degree, so that a root has few later neighbours: at most the root of twice

@@ -1,4 +1,8 @@
-"""Neighbour searches in a kd-tree whose items are numbered by their slots."""
+"""Neighbour searches in a kd-tree whose items are numbered by their slots.
+
+For Borůvka's algorithm a search skips the nodes that lie within its own component, as in March, Ram
+and Gray, "Fast Euclidean minimum spanning tree", 2010.
+"""
 
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport LEAF, Index
@@ -108,7 +112,7 @@ cdef struct Shortest:
 
 
 def find_exits(KdTree tree, Forest forest, Candidates lists, Index first_leaf, Index last_leaf):
-    """The items of these leaves whose way out of their component may be the shortest yet.
+    """The items of these leaves whose outgoing edge may be their component's lightest yet.
 
     Only items whose lists are used up are searched. What a search learns is put in the list.
     """

@@ -1,4 +1,8 @@
-"""Minimum spanning trees, by Prim's algorithm."""
+"""Minimum spanning trees, by Prim's algorithm.
+
+Prim, "Shortest connection networks and some generalizations", 1957. Each step takes the lightest
+edge that leaves the tree, which by the cut property is in a minimum spanning tree.
+"""
 
 from libc.math cimport INFINITY
 from libc.string cimport memmove

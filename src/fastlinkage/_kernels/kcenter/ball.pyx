@@ -1,4 +1,7 @@
-"""The smallest Euclidean ball around a set of points."""
+"""The smallest Euclidean ball around a set of points.
+
+It is found through the dual of Elzinga and Hearn, "The minimum covering sphere problem", 1972.
+"""
 
 from cython cimport floating
 from libc.math cimport INFINITY, fabs, hypot, sqrt

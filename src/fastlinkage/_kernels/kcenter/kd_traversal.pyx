@@ -1,4 +1,8 @@
-"""Gonzalez's traversal in a kd-tree, where a new centre visits only the leaves that it can win."""
+"""Gonzalez's traversal in a kd-tree, where a new centre visits only the leaves that it can win.
+
+Gonzalez, "Clustering to minimize the maximum intercluster distance", 1985. A centre can win no
+point of a node whose box is farther from it than the node's value.
+"""
 
 from libc.math cimport INFINITY
 

@@ -1,4 +1,8 @@
-"""The greatest rdist between two sets of points, in about linear time in low dimension."""
+"""The greatest reduced distance between two sets of points, by branch and bound.
+
+A point is dropped only if the far corner of the other set's box is no farther than the best pair
+so far. That takes about linear time in low dimension.
+"""
 
 from libc.math cimport INFINITY
 from libc.string cimport memcpy
@@ -101,29 +105,29 @@ cdef int narrow(Search* search, MemberList a, MemberList b) except -1 nogil:
     return compare_all(search, a, b)
 
 
-cdef void fit_box(Search* search, MemberList listed) noexcept nogil:
+cdef void fit_box(Search* search, MemberList members) noexcept nogil:
     cdef Index i, k, dimension = search.rdist.dimension
     cdef double low, high, x
     for k in range(dimension):
         low, high = INFINITY, -INFINITY
-        for i in range(listed.count):
-            x = point_of(search, listed.items[i])[k]
+        for i in range(members.count):
+            x = point_of(search, members.items[i])[k]
             low, high = min(low, x), max(high, x)
         search.box[k], search.box[dimension + k] = low, high
 
 
-cdef Index keep_far(const Search* search, MemberList listed) noexcept nogil:
+cdef Index keep_far(const Search* search, MemberList members) noexcept nogil:
     """Move to the front the points from which some of the box is farther than the best."""
     cdef Index i, item, kept = 0
-    for i in range(listed.count):
-        item = listed.items[i]
-        listed.items[i] = listed.items[kept]
-        listed.items[kept] = item
+    for i in range(members.count):
+        item = members.items[i]
+        members.items[i] = members.items[kept]
+        members.items[kept] = item
         kept += rdist_to_far_corner(search.rdist, point_of(search, item), search.box) > search.best
     return kept
 
 
-cdef Index keep_low(const Search* search, MemberList listed) noexcept nogil:
+cdef Index keep_low(const Search* search, MemberList members) noexcept nogil:
     """Move to the front the points in the lower half of their box: some, but never all."""
     cdef Index i, item, axis = 0, kept = 0, dimension = search.rdist.dimension
     cdef const double* box = search.box
@@ -131,9 +135,9 @@ cdef Index keep_low(const Search* search, MemberList listed) noexcept nogil:
         if box[dimension + i] - box[i] > box[dimension + axis] - box[axis]:
             axis = i
     cdef double middle = box[axis] + (box[dimension + axis] - box[axis]) / 2
-    for i in range(listed.count):
-        item = listed.items[i]
-        listed.items[i] = listed.items[kept]
-        listed.items[kept] = item
+    for i in range(members.count):
+        item = members.items[i]
+        members.items[i] = members.items[kept]
+        members.items[kept] = item
         kept += point_of(search, item)[axis] < middle
-    return kept if 0 < kept < listed.count else listed.count // 2
+    return kept if 0 < kept < members.count else members.count // 2

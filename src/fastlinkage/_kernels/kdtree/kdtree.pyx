@@ -1,4 +1,8 @@
-"""A kd-tree with full leaves, which packets of up to LEAF points walk together."""
+"""A kd-tree with full leaves, which packets of up to LEAF points walk together.
+
+Friedman, Bentley and Finkel, "An algorithm for finding best matches in logarithmic expected time",
+1977. A node's box always holds its points, so no point is nearer than its box.
+"""
 
 from libc.math cimport INFINITY, NAN
 from libc.stdint cimport uint64_t
@@ -48,7 +52,7 @@ cdef class KdTree:
 
     @property
     def rdist_power(self):
-        """A rdist is this power of a length."""
+        """A reduced distance is this power of a length."""
         return 2 if self.rdist.formula == SQEUCLIDEAN else 1
 
     def load(self, const Index[::1] rows, Index first, Index last):
@@ -295,7 +299,7 @@ cdef Index widest_axis(const double* points, Index count, Index dimension) noexc
 
 
 cdef double select(double* keys, Index count, Index rank, Index* n_below) noexcept nogil:
-    """The key of this rank, and how many keys are less. Reorders the keys."""
+    """Quickselect (Hoare, 1961): the key of this rank, and how many are less. Reorders the keys."""
     cdef Index start = 0, stop = count, below, k
     cdef uint64_t state = count
     cdef double[3] drawn

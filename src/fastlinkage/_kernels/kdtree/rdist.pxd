@@ -1,5 +1,5 @@
-# A rdist is a sum or a maximum over coordinates that a distance rises with: squared Euclidean,
-# cityblock or Chebyshev. The kd-tree works in rdists, so that it takes no roots.
+# A reduced distance, or rdist, as in scikit-learn's trees: a sum or a maximum over coordinates that
+# the distance rises with. It is squared Euclidean, cityblock or Chebyshev, and takes no root.
 
 from libc.math cimport INFINITY, M_PI, asin, fabs, sin, sqrt
 

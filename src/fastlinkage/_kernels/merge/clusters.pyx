@@ -1,4 +1,4 @@
-"""What the merge engines see of a clustering in progress."""
+"""What the merge loops see of a clustering in progress."""
 
 from libc.math cimport INFINITY
 

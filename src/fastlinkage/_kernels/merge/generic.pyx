@@ -1,4 +1,9 @@
-"""The priority-queue merge loop, valid for every method."""
+"""Müllner's generic algorithm, which serves every method.
+
+Müllner, "Modern hierarchical, agglomerative clustering algorithms", arXiv:1109.2378, 2011.
+A heap holds a lower bound on each cluster's least key. When the bound at the top is exact, its
+pair is a closest pair of all.
+"""
 
 from fastlinkage._kernels.base.heap cimport Entry, heapify, pop, sift_down
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
@@ -11,7 +16,7 @@ import numpy as np
 def merge_closest_pairs(Clusters clusters, Index n_left=1):
     """Merge the closest pair until `n_left` clusters remain, or no more can be merged.
 
-    Each pair is the business of its younger cluster, so a search need only look at older
+    Each pair is left to its younger cluster, so a search need only look at older
     ones, and a merge lowers no other cluster's key. A key whose neighbour has gone is still a
     lower bound, and is repaired only if it reaches the top.
     """

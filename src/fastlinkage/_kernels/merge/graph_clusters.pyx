@@ -1,4 +1,8 @@
-"""Clusters that may merge only along the edges of a graph."""
+"""Clusters that may merge only along the edges of a graph.
+
+Neighbour lists are merged smaller into larger, as in Dhulipala et al., "Hierarchical agglomerative
+graph clustering in nearly-linear time", 2021.
+"""
 
 from libc.float cimport DBL_EPSILON
 from libc.stdint cimport INT32_MAX

@@ -27,7 +27,7 @@ cdef struct Hub:
 
 
 cdef inline Hub* new_hub(Index room) except NULL nogil:
-    """An empty index, in one block that `free` releases."""
+    """An empty index, in one block that `deallocate` releases."""
     cdef Index n_slots = room + room // 2 + 1
     cdef Hub* hub = <Hub*>allocate(sizeof(Hub) + room * sizeof(Entry) + n_slots * sizeof(Slot))
     hub.heap = <Entry*>(hub + 1)

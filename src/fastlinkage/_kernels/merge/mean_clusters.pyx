@@ -1,4 +1,8 @@
-"""Clusters that sit in a kd-tree at their means."""
+"""Clusters that sit in a kd-tree at their means.
+
+A key never falls as the reduced distance between two means rises, or for average linkage has a
+lower bound that does not. So a search need only reach as far as its best key allows.
+"""
 
 from fastlinkage._kernels.base.lance_williams cimport (
     CENTROID, MEDIAN, WARD, Linkage, just_above, share_of,
@@ -69,8 +73,8 @@ cdef class MeanClusters(KdClusters):
 
     cdef double measure(self, Index cluster, Index other, double rdist, double limit,
                         void* scratch) except? -1 nogil:
-        # The heap can leave a pair to the younger. Were every cluster to name a growing hub,
-        # each merge would send them all searching again. Those of like size are not passed over,
+        # The generic algorithm can leave a pair to the younger cluster. Were all to name a growing
+        # hub, each merge would send them searching again. Those of like size are not passed over,
         # or a search along a line, which merges from one end, would cross all that has merged.
         if ((self.method == CENTROID or self.method == MEDIAN)
                 and self.states[other].formed_at > self.states[cluster].formed_at
@@ -158,7 +162,7 @@ cdef class AverageClusters(MeanClusters):
         return MeanClusters.absorb(self, kept, gone, key)
 
     cdef inline void scale_shares(self, Index cluster, double factor) noexcept nogil:
-        cdef MemberList listed = self.members.lists[cluster]
+        cdef MemberList members = self.members.lists[cluster]
         cdef Index k
-        for k in range(listed.count):
-            self.shares[listed.items[k]] *= factor
+        for k in range(members.count):
+            self.shares[members.items[k]] *= factor

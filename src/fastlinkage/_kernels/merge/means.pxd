@@ -55,7 +55,7 @@ cdef inline void move_mean(double* x, const double* y, double share,
     move_remainder(x, y, share, dimension)
     for k in range(dimension):
         step = x[dimension + k]
-        # Knuth's two-sum: `rounded` plus the remainder is exactly x[k] + step.
+        # TwoSum (Knuth, TAOCP vol. 2, 4.2.2): `rounded` plus the remainder is exactly x[k] + step.
         rounded = x[k] + step
         taken = rounded - x[k]
         x[dimension + k] = (x[k] - (rounded - taken)) + (step - taken)

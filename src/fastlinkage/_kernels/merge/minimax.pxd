@@ -25,7 +25,7 @@ cdef class MinimaxClusters(Clusters):
     cdef Members members
     cdef double triangle_factor
     # By item: at most its distance to the farthest of its cluster, and at least that to each
-    # member in a stretch of the listed.
+    # member in a stretch of that cluster's list.
     cdef double[::1] reaches
     cdef Index[:, ::1] stretches
     cdef Index[::1] best_centers
@@ -39,7 +39,7 @@ cdef class MinimaxClusters(Clusters):
     cdef void list_centers(self, Search* search) noexcept nogil
     cdef int consider(self, Search* search, Index rival) except -1 nogil
     cdef int offer(self, Search* search, Index rival, Index center, double key) except -1 nogil
-    cdef int stretch_out(self, Index center, MemberList listed, Neighbor* farthest, double limit,
+    cdef int stretch_out(self, Index center, MemberList members, Neighbor* farthest, double limit,
                          double* row) except -1 nogil
     cdef int complete_reach(self, Search* search, Index center, Neighbor* farthest) except -1 nogil
 

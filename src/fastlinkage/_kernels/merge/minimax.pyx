@@ -1,4 +1,8 @@
-"""Minimax linkage: the key of two clusters is the discrete radius of their union."""
+"""Minimax linkage: the key of two clusters is the discrete radius of their union.
+
+Bien and Tibshirani, "Hierarchical clustering with prototypes via minimax linkage", 2011. A cluster
+or a centre is passed over only if a lower bound on its key is above the best so far.
+"""
 
 from libc.math cimport INFINITY, nextafter
 
@@ -13,14 +17,14 @@ import numpy as np
 
 
 cdef class MinimaxClusters(Clusters):
-    """For the heap. A search tries only the cluster's own members as the centre of the union.
+    """For the generic algorithm. A search tries only the cluster's own members as the centre.
 
     The other side's search tries the rest, so the least key of all is a true one. Among equal
     keys, the pair with the least complete linkage goes first. The first item of each merged pair
     is the union's centre.
 
-    Two items within r of a third are within `triangle_factor` * r of each other: 2 in a metric, and
-    infinity in general. A subclass implements `list_rivals`.
+    Two items within r of a third are within `triangle_factor` * r of each other: 2 in a metric,
+    and infinity in general. A subclass implements `list_rivals`.
     """
 
     def __init__(self, Space space, double triangle_factor):
@@ -66,13 +70,13 @@ cdef class MinimaxClusters(Clusters):
         cdef Index k, n_kept = self.members.lists[kept].count
         self.merged_pairs[self.n_merges, 0] = self.best_centers[kept]
         self.members.unite(kept, gone)
-        cdef MemberList listed = self.members.lists[kept]
-        for k in range(listed.count):
-            self.reaches[listed.items[k]] = max(self.reaches[listed.items[k]], key)
-        for k in range(n_kept, listed.count):
-            self.stretches[listed.items[k], 0] += n_kept
-            self.stretches[listed.items[k], 1] += n_kept
-        return check_interrupt(listed.count)
+        cdef MemberList members = self.members.lists[kept]
+        for k in range(members.count):
+            self.reaches[members.items[k]] = max(self.reaches[members.items[k]], key)
+        for k in range(n_kept, members.count):
+            self.stretches[members.items[k], 0] += n_kept
+            self.stretches[members.items[k], 1] += n_kept
+        return check_interrupt(members.count)
 
     cdef int list_rivals(self, Search* search) except -1 nogil:
         """Consider one likely cluster, and list the others within `rival_radius`, with gaps."""
@@ -200,16 +204,16 @@ cdef class MinimaxClusters(Clusters):
         search.best, search.center, search.span = Neighbor(key, rival), center, span
         return 0
 
-    cdef int stretch_out(self, Index center, MemberList listed, Neighbor* farthest, double limit,
+    cdef int stretch_out(self, Index center, MemberList members, Neighbor* farthest, double limit,
                          double* row) except -1 nogil:
-        """Raise `farthest` to the listed's farthest item, or to some item beyond `limit`."""
+        """Raise `farthest` to the farthest of `members`, or to one beyond `limit`."""
         cdef Index first = 0, count, k
-        while first < listed.count and farthest.key <= limit:
-            count = min(listed.count - first, TILE_COLUMNS)
-            self.space.block(&center, 1, listed.items + first, count, row, count)
+        while first < members.count and farthest.key <= limit:
+            count = min(members.count - first, TILE_COLUMNS)
+            self.space.block(&center, 1, members.items + first, count, row, count)
             for k in range(count):
                 if row[k] > farthest.key:
-                    farthest[0] = Neighbor(row[k], listed.items[first + k])
+                    farthest[0] = Neighbor(row[k], members.items[first + k])
             first += count
         return 0
 

@@ -1,4 +1,6 @@
-"""Merging mutual nearest neighbours, in rounds or along chains.
+"""Reciprocal nearest neighbours, merged in rounds or found by the nearest-neighbour chain.
+
+Murtagh, "A survey of recent advances in hierarchical clustering algorithms", 1983.
 
 Both need a reducible method: no merge brings a cluster closer to another than its nearer part
 was. So the key from any earlier search is a lower bound on a cluster's distance to the rest,
@@ -51,7 +53,7 @@ def survivors(Clusters clusters, const Index[::1] live):
 
 
 def merge_chains(Clusters clusters, const Index[::1] live, Index n_left):
-    """Follow neighbours downhill from each of `live` in turn, until `n_left` clusters remain.
+    """Follow a chain from each of `live` in turn, until `n_left` clusters remain.
 
     This takes a few searches a merge on any data, where a round may yield a single merge. A
     chain that meets a cluster with no known neighbour is given up.

@@ -1,4 +1,4 @@
-"""Clusters with Lance-Williams rows."""
+"""Clusters that store their keys, and merge them by the Lance-Williams update."""
 
 from libc.stdint cimport INT64_MAX
 from libc.string cimport memmove

@@ -1,4 +1,8 @@
-"""Merge loops that break ties, and round, as SciPy's do, and so give its very merges."""
+"""Merge loops that break ties, and round, as SciPy's do, and so give its very merges.
+
+They are MST-linkage and the nearest-neighbour chain of Müllner, "Modern hierarchical, agglomerative
+clustering algorithms", arXiv:1109.2378, 2011.
+"""
 
 from libc.math cimport INFINITY, nextafter, sqrt
 from libc.stdint cimport INT64_MAX

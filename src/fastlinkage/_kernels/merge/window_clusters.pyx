@@ -22,8 +22,8 @@ cdef class WindowClusters(Clusters):
     """A cluster inside the window has its keys to all the others, and two of those can merge.
 
     A cluster outside has only a lower bound on its least key: at first its `floors`, and later
-    the last key that it had. The heap stops when it comes to such a cluster, or to one that is
-    nearest to such a cluster, and the caller then moves the window.
+    the last key that it had. The generic algorithm stops when it comes to such a cluster, or to
+    one that is nearest to such a cluster, and the caller then moves the window.
     """
 
     cdef double[:, ::1] rows

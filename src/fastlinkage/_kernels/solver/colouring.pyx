@@ -1,4 +1,8 @@
-"""Colouring a graph exactly, by backtracking."""
+"""Colouring a graph exactly, by backtracking in DSATUR's order.
+
+Brélaz, "New methods to color the vertices of a graph", 1979. Every colouring is tried, up to a
+renaming of the colours, so a search that fails proves that there is none.
+"""
 
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport Index

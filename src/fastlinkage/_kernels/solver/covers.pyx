@@ -44,7 +44,10 @@ def maximal_sets(const uint64_t[:, ::1] sets):
 
 
 cdef class CoverSearch:
-    """Swaps one chosen set at a time. An element weighs more for each step it stays uncovered."""
+    """Local search with element weights, which swaps one chosen set at a time.
+
+    An element weighs more for each step that it stays uncovered.
+    """
 
     cdef const uint64_t[:, ::1] sets
     cdef Index k

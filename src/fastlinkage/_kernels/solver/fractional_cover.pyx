@@ -1,4 +1,8 @@
-"""A lower bound on the number of sets in a cover, from weights on the elements."""
+"""A lower bound on the number of sets in a cover, from the dual of its linear relaxation.
+
+If no set holds a weight of more than one, a cover has at least as many sets as the elements have
+weight. That holds for any weights, so the bound is sound however far the iteration has come.
+"""
 
 from libc.stdint cimport int32_t, uint64_t
 
@@ -17,8 +21,8 @@ cdef double BALANCE = 2  # of the shares' steps against the weights'
 cdef class FractionalCover:
     """Shares of the sets that cover each element once, and weights of which no set holds over one.
 
-    Both are improved in place by primal-dual hybrid gradient steps with Halpern's averaging.
-    Every element must be in some set.
+    Both are improved in place by primal-dual hybrid gradient steps (Chambolle and Pock, 2011)
+    with Halpern's averaging (1967). Every element must be in some set.
     """
 
     cdef Index[::1] starts
