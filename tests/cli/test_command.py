@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -13,26 +14,9 @@ import pytest
 from sklearn.preprocessing import scale
 
 import fastlinkage as fl
-from fastlinkage.cli import main
 
 WINE = str(Path(__file__).parents[2] / "examples" / "wine.csv")
 LINE = "name,x\na,0\nb,1\nc,3\nd,7\n"
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run the command in an empty folder. Gives its status, output and messages."""
-    monkeypatch.chdir(tmp_path)
-
-    def run(command, text=LINE):
-        monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(text.encode())))
-        try:
-            status = main([WINE if word == "WINE" else word for word in command.split()])
-        except SystemExit as stop:
-            status = stop.code
-        return status, *capsys.readouterr()
-
-    return run
 
 
 def test_cluster_gives_the_librarys_labels_and_certificate(run):
@@ -78,6 +62,35 @@ def test_places_are_read_as_degrees(run):
     assert pd.read_csv(io.StringIO(out)).height[0] == pytest.approx(np.pi / 2)
 
 
+@pytest.mark.parametrize(
+    ("limit", "degree"), [("150km", 111.195), ("90mi", 69.0933), ("150000m", 111195)]
+)
+def test_distances_come_back_in_the_unit_given(run, limit, degree):
+    def facts(command):
+        text = "place,longitude,latitude\na,100,0\nb,101,0\nc,110,0\n"
+        return json.loads(run(f"{command} {limit} --metric haversine --json", text)[1])
+
+    assert facts("centers - --radius")["distances"] == pytest.approx([0, degree, 0], rel=1e-5)
+    clusters = facts("cluster - --plot a.svg --plot-costs b.svg --threshold")
+    assert (clusters["labels"], clusters["cost"]) == ([0, 0, 1], pytest.approx(degree, rel=1e-5))
+    assert facts("tree - --threshold")["linkage"][1][2] == pytest.approx(10 * degree, rel=1e-5)
+
+
+def test_quiet_keeps_the_notes_and_computes_no_certificate(run, monkeypatch):
+    monkeypatch.setattr(fl, "certify", pytest.fail)
+    for command in ("cluster", "centers"):
+        status, _, notes = run(f"{command} - -k 2 -q --names name", LINE.replace("b", "a"))
+        assert (status, notes.count("\n")) == (0, 1)
+        assert "stand for more than one row, such as 'a'" in notes
+
+
+def test_the_summary_of_a_matrix_shows_its_range(run):
+    assert (
+        "a distance matrix, from 1 to 2.5"
+        in run("tree -", ",a,b,c\na,0,0,0\nb,1,0,0\nc,2,2.5,0\n")[2]
+    )
+
+
 def test_standardizing_a_constant_column_and_a_huge_one(run):
     out = run("tree - --standardize", "a,b\n0.1,1e300\n0.1,-1e300\n0.1,0\n")[1]
     np.testing.assert_allclose(pd.read_csv(io.StringIO(out)).height, [1.5**0.5, 6**0.5])
@@ -103,14 +116,14 @@ def test_the_suffix_sets_the_format(run, arguments, start):
 
 
 def test_names_stay_text(run):
-    names = ["007", "=1+1", "@SUM(A1)", "-5", "+x", 'a "b", c', "\x1b[0m", "#N/A"]
+    names = ["007", "=1+1", "@SUM(A1)", "-5", "+x", 'a "b", c', "well_x0041_b", "#N/A"]
     text = pd.DataFrame({"name": names, "x": np.arange(8) / 2}).to_csv(index=False)
     written = [row[0] for row in csv.reader(io.StringIO(run("cluster - -k 2", text)[1]))]
     assert written[1:] == ["007", "'=1+1", "'@SUM(A1)", "-5", "'+x", *names[5:]]
     assert json.loads(run("cluster - -k 2 --json", text)[1])["names"] == names
     run("cluster - -k 2 -o out.xlsx", text)
     cells = openpyxl.load_workbook("out.xlsx").active["A"][1:]
-    assert [cell.value for cell in cells[:6]] == names[:6]
+    assert [cell.value for cell in cells] == names
     assert {cell.data_type for cell in cells} == {"s"}
 
 
@@ -128,10 +141,13 @@ def test_names_stay_text(run):
         ("tree - --metric closeness", LINE, "metric must be one of"),
         ("tree - --metric cosine", LINE, "('a') is all zeros"),
         ("tree - --metric cityblock --method ward", LINE, "use --metric euclidean"),
-        ("tree - --metric haversine", "lon,lat\n120,10\n3,4\n", "latitude and then longitude"),
+        ("tree - --metric haversine", "x,y\n120,10\n3,4\n", "latitude and then longitude"),
         ("tree -", "0,1.5\n1.5,0\n", "pass --metric precomputed"),
         ("tree - --standardize", ",a,b\na,0,1\nb,1,0\n", "--standardize does not apply"),
         ("tree -", ",a,b\na,1,0.5\nb,0.5,1\n", "similarities"),
+        ("cluster - --threshold 5km", LINE, "needs --metric haversine"),
+        ("cluster - -k 2 -o out.xlsx", LINE.replace("b", "b\uffff"), "cannot hold the name"),
+        ("cluster - -k 2 -o out.xlsx", LINE.replace("b", "\x1b[0m"), "cannot hold the name"),
         ("centers - -k 2 --start z", LINE, "--start must name one row"),
     ],
 )
@@ -155,6 +171,44 @@ def test_a_full_disk_leaves_the_old_files(run, monkeypatch):
     assert "out.csv: No space left" in error
 
 
+FULL = "resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))"
+CLOSED = "os.close(1); sys.stdout = None"  # as Python starts under >&-
+
+
+@pytest.mark.parametrize(
+    ("options", "unbuffered", "setup"),
+    [([], "1", FULL), ([], "", FULL), (["-o", "out.xlsx"], "", FULL), ([], "", CLOSED)],
+    ids=["full, unbuffered", "full", "workbook", "closed"],
+)
+def test_output_that_cannot_be_written_is_one_line_of_error(tmp_path, options, unbuffered, setup):
+    # The limit is set after the import, which in an editable install writes to its build folder.
+    code = f"import os, resource, sys, fastlinkage.cli as cli; {setup}; sys.exit(cli.main())"
+    with open(tmp_path / "stdout", "wb") as stdout:
+        result = subprocess.run(
+            [sys.executable, "-c", code, "centers", "-", "-k", "2", "--assign", *options],
+            input="".join(f"{k / 2}\n" for k in range(2000)),
+            env={**os.environ, "PYTHONUNBUFFERED": unbuffered},
+            stdout=stdout,
+            stderr=subprocess.PIPE,
+            cwd=tmp_path,
+            text=True,
+        )
+    assert (result.returncode, result.stderr.count("\n")) == (1, 1), result.stderr
+    assert result.stderr.startswith("fastlinkage: error:")
+    assert os.listdir(tmp_path) == ["stdout"]
+
+
+def test_named_pipes_are_read_and_written(run):
+    os.mkfifo("in.csv")
+    os.mkfifo("out.csv")
+    with ThreadPoolExecutor(2) as pool:
+        pool.submit(Path("in.csv").write_text, LINE)
+        written = pool.submit(Path("out.csv").read_text)
+        assert run("cluster in.csv -k 2 -o out.csv")[0] == 0
+    assert written.result() == "name,cluster\na,0\nb,0\nc,0\nd,1\n"
+    assert Path("out.csv").is_fifo()
+
+
 def test_progress_goes_to_standard_error(run):
     _, out, error = run("cluster WINE -k 3 --progress -q")
     assert "merging" in error
@@ -169,3 +223,6 @@ def test_names_survive_an_ascii_locale():
         capture_output=True,
     )
     assert (result.returncode, result.stdout.decode()) == (0, "name,cluster\nZoë,0\n東京,0\n")
+
+
+# "pass --metric precomputed"

@@ -5,11 +5,11 @@ import io
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 
-from fastlinkage.cli._numbers import number
-from fastlinkage.cli._parser import parse
-from fastlinkage.cli._reader import read
+from fastlinkage.cli import _delimited
+from fastlinkage.cli._numbers import numbers
 
 CLEAN = "shop,size,sales\nAda,1.5,1200\nBo,2.25,950\nCy,4,31000\nDi,3.5,70\n"
 NAMES, VALUES = ["Ada", "Bo", "Cy", "Di"], [[1.5, 1200], [2.25, 950], [4, 31000], [3.5, 70]]
@@ -17,14 +17,15 @@ SEMICOLONS = CLEAN.replace(",", ";").replace(".", ",")
 D = [[0, 1, 2], [1, 0, 2.5], [2, 2.5, 0]]
 
 
-@pytest.fixture
-def load(tmp_path):
-    def load(content, *arguments, name="table.csv"):
-        if content is not None:
-            (tmp_path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return read(parse(["tree", str(tmp_path / name), *arguments]))
+@pytest.fixture(autouse=True, params=["Arrow", "ragged"])
+def parser(request, monkeypatch):
+    """Both ways of parsing the body must give the same table."""
 
-    return load
+    def refuse(*arguments):
+        raise _delimited._Irregular
+
+    if request.param == "ragged":
+        monkeypatch.setattr(_delimited, "_parse_rectangle", refuse)
 
 
 SAME_TABLE = {
@@ -51,6 +52,17 @@ SAME_TABLE = {
     "no header": CLEAN.partition("\n")[2],
     "no title for the names": CLEAN.replace("shop,", ""),
     "a number as a title": CLEAN.replace("shop", "").replace("size", "0"),
+    "a total above": CLEAN.replace("Ada", "Total,11.25,33220\nAda"),
+    "a rounded mean, and a sum": CLEAN + "Mean,2.8,8305\nSum,,33220\n",
+    "quotes after spaces": CLEAN.replace("\nBo", '\n "Bo"'),
+    "a fence": f"```csv\n{CLEAN}```\n",
+    "semicolons in a text": CLEAN.replace("0\n", "0,1;2;3;4;5\n").replace("sales", "sales,tags"),
+    "the same, and no header": CLEAN.partition("\n")[2].replace("0\n", "0,1;2;3;4;5\n"),
+    "a text that is mostly absent": CLEAN.replace("sales", "sales,note").replace("950", "950,shut"),
+    "a line break in quotes": CLEAN.replace("0\n", '0,"one, 2, 3\n\nfour"\n').replace(
+        "sales", "sales,note"
+    ),
+    "a long cell": CLEAN.replace("0\n", f"0,{'x' * 300_000}\n").replace("sales", "sales,note"),
     "row numbers": pd.read_csv(io.StringIO(CLEAN)).to_csv(),
     "identifiers": pd.read_csv(io.StringIO(CLEAN)).assign(ShopID=[7, 3, 9, 4]).to_csv(index=False),
     "dates": pd.read_csv(io.StringIO(CLEAN)).assign(day="2024-03-01").to_csv(index=False),
@@ -76,6 +88,9 @@ def test_the_same_table(load, form):
         (CLEAN.replace("2.25", '"2,25"'), "line 3.* decimal mark"),
         (CLEAN.replace("2.25", "2,25"), "line 3 has 4 cells"),
         (CLEAN.replace("Bo", '"Bo'), "line 3 opens a quote"),
+        (CLEAN.replace("Bo", '"Bo').replace("Cy", '"Cy'), "line 3 opens a quote"),
+        (CLEAN.replace("Bo", '"').replace("Cy", '"'), "line 3 opens a quote"),
+        (CLEAN.encode("utf-16"), "line 1 is not UTF-8.*--encoding utf-16"),
         (CLEAN.replace("Bo", "Bö").encode("cp1252"), "line 3 is not UTF-8.*--encoding"),
         ("x\n1,5\n2,5\n3,5\n", "line 2 has 2 cells"),
         ("a;b\n1.234;5\n2;6\n", "could be 1.234 or 1234: pass --decimal"),
@@ -107,7 +122,7 @@ def test_options_settle_what_is_ambiguous(load):
     [("\u22121.5", -1.5), ("(1,234.5)", -1234.5), ("-$3", -3), ("12.5%", 0.125), ("1'000", 1000)],
 )
 def test_spellings_of_numbers(cell, value):
-    assert number(cell, ".") == value
+    assert numbers(pa.array([cell]), ".") == [value]
 
 
 def test_what_is_left_out_is_reported(load):
@@ -117,6 +132,66 @@ def test_what_is_left_out_is_reported(load):
     source = load("patient,x\n812,1.5\n377,2\n590,1\n101,7\n455,3\n")
     assert "patient is used, but may be an identifier" in source.notes[0]
     assert "skipped line 1" in load(SAME_TABLE["title"]).notes[0]
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("name,x\na,1\nb,2\nTotal,7\n", [[1], [2], [7]]),
+        ("NO,NO2\n12,30\n7,41\n9,22\n", [[12, 30], [7, 41], [9, 22]]),
+        ("x,y\n1,9\n2,3\n3,7\n", [[1, 9], [2, 3], [3, 7]]),
+        ("name,rank,y\na,1,9\nb,2,3\nc,3,7\n", [[1, 9], [2, 3], [3, 7]]),
+        ("#1,5,3\n#2,4,4\n#3,1,9\n", [[5, 3], [4, 4], [1, 9]]),
+    ],
+)
+def test_a_guess_drops_nothing(load, text, values):
+    assert load(text).values.tolist() == values
+
+
+def test_numbers_that_are_left_out_get_a_note(load):
+    notes = load("name,x,store_id,mass\na,1,7,3 kg\nb,2.5,7,4 kg\n").notes
+    assert [note.split()[0] for note in notes] == ["store_id", "mass"]
+
+
+def test_what_lies_between_the_head_and_the_tail(load):
+    lines = [f"r{k},{k / 4},{k % 7}\n" for k in range(30_000)]
+
+    def with_line(line):
+        return load("".join(["name,x,y\n", *lines[:20_000], line, *lines[20_000:]]))
+
+    assert with_line(",,\n").size == 30_000
+    assert with_line('odd,"1,000.5",$3\n').values[20_000].tolist() == [1000.5, 3]
+    for line, message in [
+        ("odd,1,x\n", ", column 'y' holds 'x'"),
+        ("odd,,1\n", ", column 'x' is empty"),
+        ("odd,1,2,3\n", " has 4 cells"),
+        ('"odd,1,2\n', " opens a quote"),
+    ]:
+        with pytest.raises(ValueError, match=f"line 20003{message}"):
+            with_line("\n" + line)
+
+
+def test_the_original_table_keeps_its_spelling(load):
+    table = load("Shops\n\nzip,x,note\n00501,1.50,a\n00544,2e0,\n").sheet.original()
+    assert table.to_pydict() == {"zip": ["00501", "00544"], "x": ["1.50", "2e0"], "note": ["a", ""]}
+
+
+@pytest.mark.parametrize(
+    ("part", "count", "message"),
+    [
+        ("1,", 600_000, "500,000 columns"),
+        ("x", 10_000_001, "cell past"),
+        ("1.5,", 6_000_000, "20,000,000"),
+    ],
+)
+def test_limits(load, part, count, message):
+    with pytest.raises(ValueError, match=f"line 1 .*{message}"):
+        load(part * count)
+
+
+def test_strict_phylip_names_that_end_in_numbers(load):
+    source = load("3\nStrain 1  \nStrain 2  1\nStrain 3  2 2.5\n")
+    assert (list(source.names), source.values.tolist()) == ([f"Strain {k}" for k in "123"], D)
 
 
 def test_choosing_columns(load):
@@ -141,6 +216,10 @@ def test_choosing_columns(load):
         "d,b c,a,\n2,1,0,a\n2.5,0,1,b c\n0,2.5,2,d\n",
         "  3\na         0 1 2\nb c       1 0\n  2.5\nd         2 2.5 0\n",
         "3\r\na\r\nb c       1\r\nd         2\t2.5",
+        ",a,b c,d\na,NA,1,2\nb c,1,NA,2.5\nd,2,2.5,NA\n",
+        ",a,b c,d\na\nb c,1\nd,2,2.5\n",
+        "3\na\nb c\t1\nd\t2\t2.5\n",
+        "3\na 0 1 2\nb c 1 0 2.5\nd 2 2.5 0\n",
         "3\na         1 2\nb c       2.5\nd\n",
     ],
 )

@@ -50,6 +50,18 @@ FILES = [
     "3\nape\nbig cat   1.0\ndog       2.0\n 2.5\n",
     "  3\na 0 1 2\nb 1 0 3\nc 2 3 0\n",
     "1\n2\n4\n",
+    "left,right,distance\na,b,1\na,c,2\nb,c,2.5\nc,d,4\n",
+    "a a 1\na b 0.5\nb a 0.5\nb b 1\nb c 0.25\n",
+    "0 1 0.5\n0 2 1\n0 3 2\n1 2 4\n1 3 1\n2 3 3\n",
+    "a,b,c\n1,0.5,0.25\n0.5,1,0.75\n0.25,0.75,1\n",
+    "1\n2\t3\n4\t5\t6\n",
+    "3\na\nb\t99\nc\tNA\t80\n",
+    'name,x,note\na,1.5,"two\nlines"\nb,2,\nc,4,"say ""no"" twice"\n',
+    '{"id": "a", "v": [1, 2.5], "n": 1}\n{"id": "b", "v": [3, 4], "n": 2}\n',
+    "%%MatrixMarket matrix coordinate real general\n3 3 3\n1 2 1\n1 3 2\n2 3 4\n",
+    "#FPS1\n#num_bits=10\n0102\ta\n0302\tb\n0401\tc\n",
+    "#1.2\n2\t2\nName\tDescription\ts\tt\na\tna\t1\t2\nb\tna\t3\t5\n",
+    "2 2\na 1 2\nb 3 5\n",
 ]
 FRAGMENTS = [
     *",;\t| \n\r\"'#-.%()e0$`\0\x0c\x1c\x85\u00a0\u2028\ufeff\u00b2\u0663\uff11\u2212",
@@ -59,6 +71,13 @@ OPTIONS = [
     ["--header"],
     ["--no-header"],
     ["--standardize"],
+    ["--similarity"],
+    ["--similarity", "100"],
+    ["--symmetrize"],
+    ["--pairs"],
+    ["--pairs", "1-3"],
+    ["--json"],
+    *(["--missing", how] for how in ("ignore", "inf", "3")),
     *(["--delimiter", mark] for mark in ',; "\n'),
     *(["--decimal", mark] for mark in ".,"),
     *(["--columns", text] for text in ("1", "2-3", "3-2", "0", "a,b", "", "\u00b2", "size")),
@@ -66,7 +85,12 @@ OPTIONS = [
     *(["--metric", name] for name in ("precomputed", "cosine", "haversine")),
     *(["--encoding", name] for name in ("utf-16", "cp1252")),
 ]
-COMMANDS = [["tree"], ["cluster", "-k", "2"], ["cluster", "--threshold", "2"]]
+COMMANDS = [
+    ["tree"],
+    ["centers", "-k", "2"],
+    ["cluster", "-k", "2"],
+    ["cluster", "--threshold", "2"],
+]
 
 
 def is_tree(Z):
@@ -131,7 +155,7 @@ def fuzz_file(seed, folder):
 
 def is_deliberate(error):
     """Whether the package raised this ValueError itself, and not by passing another's on."""
-    if type(error.__cause__) is ValueError and str(error).endswith(str(error.__cause__)):
+    if isinstance(error.__cause__, ValueError) and str(error).endswith(str(error.__cause__)):
         return is_deliberate(error.__cause__)
     origin = traceback.extract_tb(error.__traceback__)[-1]
     is_ours = Path(fl.__file__).parent in Path(origin.filename).parents

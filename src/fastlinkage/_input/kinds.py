@@ -151,7 +151,7 @@ def as_symmetric(values: Numbers) -> Remedy:
     return Remedy(
         "To average the two directions",
         'pass X / 2 + X.T / 2 with metric="precomputed"',
-        "give each pair its mean in the file",
+        "pass --symmetrize",
     )
 
 

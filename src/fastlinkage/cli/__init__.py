@@ -1,11 +1,10 @@
 """The `fastlinkage` command."""
 
-import os
 import re
-import sys
 from collections.abc import Sequence
 
-from fastlinkage.cli._commands import run
+from fastlinkage._util.errors import InputError
+from fastlinkage.cli._output import report
 from fastlinkage.cli._parser import parse
 
 __all__ = ["main"]
@@ -20,22 +19,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
         What follows the command's name. The default is this process's own.
     """
     try:
-        run(parse(arguments))
+        options = parse(arguments)
+        # Only now, so that --help does not wait for PyArrow.
+        from fastlinkage.cli._commands import run
+
+        run(options)
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:
-        # The reader has had enough. Python would complain again when it flushes at exit.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # the reader has had enough
         return 141
     except OSError as error:
         return _fail(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except InputError as error:
+        return _fail(error.for_command())
     except (ValueError, MemoryError, ModuleNotFoundError) as error:
         # The library speaks of its arguments.
         message = re.sub(r'\b(metric|method)="(\w+)"', r"--\1 \2", str(error))
-        return _fail(re.sub("^X ", "the input ", message))
+        return _fail(re.sub("^X ", "the input ", message).replace("n_jobs=", "--jobs "))
     return 0
 
 
 def _fail(message: str) -> int:
-    print("fastlinkage: error:", *(message or "out of memory").splitlines(), file=sys.stderr)
+    report(" ".join(["fastlinkage: error:", *(message or "out of memory").splitlines()]))
     return 1

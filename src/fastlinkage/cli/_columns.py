@@ -6,122 +6,219 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow.compute as pc
 
-from fastlinkage._util.types import Reals
+from fastlinkage._util.sampling import evenly_spaced
+from fastlinkage._util.types import Numbers
 from fastlinkage.cli import _numbers
-from fastlinkage.cli._sheet import Column, Sheet, Source, numbered
+from fastlinkage.cli._sheet import EMPTY, IDENTIFIER, ROW_NUMBERS, TEXT, Column, Sheet, Source
 
 _SAMPLE_ROWS = 200
 _IDENTIFIER_TITLE = re.compile(
-    r"(.* )?(id|identifier|uuid|code|zip|zipcode|postcode|sku)|id .*|#|no|nr|number|key|name"
-    r"|row ?(names?|no|number)?|index|idx|index level \d+|unnamed \d+"
+    r"(.* )?(id|identifier|uuid|code|zip|zipcode|postcode|sku)|id .*|key|name"
+    r"|row ?(names?|no|number)?|index level \d+|unnamed \d+"
 )
-TEXT, EMPTY, IDENTIFIER, ROW_NUMBERS = "text", "empty", "an identifier", "row numbers"
+# These are measures too, as NO is beside NO2, so the values must count the rows.
+_COUNTER_TITLE = re.compile(r"#|n|no|nr|num|number|index|idx|(s|sl|sr|serial) ?(no|number)|")
+_TOTAL = r"(?i:((grand )?totals?|sum|mean|average):?)"
+_MEASURE = re.compile(r"[<>~≈≤≥]? ?-?[.,]?\d[\d.,]* ?\D{0,8}")
 
 
 def choose_features(sheet: Sheet, options: Namespace) -> Source:
+    sheet = _without_totals(sheet)
     name_column = None if options.names is None else _only(sheet, options.names)
     others = [column for column in sheet.columns if column is not name_column]
-    reasons = {column.place: _reason_to_leave(sheet, column) for column in others}
-    notes = list(sheet.notes)
+    reasons = {column: reason_to_leave(sheet, column) for column in others}
+    vectors = list(dict.fromkeys(column.vector for column in others if column.vector))
     if options.columns is not None:
-        used = _chosen(sheet, options.columns)
-    elif _is_bare_matrix(sheet, options):
-        used = sheet.columns
+        used = chosen(sheet, options.columns)
+    elif len(vectors) > 1:
+        remedies = " or ".join(f"--columns {vector}" for vector in vectors)
+        raise ValueError(f"it has {len(vectors)} columns of vectors: pass {remedies}")
+    elif vectors:
+        used = [column for column in others if column.vector]
+    elif _is_bare_matrix(sheet, others, options):
+        used = others
     else:
-        used = [column for column in others if reasons[column.place] is None]
-        notes += [
-            f"{column.label} is used, but may be an identifier: if so, pass --names or --columns"
-            for column in used
-            if len(used) > 1 and _may_be_identifier(sheet, column)
-        ]
-    places = {column.place for column in used}
-    unused = [column for column in others if column.place not in places]
+        used = [column for column in others if reasons[column] is None]
+        if len(used) > 1:
+            _question_identifiers(sheet, used, name_column is None)
+    unused = sorted(set(others) - set(used), key=lambda column: column.place)
     if not used:
-        found = ", ".join(f"{column.label}: {reasons[column.place]}" for column in unused[:6])
+        found = ", ".join(f"{column.label}: {reasons[column]}" for column in unused[:6])
         raise ValueError(
             f"no column holds features ({found}). Check --delimiter, or choose with --columns"
         )
-    name_column = name_column or _names_among(sheet, unused, reasons)
-    values = read_numbers(sheet, used, options.decimal)
-    names = numbered(len(values)) if name_column is None else name_column.texts()
-    if options.metric == "precomputed" and name_column is None and len(used) == len(values):
-        names = [column.title or name for column, name in zip(used, names, strict=True)]
+    name_column = name_column or _names_among(sheet, {c: reasons[c] for c in unused})
+    left_out = {c: reasons[c] or "not chosen" for c in unused if c is not name_column}
+    if options.columns is None:
+        sheet.notes += [
+            f"{column.label} is left out, as {reason}: --columns can choose it"
+            for column, reason in left_out.items()
+            if reason == IDENTIFIER or (reason == TEXT and _may_be_measure(column))
+        ]
+    labels = None if name_column is None else name_column.cells
     return Source(
-        values,
-        names,
-        None if options.metric == "precomputed" else [column.label for column in used],
+        read_numbers(sheet, used, options.decimal, allow_gaps=options.has_distances),
+        sheet.size,
+        labels,
+        [column.label for column in used],
         None if name_column is None else name_column.label,
-        {c.label: reasons[c.place] or "not chosen" for c in unused if c is not name_column},
-        notes,
+        {column.vector or column.label: reason for column, reason in left_out.items()},
+        sheet.notes,
+        sheet,
     )
 
 
-def _is_bare_matrix(sheet: Sheet, options: Namespace) -> bool:
-    """Whether every column may hold distances, even one that reads 0, 1, 2 and so on."""
-    if len(sheet.columns) != len(sheet.lines):
-        return False
-    top = [column.texts()[0] for column in sheet.columns]
-    across, down = (_numbers.numbers(cells, ".") for cells in (top, sheet.columns[0].texts()))
-    return options.metric == "precomputed" or np.array_equal(across, down)
+def _sample(column: Column) -> list[str]:
+    """Some of the cells that are present, from all down the column."""
+    cells = column.cells
+    sample = cells.take(evenly_spaced(min(len(cells), _SAMPLE_ROWS), len(cells))).to_pylist()
+    present = [cell for cell in sample if not _numbers.is_missing(cell)]
+    return present or cells.filter(~_numbers.are_missing(cells))[:_SAMPLE_ROWS].to_pylist()
 
 
-def _reason_to_leave(sheet: Sheet, column: Column) -> str | None:
+def _rough_values(sheet: Sheet, column: Column) -> Numbers:
+    """Its numbers under the likeliest decimal mark, with NaN for what is none."""
     if column.values is not None:
-        return None
-    cells = column.cells
-    is_plain = _numbers.plain_numbers(cells[:_SAMPLE_ROWS]) is not None
-    if not is_plain:
-        present = [cell for cell in cells if not _numbers.is_missing(cell)]
-        if not present:
-            return EMPTY
-        cells = present
-        if not _numbers.is_mostly_numbers(present[:: 1 + len(present) // _SAMPLE_ROWS]):
-            return TEXT
-    whole = [cell.removesuffix(".0") for cell in cells]
-    if len(sheet.columns) == 1 or any("." in cell or "," in cell for cell in whole):
-        return None
-    is_first = column is sheet.columns[0]
-    may_count = len(whole) > 2 and re.fullmatch(r"\d{1,18}" if is_first else "[01]", whole[0])
-    if may_count and all(cell == str(k) for k, cell in enumerate(whole, int(whole[0]))):
-        return ROW_NUMBERS
-    is_titled_so = _IDENTIFIER_TITLE.fullmatch(_words(column.title or ""))
-    is_index = is_first and column.title == ""
-    has_zeros = any(cell[0] == "0" and cell[1:].isdecimal() for cell in whole if cell)
-    return IDENTIFIER if is_titled_so or is_index or has_zeros else None
+        return column.values
+    return _numbers.numbers(column.cells, sheet.decimal or ".")
 
 
-def _may_be_identifier(sheet: Sheet, column: Column) -> bool:
-    cells = column.cells
-    if len(cells) < 5 or not all(map(str.isdecimal, cells)) or len(set(cells)) < len(cells):
+def _without_totals(sheet: Sheet) -> Sheet:
+    """Skip a first or last row that is titled as a total, if it is the sum or mean of the rest."""
+    texts = [column for column in sheet.columns[:_SAMPLE_ROWS] if column.values is None][:3]
+
+    def title(row: int) -> str | None:
+        cells = (column.cells[row].as_py() for column in texts)
+        return next((cell for cell in cells if re.fullmatch(_TOTAL, cell)), None)
+
+    if sheet.size < 3 or sheet.is_typed:
+        return sheet
+    first, last = int(bool(title(0))), sheet.size
+    while last > max(first + 2, sheet.size - 3) and title(last - 1):
+        last -= 1
+    rows = [*range(first), *range(last, sheet.size)]
+    if not rows:
+        return sheet
+    values = np.column_stack([_rough_values(sheet, column) for column in sheet.columns])
+    if all(_is_total(values[row], values[first:last]) for row in rows):
+        sheet.notes += [f"skipped {sheet.where(row)}, a total: {title(row)!r}" for row in rows]
+        return sheet.sliced(first, last)
+    sheet.notes.append(
+        f"{sheet.where(rows[-1])} is named {title(rows[-1])!r}, but is not the sum or the mean "
+        "of the other rows, so it is clustered with them"
+    )
+    return sheet
+
+
+@np.errstate(all="ignore")
+def _is_total(totals: Numbers, values: Numbers) -> bool:
+    def rounding(numbers: Numbers) -> Numbers:
+        """Half a unit in the last decimal place of each column."""
+        fits = [(np.round(numbers, k) == numbers).all(axis=0) for k in range(7)]
+        return np.asarray(np.select(fits, [0.5 / 10**k for k in range(7)], 0))
+
+    sums, means = np.nansum(values, axis=0), np.nansum(values, axis=0) / len(values)
+    slack = rounding(totals[None]) + 1e-9 * abs(totals)
+    # A sum is taken before its terms are rounded for show. Counts are exact.
+    shown = rounding(np.nan_to_num(values)) % 0.5 * len(values) ** 0.5
+    fits = (abs(totals - sums) <= slack + shown, abs(totals - means) <= slack)
+    telling = np.isfinite(totals) & ((totals != 0) | (sums != 0))
+    return any(2 * (fit & telling).sum() > telling.sum() for fit in fits)
+
+
+def _is_bare_matrix(sheet: Sheet, columns: list[Column], options: Namespace) -> bool:
+    """Whether every column may hold distances, even one that reads 0, 1, 2 and so on."""
+    if len(columns) != sheet.size or reason_to_leave(sheet, columns[0]) == TEXT:
         return False
-    lengths = set(map(len, cells))
-    return column is sheet.columns[0] or (len(lengths) == 1 and min(lengths) > 4)
+    across = [_rough_values(sheet, column)[0] for column in columns]
+    down = _rough_values(sheet, columns[0])
+    return options.has_distances or np.array_equal(across, down) or not np.any(across)
 
 
-def _words(title: str) -> str:
+def reason_to_leave(sheet: Sheet, column: Column) -> str | None:
+    if column.reason or column.vector:
+        return column.reason
+    if column.values is None:
+        if not (sample := _sample(column)):
+            return EMPTY
+        if not _numbers.is_mostly_numbers(sample):
+            return TEXT
+        if len(sheet.columns) > 1 and _numbers.matching(column.cells, r"0\d+").any():
+            return IDENTIFIER
+    title, is_first = words(column.title or ""), column is sheet.columns[0]
+    is_index = (is_first and column.title == "") or _IDENTIFIER_TITLE.fullmatch(title)
+    may_count = column.title is not None and _COUNTER_TITLE.fullmatch(title)
+    if len(sheet.columns) == 1 or not (is_index or may_count):
+        return None
+    values = _rough_values(sheet, column)
+    if _counts(values):
+        return ROW_NUMBERS
+    return (
+        IDENTIFIER
+        if is_index and not (np.nan_to_num(values, posinf=0, neginf=0) % 1).any()
+        else None
+    )
+
+
+def _counts(values: Numbers) -> bool:
+    if len(values) < 3 or not float(values[0]).is_integer():
+        return False
+    return all(
+        np.array_equal(part, float(values[0]) + np.arange(len(part)))
+        for part in (values[:3], values)
+    )
+
+
+def _question_identifiers(sheet: Sheet, used: list[Column], may_ask: bool) -> None:
+    """Ask about a first column that counts, and report others that may not be measures."""
+    for column in used[:_SAMPLE_ROWS]:
+        values, is_first = _rough_values(sheet, column), column is sheet.columns[0]
+        is_counter = _counts(values) and column.title not in ("x", "X", "y", "Y")
+        if is_counter and is_first and may_ask and not sheet.is_typed:
+            raise ValueError(
+                f"{column.label} counts up by one, so it may number the rows or be a feature: "
+                f"pass --names {sheet.choice(column)} or --columns {sheet.choice(*used)}"
+            )
+        top = values[:_SAMPLE_ROWS].astype(float)
+        is_code = len(top) > 4 and all(map(float.is_integer, top)) and len(set(top)) == len(top)
+        is_long = top.min() >= 10_000 and len(f"{top.min():.0f}") == len(f"{top.max():.0f}")
+        if (is_counter and len(top) > 4) or (is_code and (is_first or is_long)):
+            sheet.notes.append(
+                f"{column.label} is used, but may be an identifier: if so, pass "
+                f"--names {sheet.choice(column)}"
+            )
+
+
+def _may_be_measure(column: Column) -> bool:
+    sample = _sample(column)
+    return 4 * sum(bool(_MEASURE.fullmatch(cell)) for cell in sample) > len(sample)
+
+
+def words(title: str) -> str:
     """A title without its case and punctuation: "SampleID" and "sample_id" are alike."""
     return " ".join(re.findall(r"[^\W_]+|#", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", title).lower()))
 
 
-def _names_among(
-    sheet: Sheet, unused: list[Column], reasons: dict[int, str | None]
-) -> Column | None:
+def _names_among(sheet: Sheet, unused: dict[Column, str | None]) -> Column | None:
     """The first column that tells the rows apart; row numbers only if nothing else does."""
-    candidates = [c for c in unused if reasons[c.place] in (TEXT, IDENTIFIER)]
-    distinct = [c for c in candidates if len(set(c.cells)) == len(c.cells)]
-    leading = [c for c in candidates if c is sheet.columns[0]]
-    counters = [c for c in unused if reasons[c.place] == ROW_NUMBERS]
+    candidates = [column for column, reason in unused.items() if reason in (TEXT, IDENTIFIER)]
+    leading = [column for column in candidates if column is sheet.columns[0]]
     # A repeated name does not make a leading column of names any less so.
-    mostly_distinct = [c for c in leading if 2 * len(set(c.cells)) > len(c.cells)]
-    return next(iter(mostly_distinct + distinct + counters + leading), None)
+    if leading and 2 * len((top := leading[0].cells[:10_000]).unique()) > len(top):
+        return leading[0]
+    candidates.sort(key=lambda column: column.reason != IDENTIFIER)  # a frame's index comes first
+    distinct = (column for column in candidates if len(column.cells.unique()) == sheet.size)
+    counters = [column for column, reason in unused.items() if reason == ROW_NUMBERS]
+    return next(distinct, None) or next(iter(counters + leading), None)
 
 
-def _chosen(sheet: Sheet, text: str) -> list[Column]:
+def chosen(sheet: Sheet, text: str) -> list[Column]:
     parts = [text] if _titled(sheet, text) else [part.strip() for part in text.split(",")]
     columns = [column for part in parts for column in _matching(sheet, part)]
-    if len({column.place for column in columns}) < len(columns):
-        raise ValueError(f"--columns {text} names a column twice")
+    if len(set(columns)) < len(columns):
+        raise ValueError(f"{text} names a column twice")
     return columns
 
 
@@ -134,11 +231,11 @@ def _only(sheet: Sheet, text: str) -> Column:
 
 def _titled(sheet: Sheet, text: str) -> list[Column]:
     titled = [column for column in sheet.columns if column.title]
-    key = _words(text).replace(" ", "")
+    key = words(text).replace(" ", "")
     return [column for column in titled if column.title == text] or [
         column
         for column in titled
-        if "," not in text and key and _words(column.label).replace(" ", "") == key
+        if "," not in text and key and words(column.label).replace(" ", "") == key
     ]
 
 
@@ -152,10 +249,9 @@ def _matching(sheet: Sheet, text: str) -> list[Column]:
         first, last = int(span[1]), int(span[2] or span[1])
         if first >= 1 and last <= sheet.columns[-1].place:
             found = [column for column in sheet.columns if first <= column.place <= last]
-    # The parts of a column of vectors.
-    found = found or [c for c in sheet.columns if (c.title or "").startswith(f"{text}[")]
+    found = found or [column for column in sheet.columns if column.vector == text]
     if not found:
-        labels = [column.label for column in sheet.columns]
+        labels = list(dict.fromkeys(column.vector or column.label for column in sheet.columns))
         shown = difflib.get_close_matches(text, labels) if len(labels) > 12 else labels
         raise ValueError(
             f"it has no column {text!r}; its {len(labels)} columns include "
@@ -164,45 +260,55 @@ def _matching(sheet: Sheet, text: str) -> list[Column]:
     return found
 
 
-def read_numbers(sheet: Sheet, columns: Sequence[Column], decimal: str | None) -> Reals:
+def read_numbers(
+    sheet: Sheet, columns: Sequence[Column], decimal: str | None, allow_gaps: bool = False
+) -> Numbers:
     """The columns side by side. Raises ValueError, naming the cell, unless all are numbers."""
-    decimal = decimal or _decimal_mark(sheet, columns)
-    arrays = []
-    for column in columns:
-        values = _numbers.numbers(column.cells, decimal) if column.values is None else column.values
-        is_bad = ~np.isfinite(values)
-        if is_bad.any():
-            raise ValueError(_complaint(sheet, column, int(is_bad.argmax()), int(is_bad.sum())))
-        if "%" in "".join(column.cells):
-            _require_all_percentages(sheet, column)
-        arrays.append(values)
-    return np.column_stack(arrays)
+    start = columns[0].offset or 0
+    if sheet.block is not None and all(c.offset == k for k, c in enumerate(columns, start)):
+        values = sheet.block[:, start : start + len(columns)]
+    else:
+        mark = decimal or sheet.decimal or _decimal_mark(sheet, columns)
+        values = np.column_stack(
+            [_numbers.numbers(c.cells, mark) if c.values is None else c.values for c in columns]
+        )
+    with np.errstate(all="ignore"):
+        is_suspect = ~np.isfinite(values.sum(axis=0))
+    for place, column in enumerate(columns):
+        if is_suspect[place] and not (allow_gaps and column.values is not None):
+            is_bad = ~np.isfinite(values[:, place])
+            if allow_gaps:
+                is_bad &= ~_numbers.are_missing(column.cells)
+            if is_bad.any():
+                raise ValueError(_complaint(sheet, column, int(is_bad.argmax()), int(is_bad.sum())))
+        if column.values is None:
+            _require_all_percentages(sheet, column, np.isfinite(values[:, place]))
+    return values
 
 
 def _decimal_mark(sheet: Sheet, columns: Sequence[Column]) -> str:
-    has_commas = any("," in "".join(column.cells) for column in columns)
+    texts = [column for column in columns if column.values is None]
+    has_commas = any(pc.any(pc.match_substring(c.cells, ",")).as_py() for c in texts)
     # Those who separate by semicolons may write a thousand as 1.000.
     if not has_commas and sheet.delimiter != ";":
         return "."
-    if mark := _numbers.proven_mark(cell for column in columns for cell in column.cells):
+    if mark := _numbers.proven_mark(column.cells for column in texts):
         return mark
-    for column in columns:
-        for row, cell in enumerate(column.cells):
-            if cell.isdecimal():
-                continue
-            by_point, by_comma = (_numbers.number(cell, mark) for mark in ".,")
-            if abs(by_point - by_comma) > 0:
-                raise ValueError(
-                    f"{sheet.cell(row, column)} holds {cell!r}, which could be "
-                    f"{by_point:g} or {by_comma:g}: "
-                    "pass --decimal . or --decimal ,"
-                )
+    for column in texts:
+        by_point, by_comma = (_numbers.numbers(column.cells, mark) for mark in ".,")
+        for row in np.flatnonzero((by_point < by_comma) | (by_point > by_comma))[:1].tolist():
+            raise ValueError(
+                f"{sheet.cell(row, column)} holds {column.cells[row].as_py()!r}, which could be "
+                f"{by_point[row]:g} or {by_comma[row]:g}: pass --decimal . or --decimal ,"
+            )
     return "."
 
 
 def _complaint(sheet: Sheet, column: Column, row: int, count: int) -> str:
-    cell = column.texts()[row]
-    if not cell:
+    cell = column.cells[row].as_py()
+    if column.vector:
+        fault = "has no finite number: the vector is missing, has a gap, or has another length"
+    elif not cell:
         fault = "is empty"
     elif _numbers.is_number(cell) and ("," in cell or "." in cell):
         fault = f"holds {cell[:40]!r}, whose decimal mark is not that of the other cells"
@@ -215,12 +321,12 @@ def _complaint(sheet: Sheet, column: Column, row: int, count: int) -> str:
     )
 
 
-def _require_all_percentages(sheet: Sheet, column: Column) -> None:
-    marks = [cell.endswith("%") for cell in column.cells]
-    if not all(marks):
-        with_sign, without = marks.index(True), marks.index(False)
+def _require_all_percentages(sheet: Sheet, column: Column, is_present: Numbers) -> None:
+    marks = np.asarray(pc.match_substring(column.cells, "%"))
+    if marks.any() and (is_present & ~marks).any():
+        with_sign, without = int(marks.argmax()), int((is_present & ~marks).argmax())
         raise ValueError(
-            f"{sheet.cell(with_sign, column)} holds {column.cells[with_sign]!r}, but "
-            f"{sheet.line_word} {sheet.lines[without]} {column.cells[without]!r}: "
+            f"{sheet.cell(with_sign, column)} holds {column.cells[with_sign].as_py()!r}, but "
+            f"{sheet.where(without)} {column.cells[without].as_py()!r}: "
             "write all of them as percentages, or none"
         )

@@ -1,59 +1,39 @@
 """Numbers as people and spreadsheets write them."""
 
-import math
 import re
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastlinkage._util.types import Floats
+from fastlinkage.cli._sheet import Cells
 
-_MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "?", ".", "inf", "-inf", "infinity"}
-_TRUTHS = {"true": 1.0, "false": 0.0}
-# Typeset minus signs, full-width punctuation, and the spaces and apostrophes that group digits.
+# Each pattern is for Python, on a sample of cells, and for Arrow's RE2, on whole columns.
+_MISSING = r"(?i:|na|n/a|nan|null|none|-|\?|\.|-?inf|infinity)|#[A-Z/0-9]+[!?A]"
+_TRUTH = "(?i:true|false)"
+# Typeset signs, the spaces and apostrophes that group digits, and full-width and Arabic digits.
 _TO_ASCII = str.maketrans(
     "\u2212\u2013\uff0d\uff0b\uff0e\uff0c\u00a0\u202f\u2009\u2019", "---+.,   '"
-)
-_PLAIN = re.compile(r"[0-9eE.+-]*")
+) | {zero + k: ord("0") + k for zero in (0xFF10, 0x660, 0x6F0) for k in range(10)}
 
 
-def _grammar(decimal: str, group: str) -> re.Pattern[str]:
+def _grammar(mark: str, group: str) -> str:
     grouped = rf"[1-9]\d{{0,2}}(?:[{group} ']\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
-    return re.compile(
-        rf"(?P<sign>[+-]?[$€£¥₹]? ?|[$€£¥₹] ?-)(?=[{decimal}]?\d)(?P<whole>{grouped}|\d*)"
-        rf"(?:[{decimal}](?P<fraction>\d*))?(?:[eE](?P<exponent>[+-]?\d{{1,4}}))? ?[%$€£¥₹]?"
-    )
+    digits = rf"(?:(?:{grouped}|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)"
+    size = rf"{digits}(?: ?%|(?:[eE][+-]?\d{{1,4}})?(?: ?[$€£¥₹])?)"
+    return rf"(?:[+-]?(?:[$€£¥₹] ?| )?|[$€£¥₹] ?-){size}|\((?:[$€£¥₹] ?)?{size}\)"
 
 
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
-
-
-class Stored(str):
-    """The text of a number that its file held as a number, whatever mark the typed ones use."""
-
-
-def is_missing(cell: str) -> bool:
-    return cell.lower() in _MISSING or (cell[0] == "#" and cell[-1] in "!?A" and cell.isupper())
-
-
-def number(cell: str, decimal: str) -> float:
-    """The value of a cell under this decimal mark, or NaN."""
-    if isinstance(cell, Stored):
-        return float(cell)
-    text = cell.translate(_TO_ASCII)
-    if text.startswith("(") and text.endswith(")"):
-        text = "-" + text[1:-1]
-    match = _GRAMMARS[decimal].fullmatch(text)
-    if match is None:
-        return _TRUTHS.get(cell.lower(), math.nan)
-    whole = re.sub(r"\D", "", match["whole"])
-    exponent = int(match["exponent"] or 0) - 2 * text.endswith("%")
-    return float(f"{'-' * ('-' in match['sign'])}{whole}.{match['fraction'] or 0}e{exponent}")
+_NUMBER = re.compile("|".join([*_GRAMMARS.values(), _TRUTH]), re.ASCII)
+is_missing = re.compile(_MISSING).fullmatch
 
 
 def is_number(cell: str) -> bool:
     """Whether the cell is a number under either decimal mark."""
-    return any(not math.isnan(number(cell, decimal)) for decimal in _GRAMMARS)
+    return _NUMBER.fullmatch(cell if cell.isascii() else cell.translate(_TO_ASCII)) is not None
 
 
 def is_text(cell: str) -> bool:
@@ -65,34 +45,42 @@ def is_mostly_numbers(cells: Sequence[str]) -> bool:
     return 2 * sum(map(is_number, present)) >= len(present) > 0
 
 
-def plain_numbers(cells: Sequence[str]) -> Floats | None:
-    """The quick way, which serves if every cell is written as a program would write it."""
-    if _PLAIN.fullmatch("".join(cells)):
-        try:
-            return np.fromiter(map(float, cells), np.float64, len(cells))
-        except ValueError:
-            pass
-    return None
+def matching(cells: Cells, pattern: str) -> np.typing.NDArray[np.bool_]:
+    matches = pc.match_substring_regex(cells, f"^(?:{pattern})$")
+    return np.asarray(matches.to_numpy(zero_copy_only=False))
 
 
-def numbers(cells: Sequence[str], decimal: str) -> Floats:
-    """The values of the cells, with NaN for each that is no number."""
-    values = None
-    if decimal == ".":
-        values = plain_numbers(cells)
-    elif not any("." in cell for cell in cells):
-        values = plain_numbers([cell.replace(",", ".") for cell in cells])
-    return np.array([number(cell, decimal) for cell in cells]) if values is None else values
+def are_missing(cells: Cells) -> np.typing.NDArray[np.bool_]:
+    return matching(cells, _MISSING)
 
 
-def proven_mark(cells: Iterable[str]) -> str | None:
+def _in_ascii(cells: Cells) -> Cells:
+    if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
+        for old, new in _TO_ASCII.items():
+            cells = pc.replace_substring(cells, chr(old), chr(new))
+    return cells
+
+
+def numbers(cells: Cells, mark: str) -> Floats:
+    """The values of the cells under this decimal mark, with NaN for each that is no number."""
+    try:
+        if mark == ".":
+            return np.array(cells.cast(pa.float64()))
+    except pa.ArrowInvalid:
+        pass
+    cells = _in_ascii(cells)
+    cells = pc.if_else(matching(cells, f"{_GRAMMARS[mark]}|{_TRUTH}"), cells, None)
+    steps = ("(?i)true", "1"), ("(?i)false", "0"), (r"\(", "-"), ("%", "e-2")
+    for old, new in (*steps, (f"[^0-9eE{mark}-]", ""), (",", ".")):
+        cells = pc.replace_substring_regex(cells, old, new)
+    return np.array(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def proven_mark(columns: Iterable[Cells]) -> str | None:
     """The decimal mark that most cells need, or None if none tells: 1,234 does not."""
     votes = {".": 0, ",": 0}
-    for cell in cells:
-        if "." in cell or "," in cell:
-            possible = [mark for mark in votes if not math.isnan(number(cell, mark))]
-            if len(possible) == 1:
-                votes[possible[0]] += 1
-                if votes[possible[0]] > 50:
-                    break
+    for cells in map(_in_ascii, columns):
+        by_point, by_comma = (matching(cells, _GRAMMARS[mark]) for mark in votes)
+        votes["."] += int((by_point & ~by_comma).sum())
+        votes[","] += int((by_comma & ~by_point).sum())
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None

@@ -5,9 +5,12 @@ import errno
 import io
 import os
 import re
+import select
 import shutil
+import sys
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +23,10 @@ PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 Columns = Mapping[str, Sequence[Any]]
 
 _FORMULA = re.compile(r"\s*(?:[=@]|[+-](?!\d*\.?\d*$))")
-_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f]")
+_UNFIT_FOR_XML = re.compile("[\x00-\x08\x0b-\x1f\ufffe\uffff]")
+# The middle of what a spreadsheet would read as the code of a character, such as _x0041_.
+_IN_ESCAPE = re.compile("(?<=_x)(?=[0-9A-Fa-f]{4}_)")
+_MOST_SHEET_CELL_LENGTH = 32_767
 _MOST_SHEET_ROWS = 1_048_576
 
 
@@ -47,20 +53,35 @@ def _workbook_bytes(rows: list[tuple[Any, ...]]) -> bytes:
     if len(rows) > _MOST_SHEET_ROWS:
         raise ValueError(f"{len(rows):,} rows do not fit a worksheet: write a .csv file")
     openpyxl = optional_import("openpyxl", "xlsx", "Writing a workbook")
+    rich_text = optional_import("openpyxl.cell.rich_text", "xlsx", "Writing a workbook")
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("fastlinkage")
 
     def as_text(text: str) -> Any:
-        # XML cannot hold control characters, so a workbook has an escape of its own for them.
-        escaped = _CONTROLS.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
-        cell = openpyxl.cell.WriteOnlyCell(sheet, escaped)
+        if _UNFIT_FOR_XML.search(text) or len(text) > _MOST_SHEET_CELL_LENGTH:
+            raise ValueError(f"a worksheet cannot hold the name {text[:40]!r}: write a .csv file")
+        # Every program joins runs of text, though not all of them read escapes.
+        runs = _IN_ESCAPE.split(text)
+        cell = openpyxl.cell.WriteOnlyCell(
+            sheet, rich_text.CellRichText(runs) if runs[1:] else text
+        )
         cell.data_type, cell.number_format = "s", "@"
         return cell
 
-    for row in rows:
-        sheet.append([as_text(cell) if isinstance(cell, str) else cell for cell in row])
     data = io.BytesIO()
-    book.save(data)
+    try:
+        for row in rows:
+            sheet.append([as_text(cell) if isinstance(cell, str) else cell for cell in row])
+        sheet.close()
+        book.save(data)
+    except Exception as error:
+        # The sheet goes through a temporary file, which would fail again when it is collected.
+        for _ in range(2):
+            with suppress(Exception):
+                sheet.close()
+        if isinstance(error, ValueError):
+            raise
+        raise OSError(f"the workbook's temporary file could not be written ({error})") from error
     return data.getvalue()
 
 
@@ -98,16 +119,41 @@ def write_files(files: Mapping[Path, bytes]) -> None:
     drafts: dict[Path, Path] = {}
     try:
         for path, data in files.items():
-            target = path.resolve()
-            draft = drafts[target] = target.with_name(f".{os.urandom(8).hex()}.part")
+            target = draft = path.resolve()
+            # A pipe or a device cannot be replaced.
+            if is_replaced := path.is_file() or not path.exists():
+                draft = drafts[target] = target.with_name(f".{os.urandom(8).hex()}.part")
             try:
-                draft.write_bytes(data)
+                (draft if is_replaced else path).write_bytes(data)
             except OSError as error:
                 raise OSError(error.errno, error.strerror, str(path)) from error
-            if target.exists():
+            if path.is_file():
                 shutil.copymode(target, draft)
         for target, draft in drafts.items():
             draft.replace(target)
     finally:
         for draft in drafts.values():
             draft.unlink(missing_ok=True)
+
+
+def write_standard_output(data: bytes) -> None:
+    """As bytes, so that names survive a locale that could not spell them."""
+    try:
+        if sys.stdout is None:
+            raise OSError(errno.EBADF, "is closed")
+        sys.stdout.flush()
+        # Past Python's buffer, whose leftovers would fail again at exit.
+        stream, rest = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer), memoryview(data)
+        while rest:
+            count = stream.write(rest)
+            if count is None:  # it is full for now, and set not to block
+                select.select([], [stream], [])
+            rest = rest[count or 0 :]
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, "standard output") from error
+
+
+def report(text: str) -> None:
+    # With standard error closed, `print` would put the text into the result.
+    if text and sys.stderr is not None:
+        print(text, file=sys.stderr)

@@ -2,12 +2,14 @@
 
 import argparse
 import codecs
+import math
 from collections.abc import Callable, Collection, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
 from fastlinkage import __version__
 from fastlinkage._agglomerative.methods import METHODS
+from fastlinkage.cli._geography import length
 from fastlinkage.cli._output import NEWICK_SUFFIXES, PICTURE_SUFFIXES, TABLE_SUFFIXES
 
 _EXAMPLES = """\
@@ -15,7 +17,7 @@ examples:
   fastlinkage cluster wine.csv -k 3 --method ward --standardize
   fastlinkage cluster titles.npy --threshold 0.1 --metric cosine -o groups.csv
   fastlinkage tree primates.dist --method average -o tree.nwk
-  fastlinkage centers shops.xlsx -k 10 --columns lat,lon --metric haversine
+  fastlinkage centers shops.xlsx --radius 15km --columns lat,lon --metric haversine
 
 The result goes to standard output, or to the file of -o, and a summary to standard error.
 For the options of a command: fastlinkage COMMAND --help"""
@@ -30,7 +32,7 @@ class _Parser(argparse.ArgumentParser):
 def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser = _Parser(
         prog="fastlinkage",
-        description="Exact hierarchical and k-center clustering of a table or a distance matrix.",
+        description="Exact hierarchical and k-center clustering of a table, a matrix or pairs.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
@@ -52,7 +54,7 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     size = centers.add_mutually_exclusive_group(required=True)
     size.add_argument("-k", type=_count, help="pick K centres")
     size.add_argument(
-        "--radius", type=_distance, metavar="R", help="pick until every row is within R of a centre"
+        "--radius", type=length, metavar="R", help="pick until every row is within R of a centre"
     )
     centers.add_argument(
         "--start",
@@ -72,6 +74,12 @@ def parse(arguments: Sequence[str] | None) -> argparse.Namespace:
     if getattr(options, "newick", False) and (options.json or suffix not in ("", *NEWICK_SUFFIXES)):
         parser.error("--newick goes with neither --json nor a file of another format")
     options.json |= suffix == ".json"
+    for name in ("similarity", "pairs", "missing", "symmetrize"):
+        if getattr(options, name) is not None:
+            options.has_distances = True
+            if options.metric not in (None, "precomputed"):
+                parser.error(f"--{name} is for given distances: leave out --metric")
+    options.has_distances |= options.metric == "precomputed"
     return options
 
 
@@ -83,9 +91,10 @@ def _command(commands: Any, name: str, purpose: str) -> argparse.ArgumentParser:
     command.add_argument(
         "file",
         metavar="FILE",
-        help="a table or a distance matrix: CSV, TSV, xlsx, Parquet, .npy or PHYLIP; "
-        "- for standard input",
+        help="a table, a matrix or a list of pairs: CSV, TSV, xlsx, Parquet, JSON Lines, .npy, "
+        "PHYLIP and others, compressed or not; - for standard input",
     )
+    command.set_defaults(has_distances=False)
     return command
 
 
@@ -94,7 +103,7 @@ def _add_cut(command: argparse.ArgumentParser, verb: str, required: bool) -> Non
     cut.add_argument("-k", type=_count, help=f"{verb} exactly K clusters")
     cut.add_argument(
         "--threshold",
-        type=_distance,
+        type=length,
         metavar="T",
         help=f"{verb} the clusters that merge no higher than T",
     )
@@ -133,8 +142,8 @@ def _add_shared(command: argparse.ArgumentParser, suffixes: Sequence[str], pictu
         "--metric",
         metavar="NAME",
         help="euclidean (the default), cityblock, cosine, correlation, jaccard, haversine "
-        "(latitude and longitude in degrees) or another of SciPy's; precomputed if FILE holds "
-        "distances",
+        "(latitude and longitude in degrees; then R or T may be 150km, 90mi or 500m) or another "
+        "of SciPy's; precomputed if FILE holds distances",
     )
     command.add_argument(
         "--standardize", action="store_true", help="scale each column to mean 0 and variance 1"
@@ -153,7 +162,31 @@ def _add_shared(command: argparse.ArgumentParser, suffixes: Sequence[str], pictu
     add("--delimiter", type=_delimiter, metavar="CHAR", help="a character, tab or space")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark: . or ,")
     add("--encoding", type=_encoding, default="utf-8-sig", metavar="NAME", help="default: UTF-8")
-    add("--sheet", metavar="NAME", help="the sheet of a workbook (default: the first table)")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook, or the array of an .npz file")
+
+    add = command.add_argument_group("matrices and lists of pairs").add_argument
+    add(
+        "--similarity",
+        nargs="?",
+        const=math.nan,
+        type=_top,
+        metavar="TOP",
+        help="FILE holds similarities, and a distance is TOP less one (default: the diagonal)",
+    )
+    add(
+        "--pairs",
+        nargs="?",
+        const="",
+        metavar="A,B,VALUE",
+        help="each row is a pair: the columns of its two names and of their distance",
+    )
+    add(
+        "--missing",
+        type=_missing,
+        metavar="HOW",
+        help="a pair with no value is this far apart (default: inf, never join); or ignore",
+    )
+    add("--symmetrize", action="store_true", default=None, help="average a pair's two directions")
 
     add = command.add_argument_group("output").add_argument
     suffixes = (*suffixes, ".json")
@@ -176,7 +209,7 @@ def _add_shared(command: argparse.ArgumentParser, suffixes: Sequence[str], pictu
         action=argparse.BooleanOptionalAction,
         help="show a bar (default: on a terminal, after two seconds)",
     )
-    add("-q", "--quiet", action="store_true", help="print no summary")
+    add("-q", "--quiet", action="store_true", help="print no summary, only its notes")
 
 
 def _count(text: str) -> int:
@@ -185,13 +218,22 @@ def _count(text: str) -> int:
     return int(text)
 
 
-def _distance(text: str) -> float:
+def _top(text: str) -> float:
     try:
-        if float(text) >= 0:
+        if math.isfinite(float(text)):
             return float(text)
     except ValueError:
         pass
-    raise argparse.ArgumentTypeError(f"must be zero or more, written as 0.25 is, not {text!r}")
+    raise argparse.ArgumentTypeError(f"must be a number, or come after FILE, not {text!r}")
+
+
+def _missing(text: str) -> float | str:
+    try:
+        if text == "ignore" or float(text) >= 0:
+            return text if text == "ignore" else float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"must be ignore, inf or a distance, not {text!r}")
 
 
 def _delimiter(text: str) -> str:

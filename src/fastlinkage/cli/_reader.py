@@ -1,156 +1,214 @@
-"""The one way from a file to something to cluster."""
+"""The one way from a file to something to cluster. A file's first bytes give its format."""
 
-import io
-import math
+import codecs
+import errno
+import importlib
 import re
 import sys
 import warnings
+import zipfile
 from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from fastlinkage._util.extras import optional_import
+from fastlinkage.cli import _arrays, _triangles, _typed
 from fastlinkage.cli._columns import choose_features
-from fastlinkage.cli._delimited import split_rows
-from fastlinkage.cli._distances import labelled_matrix, phylip_matrix
-from fastlinkage.cli._layout import find_table
-from fastlinkage.cli._numbers import Stored, is_number
-from fastlinkage.cli._sheet import Column, Row, Sheet, Source, numbered
+from fastlinkage.cli._delimited import Text, read_delimited
+from fastlinkage.cli._matrices import as_distances, labelled_matrix
+from fastlinkage.cli._numbers import is_number
+from fastlinkage.cli._pairs import pair_list
+from fastlinkage.cli._sheet import Sheet, Source
+from fastlinkage.cli._workbook import read_workbook
+
+_CODECS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
+_NEWICK = rb"\s*(\[&[RU]\]\s*)?\((\s*\(|[^()]*:[\d.e-]+\s*[,)]|[^()]*,\s*\(|[^()]*\)[^\n,]*;\s*\Z)"
+_UNREAD = {
+    rb"PK\x03\x04": "a zip archive or an OpenDocument file",
+    rb"\xfd7zXZ": "compressed by xz",
+    rb"\xd0\xcf\x11\xe0": "an .xls workbook, or one with a password",
+    rb"\x89HDF": "an HDF5 file",
+    rb"SQLite format": "an SQLite database",
+    rb"\x80[\x02-\x05]": "a pickle",
+    rb"RD[XA]\d\n|X\n\x00": "an R data file",
+    rb"MATLAB \d\.\d MAT": "a MATLAB file",
+    rb"%PDF|\x89PNG|\xff\xd8\xff": "a PDF file or a picture",
+    _NEWICK: "a Newick tree",
+    rb"left[,\t]right[,\t]height[,\t]size\s": "a linkage matrix, as `fastlinkage tree` writes",
+    rb"(?i)#NEXUS": "a NEXUS file",
+    rb"#1\.3\s": "a GCT file of version 1.3",
+    rb"##fileformat=VCF": "a VCF file",
+    rb">[^\n]*\n[A-Za-z*-]+\s": "a FASTA file",
+    rb"(?i)(%.*\n|\s)*+@relation\s": "an ARFF file",
+    rb"(?i)\s*<(\?xml|!doctype|html|table)": "an XML or HTML file",
+    rb"\s*(\[\s*[\[{]|\[[-\d.e\s]*,[-\d.,e\s]*(\]|\Z)|\{\s*\n)": "a JSON file, not JSON Lines",
+    rb"[-+\d.]+( +\d+:[-+\d.e]+){2}": "a LIBSVM file",
+}
+_SIGNATURE_BYTES = 4096
 
 
 def read(options: Namespace) -> Source:
-    suffix = Path(options.file).suffix.lower()
-    if options.sheet is not None and suffix not in (".xlsx", ".xlsm"):
-        raise ValueError("--sheet is only for an xlsx workbook")
-    if suffix in (".xls", ".ods", ".numbers", ".npz", ".json", ".gz", ".zip"):
-        raise ValueError(f"{suffix} files are not read: save it as CSV, xlsx, Parquet or .npy")
     try:
-        with warnings.catch_warnings():
-            # They are about styles and extensions, which do not change the cells.
-            warnings.filterwarnings("ignore", module="openpyxl")
-            found = _READERS.get(suffix, _read_text)(options)
-        if isinstance(found, Source):
+        found = _read_format(options)
+        if isinstance(found, Sheet):
+            matrix = None if options.pairs is not None else labelled_matrix(found, options)
+            found = matrix or pair_list(found, options) or choose_features(found, options)
+        if found.n_pairs is not None or (found.columns is not None and not options.has_distances):
             return found
-        return labelled_matrix(found, options) or choose_features(found, options)
+        return as_distances(found, options)
     except ValueError as error:
         name = "standard input" if options.file == "-" else options.file
         raise ValueError(f"{name}: {error}") from error
 
 
-def _read_text(options: Namespace) -> Sheet | Source:
-    data = sys.stdin.buffer.read() if options.file == "-" else Path(options.file).read_bytes()
+@contextmanager
+def _reading(what: str) -> Iterator[None]:
     try:
-        text = data.decode(options.encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise ValueError(
-            f"line {line} is not {error.encoding.upper()} text: save the file as UTF-8, or name "
-            "its encoding, as in --encoding cp1252 or --encoding utf-16"
-        ) from error
-    suffix = Path(options.file).suffix.lower()
-    matrix = phylip_matrix(text, is_certain=suffix in (".phy", ".phylip"))
-    if matrix is not None:
-        return matrix
-    rows, delimiter = split_rows(text, options.delimiter, may_be_spaced=suffix != ".csv")
-    return replace(find_table(rows, "line", options.header), delimiter=delimiter)
-
-
-def _read_workbook(options: Namespace) -> Sheet:
-    openpyxl = optional_import("openpyxl", "xlsx", "Reading a workbook")
-    data = io.BytesIO(Path(options.file).read_bytes())
-    try:
-        book = openpyxl.load_workbook(data, read_only=True, data_only=True)
-    except Exception as error:  # a damaged file raises whatever its zip or XML reader does
-        raise ValueError(f"it is no xlsx workbook, or it is damaged ({error})") from error
-    sheets = {sheet.title: sheet for sheet in book.worksheets}
-    if options.sheet not in (None, *sheets):
-        raise ValueError(f"it has no sheet {options.sheet!r}, only {', '.join(map(repr, sheets))}")
-    visible = [title for title, sheet in sheets.items() if sheet.sheet_state == "visible"]
-    titles = visible if options.sheet is None else [options.sheet]
-    rows: list[Row] = []
-    for title in titles:
-        # Some programs record a wrong size, and rows beyond it would be lost.
-        sheets[title].reset_dimensions()
-        rows = [(line, list(map(_shown, row))) for line, row in enumerate(sheets[title].rows, 1)]
-        # A cover sheet is passed over.
-        if sum(any(map(is_number, cells)) for _, cells in rows[:100]) > 1:
-            break
-    table = find_table(rows, "row", options.header)
-    if len(titles) > 1:
-        table.notes.append(f"read the sheet {title!r}; --sheet chooses another")
-    return table
-
-
-def _shown(cell: Any) -> str:
-    value = cell.value
-    if isinstance(value, float):
-        return Stored(value)
-    if type(value) is int and re.fullmatch("0+", cell.number_format):
-        return str(value).zfill(len(cell.number_format))
-    return "" if value is None else str(value).strip()
-
-
-def _read_parquet(options: Namespace) -> Sheet:
-    parquet = optional_import("pyarrow.parquet", "parquet", "Reading Parquet")
-    types = optional_import("pyarrow.types", "parquet", "Reading Parquet")
-    with open(options.file, "rb") as file:
-        table = parquet.ParquetFile(file).read()
-    columns: list[Column] = []
-    for title, data in zip(table.column_names, table.columns, strict=True):
-        kind, place = data.type, len(columns) + 1
-        if types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind):
-            vectors = data.to_numpy()
-            if len({np.shape(vector) for vector in vectors}) == 1 and _is_real(vectors[0]):
-                columns += [
-                    Column(place + k, f"{title}[{k}]", values=values)
-                    for k, values in enumerate(np.stack(vectors).T)
-                ]
-                continue
-        if types.is_floating(kind):
-            columns.append(Column(place, title, values=data.to_numpy()))
-        else:
-            cells = ["" if value is None else str(value) for value in data.to_pylist()]
-            columns.append(Column(place, title, cells))
-    if not table.num_rows:
-        raise ValueError("it has no rows")
-    return Sheet(columns, range(1, table.num_rows + 1))
-
-
-def _is_real(values: Any) -> bool:
-    return isinstance(values, np.ndarray) and values.dtype.kind in "biuf"
-
-
-def _read_array(options: Namespace) -> Sheet | Source:
-    try:
-        values = np.lib.format.open_memmap(options.file, "r")
-    except OSError:
+        with warnings.catch_warnings():
+            # They are about styles and extensions, which do not change the cells.
+            warnings.filterwarnings("ignore", module="openpyxl")
+            yield
+    except (MemoryError, ModuleNotFoundError):
         raise
-    except Exception as error:  # a damaged header raises whatever Python's own parser does
-        raise ValueError(f"it is no .npy array of numbers, or it is damaged ({error})") from error
-    if not _is_real(values) or values.ndim not in (1, 2) or not values.size:
-        raise ValueError(f"it holds {values.dtype} of shape {values.shape}, not a table of numbers")
-    if values.ndim == 1:
-        if options.metric != "precomputed":
+    except Exception as error:  # a damaged file raises whatever its library does
+        trace: Any = error.__traceback__
+        while trace.tb_next:
+            trace = trace.tb_next
+        is_ours = trace.tb_frame.f_globals["__name__"].startswith("fastlinkage")
+        if type(error) is ValueError and is_ours:
+            raise
+        raise ValueError(f"it is no {what}, or it is damaged ({error})") from error
+
+
+def _opened(name: str) -> Any:
+    """The file, which can be read at any place; in memory if it was a stream or compressed."""
+    if name == "-":
+        if sys.stdin is None:
+            raise OSError(errno.EBADF, "is closed", "standard input")
+        file = pa.BufferReader(sys.stdin.buffer.read())
+    else:
+        with open(name, "rb") as stream:
+            is_regular = stream.seekable() and Path(name).stat().st_size
+            file = pa.OSFile(name) if is_regular else pa.BufferReader(stream.read())
+    for signature, codec in _CODECS.items():
+        if re.match(signature, file.read_at(8, 0)):
+            file.seek(0)
+            with _reading(f"{codec} file"):
+                return pa.BufferReader(pa.CompressedInputStream(file, codec).read_buffer())
+    return file
+
+
+def _read_format(options: Namespace) -> Sheet | Source:
+    file = _opened(options.file)
+    start = file.read_at(_SIGNATURE_BYTES, 0)
+    suffix = Path(re.sub(r"\.(gz|bz2|zst)$", "", options.file.lower())).suffix
+    file.seek(0)
+    members = []
+    if start.startswith(b"PK\x03\x04"):
+        with _reading("zip archive, such as an xlsx workbook"):
+            members = zipfile.ZipFile(file).namelist()
+        file.seek(0)
+    if "xl/workbook.xml" in members or suffix in (".xlsx", ".xlsm"):
+        with _reading("xlsx workbook"):
+            return read_workbook(file, options)
+    if members and all(member.endswith(".npy") for member in members):
+        with _reading(".npz archive of numbers and text"):
+            return _arrays.read_archive(file, options)
+    if options.sheet is not None:
+        raise ValueError("--sheet is only for an xlsx workbook or an .npz archive")
+    if start.startswith(b"\x93NUMPY") or suffix == ".npy":
+        with _reading(".npy array of numbers"):
+            is_on_disk = isinstance(file, pa.OSFile)
+            values = np.lib.format.open_memmap(options.file, "r") if is_on_disk else np.load(file)
+        return _arrays.array_source(values, options)
+    is_parquet = start.startswith(b"PAR1") and file.read_at(4, file.size() - 4) == b"PAR1"
+    if is_parquet or suffix in (".parquet", ".pq"):
+        with _reading("Parquet file"):
+            table = importlib.import_module("pyarrow.parquet").ParquetFile(file).read()
+        return _typed.typed_sheet(table)
+    if start.startswith(b"ARROW1\0\0"):
+        with _reading("Feather file"):
+            table = pa.ipc.open_file(file).read_all()
+        return _typed.typed_sheet(table)
+
+    if options.encoding != "utf-8-sig":
+        try:
+            file = pa.BufferReader(file.read().decode(options.encoding).encode())
+        except UnicodeError as error:
             raise ValueError(
-                "it has one dimension: pass --metric precomputed if it is a condensed distance "
-                "vector, or save it as a column"
-            )
-        return Source(values, numbered((1 + math.isqrt(1 + 8 * len(values))) // 2), None)
-    if options.columns is None and options.names is None:
-        titles = [f"column {place}" for place in numbered(values.shape[1])]
-        is_matrix = options.metric == "precomputed"
-        return Source(values, numbered(len(values)), None if is_matrix else titles)
-    columns = [Column(place, None, values=column) for place, column in enumerate(values.T, 1)]
-    return Sheet(columns, range(1, len(values) + 1))
+                f"it is not {options.encoding} text: pass another --encoding"
+            ) from error
+    has_mark = file.read_at(3, 0) == codecs.BOM_UTF8
+    start = file.read_at(_SIGNATURE_BYTES, 3 * has_mark)
+    for signature, what in _UNREAD.items():
+        if re.match(signature, start) and not (options.delimiter and start.isascii()):
+            raise ValueError(f"it is {what}. The command reads tables: save it as CSV or Parquet")
+    if b"\0" in start and not start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise ValueError(
+            "it is binary, in no format that is read. If it is text, pass its --encoding"
+        )
+    return _read_text(Text(file, 3 * has_mark, file.size()), suffix, options)
 
 
-_READERS = {
-    ".xlsx": _read_workbook,
-    ".xlsm": _read_workbook,
-    ".parquet": _read_parquet,
-    ".pq": _read_parquet,
-    ".npy": _read_array,
-}
+def _read_text(text: Text, suffix: str, options: Namespace) -> Sheet | Source:
+    def filled() -> Iterator[tuple[int, str]]:
+        return ((k, line.rstrip()) for k, line in enumerate(text.lines(), 1) if line.strip())
+
+    def table(skip: int, **settings: Any) -> Sheet:
+        vars(options).update({k: v for k, v in settings.items() if vars(options)[k] is None})
+        return read_delimited(text.from_line(skip + 1), options, suffix != ".csv")
+
+    head = [line[:_SIGNATURE_BYTES] for _, line in islice(filled(), 4)]
+    first, second = [*head, "", ""][:2]
+    if first.startswith("%%MatrixMarket"):
+        try:
+            return _arrays.read_matrix_market(text, options)
+        except ValueError as error:
+            raise ValueError(f"as a Matrix Market file, {error}") from error
+    if first.startswith("#FPS1") or suffix == ".fps":
+        return _arrays.read_fingerprints(text, options)
+    if re.match(r'\s*\{\s*"[^"]*"\s*:', first) or suffix in (".jsonl", ".ndjson", ".json"):
+        with _reading("JSON Lines file of objects"):
+            return _typed.read_json_lines(text)
+    lines = [line for _, line in islice(filled(), 6)]
+    if re.fullmatch(r"#1\.2\s*", first) and (size := re.fullmatch(r"(\d+)\t(\d+)", second)):
+        columns = None if options.has_distances else f"3-{int(size[2]) + 2}"
+        sheet = table(2, header=True, delimiter="\t", names="1-1", columns=columns)
+        return _of_size(sheet, size[1], "GCT")
+    # word2vec's counts of words and of components.
+    size = re.fullmatch(r"(\d{1,18}) (\d{1,9})", first)
+    parts = lines[1].split() if size and second else []
+    if size and len(parts) == int(size[2]) + 1 and (len(parts) > 2 or suffix == ".vec"):
+        text = replace(text, is_quoted=False)
+        return _of_size(table(1, header=False, delimiter=" ", names="1"), size[1], "word2vec")
+
+    count = re.fullmatch(r"\s*(\d{1,9})", first)
+    is_phylip = suffix in (".phy", ".phylip")
+    if is_phylip and not (count and second):
+        raise ValueError("a PHYLIP distance matrix must start with its count of rows, alone")
+    if not is_phylip and not options.delimiter and _triangles.is_bare_triangle(lines):
+        is_counted = count and int(count[1]) == sum(1 for _ in filled()) - 1
+        if not is_counted and (len(lines) > 2 or options.has_distances):
+            if not options.has_distances:
+                raise ValueError(
+                    "it looks like one triangle of a matrix. If it holds distances, pass "
+                    "--metric precomputed"
+                )
+            return _triangles.read_bare_triangle(list(filled()))
+    # Not the start of a single column of numbers, or of a table under a title such as 2024.
+    is_named = not all(is_number(line.strip()) for line in head[1:])
+    if count and (is_phylip or (is_named and ("\t" in second or not re.search("[,;]", second)))):
+        return _triangles.read_phylip(list(filled())[1:], int(count[1]))
+    return table(0)
+
+
+def _of_size(sheet: Sheet, count: str, what: str) -> Sheet:
+    if sheet.size != int(count):
+        raise ValueError(f"it starts as a {what} file of {count} rows, but has {sheet.size}")
+    return sheet

@@ -1,54 +1,118 @@
 """What every file format is read into, and what is then clustered."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, TypeAlias
 
-from fastlinkage._util.types import Reals
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
-Row = tuple[int, list[str]]  # a line number, and the cells without their outer spaces
+from fastlinkage._util.types import Names, Numbers
+
+Row = tuple[int, list[str]]  # a line number, and its cells
+Cells: TypeAlias = Any  # an Arrow array of strings, with no nulls
+
+# Why a column is no feature.
+TEXT, EMPTY, IDENTIFIER, ROW_NUMBERS = "text", "empty", "an identifier", "row numbers"
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Column:
-    """Cells of text; or, where the format has types, `values` and no cells."""
+    """`values` are its numbers, with NaN for a gap, if the file or the parser gave any."""
 
     place: int  # from 1
     title: str | None  # None if the file has no header
-    cells: Sequence[str] = ()
-    values: Reals | None = None
+    load: Callable[[], Cells]
+    values: Numbers | None = None
+    reason: str | None = None  # if the file's types say that it is no feature
+    offset: int | None = None  # its place in the sheet's block
+    vector: str | None = None  # the column of vectors that it is a part of
+
+    @cached_property
+    def cells(self) -> Cells:
+        return self.load()
 
     @property
     def label(self) -> str:
         return " ".join(self.title.split()) if self.title else f"column {self.place}"
 
-    def texts(self) -> Sequence[str]:
-        return self.cells if self.values is None else [str(x) for x in self.values.tolist()]
 
-
-@dataclass(frozen=True)
+@dataclass
 class Sheet:
     columns: list[Column]
-    lines: Sequence[int]  # each row's place in the file, from 1
-    line_word: str = "row"
+    size: int
+    # The file's own rows and columns, as an Arrow table. It may read the file again.
+    original: Callable[[], Any]
+    where: Callable[[int], str] = lambda row: f"row {row + 1}"
+    block: Numbers | None = None  # columns of numbers side by side, so that they need no copy
+    decimal: str | None = None
     delimiter: str | None = None
+    is_typed: bool = False
     notes: list[str] = field(default_factory=list)
 
     def cell(self, row: int, column: Column) -> str:
-        title = repr(column.title) if column.title else column.place
-        return f"{self.line_word} {self.lines[row]}, column {title}"
+        return f"{self.where(row)}, column {repr(column.title) if column.title else column.place}"
+
+    def choice(self, *columns: Column) -> str:
+        """These columns in an option, by place. A number could be a title, but a range not."""
+        titles, places = {column.title for column in self.columns}, [c.place for c in columns]
+        if len(places) > 1 and places == list(range(places[0], places[-1] + 1)):
+            return f"{places[0]}-{places[-1]}"
+        return ",".join(f"{k}-{k}" if str(k) in titles else str(k) for k in places)
+
+    def sliced(self, first: int, last: int) -> "Sheet":
+        def part(column: Column) -> Column:
+            values = None if column.values is None else column.values[first:last]
+            return replace(column, load=lambda: column.cells[first:last], values=values)
+
+        return replace(
+            self,
+            columns=[part(column) for column in self.columns],
+            size=last - first,
+            original=lambda: self.original()[first:last],
+            where=lambda row: self.where(row + first),
+            block=None if self.block is None else self.block[first:last],
+        )
 
 
 @dataclass(frozen=True)
 class Source:
-    """Features; or distances, square or condensed, in which case `columns` is None."""
+    """Features: dense, sparse or packed. Or, if `columns` is None, a matrix or a graph."""
 
-    values: Reals
-    names: Sequence[str]
-    columns: list[str] | None
+    values: Any
+    size: int
+    labels: Cells | None = None  # the rows' names
+    columns: list[str] | None = None
     name_column: str | None = None
     left_out: dict[str, str] = field(default_factory=dict)  # each column's reason
     notes: list[str] = field(default_factory=list)
+    sheet: Sheet | None = None  # if its rows are those that are clustered
+    n_pairs: int | None = None  # if the file lists pairs
+    metric: str | None = None  # the default, if the format has its own
+
+    @cached_property
+    def names(self) -> Names:
+        labels = as_text(np.arange(1, self.size + 1)) if self.labels is None else self.labels
+        return np.asarray(labels.to_numpy(zero_copy_only=False))
 
 
-def numbered(count: int) -> list[str]:
-    return [str(number) for number in range(1, count + 1)]
+def as_text(values: Any) -> Cells:
+    """Any array as strings, with an empty one for a gap."""
+    if not isinstance(values, pa.Array | pa.ChunkedArray):
+        values = pa.array(values)
+    try:
+        return pc.fill_null(values.cast(pa.string()), "")
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # nested, or bytes that are no text
+        return pa.array(["" if value is None else str(value) for value in values.to_pylist()])
+
+
+def numbered_columns(count: int) -> list[str]:
+    return [f"column {place}" for place in range(1, count + 1)]
+
+
+def listed(items: Sequence[str], most: int = 16) -> str:
+    if len(items) > most:
+        items = [*items[:6], f"... {len(items) - 8:,} more ...", *items[-2:]]
+    return ", ".join(items)
