@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -201,11 +201,10 @@ def test_output_that_cannot_be_written_is_one_line_of_error(tmp_path, options, u
 def test_named_pipes_are_read_and_written(run):
     os.mkfifo("in.csv")
     os.mkfifo("out.csv")
-    with ThreadPoolExecutor(2) as pool:
-        pool.submit(Path("in.csv").write_text, LINE)
-        written = pool.submit(Path("out.csv").read_text)
+    threading.Thread(target=Path("in.csv").write_text, args=[LINE], daemon=True).start()
+    with open(os.open("out.csv", os.O_RDONLY | os.O_NONBLOCK)) as pipe:
         assert run("cluster in.csv -k 2 -o out.csv")[0] == 0
-    assert written.result() == "name,cluster\na,0\nb,0\nc,0\nd,1\n"
+        assert pipe.read() == "name,cluster\na,0\nb,0\nc,0\nd,1\n"
     assert Path("out.csv").is_fifo()
 
 

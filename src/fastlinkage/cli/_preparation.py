@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from fastlinkage._input.arrays import Table, as_table, tile_ranges
+from fastlinkage._input.arrays import Table, tile_ranges
 from fastlinkage._input.edge_list import EdgeList
 from fastlinkage._input.kinds import kind_of
 from fastlinkage._runtime.job import Job
@@ -45,7 +45,7 @@ def prepared(source: Source, options: Namespace) -> tuple[Any, str | None]:
     elif options.standardize:
         # Scaling would hide a matrix from the library.
         with Job(options.jobs, False) as job:
-            kind_of(as_table(values), metric, job)
+            kind_of(Table(values), metric, job)
         values, metric = _standardized(values), metric or "euclidean"
     elif metric in (*_BY_SPREAD, *_BY_SIZE):
         _note_deciding_columns(source, source.columns, metric in _BY_SPREAD)
