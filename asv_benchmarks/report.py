@@ -2,58 +2,83 @@
 
 import argparse
 import multiprocessing
+import os
 import re
+import sys
 import time
 from collections.abc import Callable
 from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from fastlinkage._kernels.base import simd
+
 from .benchmarks import targets  # noqa: F401
 from .benchmarks.datasets import MissingData
-from .benchmarks.rows import ROWS
+from .benchmarks.rows import HEADLINES, ROWS
 
-LAYOUT = "{:<30} {:>9} {:>9} {:<16} {:>7} {:>8} {:>19}  {:<7} {}"
-SECONDS_PER_SIDE = 1.0
-
-
-def best_time(call: Callable[[], Any]) -> tuple[float, Any]:
-    """The least time of as many calls as fit in a second, and the answer."""
-    times: list[float] = []
-    while sum(times) < SECONDS_PER_SIDE and len(times) < 2000:
-        answer = None
-        started = time.perf_counter()
-        answer = call()
-        times.append(time.perf_counter() - started)
-    return min(times), answer
+LAYOUT = "{:<44} {:>9} {:>9} {:<16} {:>7} {:>8} {:>19}  {:<7} {}"
+SECONDS_PER_ROW = 3.0
+# If a first round takes longer, it is the only one, and no side is warmed up.
+MOST_SECONDS_TO_REPEAT = 12.0
+# OpenBLAS's threads spin for this long after a call, on the cores that the next side needs.
+SECONDS_TO_SETTLE = 0.15
 
 
-def extra_memory(call: Callable[[], Any]) -> int:
-    """How far the resident memory of the process rises during a call. Linux only."""
+def timed(call: Callable[[], Any]) -> tuple[float, Any]:
+    started = time.perf_counter()
+    answer = call()
+    return time.perf_counter() - started, answer
+
+
+def race(sides: list[Callable[[], Any]]) -> tuple[list[float], list[Any], list[int]]:
+    """Each side's best time, answer and memory. All get the same warm-up and the same repeats."""
+    firsts, answers, memory = [], [], []
+    for side in sides:
+        (first, answer), n_bytes = extra_memory(lambda side=side: timed(side))
+        firsts.append(first), answers.append(answer), memory.append(n_bytes)
+        time.sleep(SECONDS_TO_SETTLE)
+    if sum(firsts) > MOST_SECONDS_TO_REPEAT:
+        return firsts, answers, memory
+    repeats, best = min(2000, 1 + int(SECONDS_PER_ROW / sum(firsts))), []
+    for side in sides:
+        best.append(min(timed(side)[0] for _ in range(repeats)))
+        time.sleep(SECONDS_TO_SETTLE)
+    return best, answers, memory
+
+
+def extra_memory(call: Callable[[], Any]) -> tuple[Any, int]:
+    """A call's result, and how far the resident memory rises during it. Linux only."""
 
     def peak() -> int:
         return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
     Path("/proc/self/clear_refs").write_text("5")
     before = peak()
-    call()
-    return peak() - before
+    return call(), peak() - before
 
 
 def seconds(value: float) -> str:
     return f"{value:.3g} s" if value >= 1 else f"{1000 * value:.3g} ms"
 
 
-def measure(name: str) -> str:
+def measure(name: str, on_one_core: bool, instruction_set: str) -> tuple[str, bool]:
+    """The row's line, and whether the answers agree."""
+    simd.use(instruction_set)
+    if on_one_core:
+        os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+        threadpool_limits(1)
     try:
         contest = ROWS[name]()
     except MissingData as error:
-        return f"{name:<30} skipped: {error}"
+        return f"{name:<44} skipped: {error}", True
+    sides = [contest.ours, contest.peer, *filter(None, [contest.fastcluster])]
+    (ours, peer, *rival), answers, (used, peer_used, *_) = race(sides)
+    peer *= contest.peer_scale
     if contest.memory_within is not None:
-        contest.most_bytes = contest.memory_within * extra_memory(contest.peer)
-    used = extra_memory(contest.ours)
-    ours, our_answer = best_time(contest.ours)
-    peer, peer_answer = best_time(contest.peer)
+        contest.most_bytes = contest.memory_within * peer_used
     if contest.faster is not None:
         ratio, target, is_met = peer / ours, f">= {contest.faster}", peer >= contest.faster * ours
     else:
@@ -62,29 +87,56 @@ def measure(name: str) -> str:
     if contest.most_bytes is not None:
         memory += f" <= {contest.most_bytes / 1e6:.0f} MB"
         is_met &= used <= contest.most_bytes
-    aside = ""
-    if contest.fastcluster is not None:
-        rival, peer_answer = best_time(contest.fastcluster)
-        aside = f"  ({rival / ours:.0f}x fastcluster)"
-    agrees = contest.agree(our_answer, peer_answer)
+    aside = f"  ({rival[0] / ours:.1f}x fastcluster)" if rival else ""
+    agrees = bool(contest.agree(answers[0], answers[-1]))
     times = seconds(ours), seconds(peer), contest.peer_name
-    verdicts = "agree" if agrees else "DIFFER", "met" if is_met and agrees else "MISSED"
-    return LAYOUT.format(name, *times, f"{ratio:.2f}", target, memory, *verdicts) + aside
+    verdict = "met" if is_met and agrees else "MISSED"
+    if on_one_core:
+        name, target, verdict = f"{name}, one core", "", ""
+    figures = f"{ratio:.3g}", target, memory, "agree" if agrees else "DIFFER", verdict
+    return LAYOUT.format(name, *times, *figures) + aside, agrees
+
+
+def machine(instruction_set: str) -> str:
+    processor = re.findall(r"model name\s*: (.*)|$", Path("/proc/cpuinfo").read_text())[0]
+    kernels = {
+        f"{pool['internal_api']} {pool.get('architecture')}"
+        for pool in threadpool_info()
+        if pool["user_api"] == "blas"
+    }
+    cores = len(os.sched_getaffinity(0))
+    return f"{processor}, {cores} cores, {instruction_set}; BLAS: {', '.join(sorted(kernels))}"
+
+
+def matching(names: list[str], patterns: list[str] | tuple[str, ...]) -> list[str]:
+    return [name for name in names if any(fnmatch(name, pattern) for pattern in patterns)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", default=["*"], help="names, or patterns with *")
-    patterns = parser.parse_args().rows
-    names = [name for name in ROWS if any(fnmatch(name, pattern) for pattern in patterns)]
-    if not names:
+    parser.add_argument("--avx2", action="store_true", help="hold us and OpenBLAS to AVX2")
+    options = parser.parse_args()
+    if not (names := matching(list(ROWS), options.rows)):
         parser.error(f"no such row; the rows are {', '.join(ROWS)}")
-    print("A target of >= is the peer's time over ours; a target of <= is ours over the peer's.")
-    print(LAYOUT.format("row", "ours", "peer", "", "ratio", "target", "memory", "answers", ""))
+    # The rows' processes must let OpenBLAS choose its best kernel.
+    os.environ.pop("OPENBLAS_L2_SIZE", None), os.environ.pop("OPENBLAS_CORETYPE", None)
+    if options.avx2:
+        os.environ["OPENBLAS_CORETYPE"] = "Haswell"
+    instruction_set = "avx2" if options.avx2 else simd.instruction_set()
+    n_wrong = 0
     # A new process for each row, so that none inherits another's memory.
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
-        for line in pool.imap(measure, names):
-            print(line, flush=True)
+        print(pool.apply(machine, [instruction_set]))
+        print("A target of >= is the peer's time over ours; one of <= is ours over the peer's.")
+        print(LAYOUT.format("row", "ours", "peer", "", "ratio", "target", "memory", "answers", ""))
+        for name in names:
+            for on_one_core in (False, True)[: 1 + len(matching([name], HEADLINES))]:
+                line, agrees = pool.apply(measure, [name, on_one_core, instruction_set])
+                print(line, flush=True)
+                n_wrong += not agrees
+    if n_wrong:
+        sys.exit(f"The answers differ in {n_wrong} of the rows.")
 
 
 if __name__ == "__main__":

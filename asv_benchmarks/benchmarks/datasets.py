@@ -26,3 +26,14 @@ def data_file(name: str) -> Path:
 
 def real_rows(name: str) -> np.ndarray:
     return np.load(data_file(f"{name}.npz"))["X"]
+
+
+def made_rows(name: str, n: int | None = None) -> np.ndarray:
+    """The first rows of a large set, by its short name. Its rows are in random order."""
+    files = {
+        "glosses": "glosses_minilm",
+        "images": "fashion",
+        "pca50": "fashion_pca50",
+        "cities": "cities_radians",
+    }
+    return np.array(np.load(data_file(f"{files[name]}.npy"), mmap_mode="r")[:n])

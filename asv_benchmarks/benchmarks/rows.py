@@ -23,9 +23,13 @@ class Contest:
     memory_within: float | None = None
     # Where the peer is only a yardstick, fastcluster's call. `agree` then gets its answer.
     fastcluster: Callable[[], Any] | None = None
+    # Where the peer is a known fraction of the yardstick, its time is multiplied by this.
+    peer_scale: float = 1
 
 
 ROWS: dict[str, Callable[[], Contest]] = {}
+# These are also run on one core.
+HEADLINES = ("glosses-20000-*", "images-20000-*", "million-2d-ward", "condensed-20000-average")
 
 
 def row(name: str, *variants: Any) -> Callable[[Callable[..., Contest]], Callable[..., Contest]]:

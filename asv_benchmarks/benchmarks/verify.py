@@ -5,33 +5,58 @@ from itertools import combinations
 
 import fastcluster
 import numpy as np
-from scipy.spatial import distance
+from scipy import sparse
+from scipy.spatial import ConvexHull, distance
 from sklearn.metrics import pairwise_distances
 
 SUBTREES = 6
+TOP = 60
+# The top of a larger tree is checked only if its method needs no pass over all the pairs.
+MOST_ROWS_TO_SWEEP = 120_000
+
+
+def same_partition(a: np.ndarray, b: np.ndarray) -> bool:
+    return len(set(zip(a, b, strict=True))) == len(set(a)) == len(set(b))
 
 
 def is_right_tree(Z: np.ndarray, X: np.ndarray, method: str, metric: str = "euclidean") -> bool:
-    """Replay `Z` on the full matrix of distances: each merge must join a closest pair.
-
-    Heights must rise. Then no closer pair can exist at any merge unless one of its clusters,
-    when its own turn comes, has a neighbour closer than the one that it joins.
-    """
-    n = len(X)
+    """Replay `Z` on the full matrix of distances."""
     metric = "sqeuclidean" if method == "ward" else metric
     keys = (
         pairwise_distances(X, metric=metric)
         if metric == "haversine"
         else distance.cdist(X, X, metric)
     )
+    return _replays(Z, keys, np.ones(len(X)), method)
+
+
+def _replays(
+    Z: np.ndarray,
+    keys: np.ndarray,
+    sizes: np.ndarray,
+    method: str,
+    n_edges: np.ndarray | None = None,
+) -> bool:
+    """Whether each merge joins a closest pair. With `n_edges`, absent pairs are ignored.
+
+    Heights must rise. Then no closer pair can exist at any merge unless one of its clusters,
+    when its own turn comes, has a neighbour closer than the one that it joins.
+    """
     heights = Z[:, 2] ** 2 if method == "ward" else Z[:, 2]
     np.fill_diagonal(keys, np.inf)
-    slots, sizes, dead = list(range(n)), np.ones(n), np.zeros(n)
+    slots, dead = list(range(len(keys))), np.zeros(len(keys))
     for (left, right), height in zip(Z[:, :2].astype(int), heights, strict=True):
         a, b = slots[left], slots[right]
         from_a, from_b = keys[a] + dead, keys[b] + dead
         if not np.allclose([from_a[b], from_a.min(), from_b.min()], height, rtol=1e-9, atol=1e-14):
             return False
+        share = 0.5 if method == "weighted" else sizes[a] / (sizes[a] + sizes[b])
+        if n_edges is not None:
+            in_both = (n_edges[a] > 0) & (n_edges[b] > 0)
+            if method == "average":
+                share = np.where(in_both, n_edges[a] / (n_edges[a] + n_edges[b]).clip(1), 0.5)
+            from_a, from_b = np.where(in_both, [from_a, from_b], np.minimum(from_a, from_b))
+            n_edges[a] = n_edges[:, a] = n_edges[a] + n_edges[b]
         if method == "single":
             merged = np.minimum(from_a, from_b)
         elif method == "complete":
@@ -40,13 +65,93 @@ def is_right_tree(Z: np.ndarray, X: np.ndarray, method: str, metric: str = "eucl
             merged = (sizes[a] + sizes) * from_a + (sizes[b] + sizes) * from_b - sizes * height
             merged /= sizes[a] + sizes[b] + sizes
         else:
-            share = 0.5 if method == "weighted" else sizes[a] / (sizes[a] + sizes[b])
             merged = share * from_a + (1 - share) * from_b
         merged[a] = dead[b] = np.inf
         keys[a] = keys[:, a] = merged
         sizes[a] += sizes[b]
         slots.append(a)
-    return bool((np.diff(heights) >= 0).all())
+    return bool((heights[1:] >= heights[:-1]).all())
+
+
+def is_right_graph_tree(
+    Z: np.ndarray, graph: sparse.csr_array, method: str, missing: float | str
+) -> bool:
+    """Replay the largest small subtrees on the edges among their own leaves."""
+    for leaves, part in _subtrees(Z, 2500):
+        edges = graph[leaves][:, leaves].tocoo()
+        keys = np.full(edges.shape, np.inf if missing == "ignore" else float(missing))
+        keys[edges.coords] = edges.data
+        n_edges = np.isfinite(keys).astype(float) if missing == "ignore" else None
+        if not _replays(part, keys, np.ones(len(keys)), method, n_edges):
+            return False
+    return Z[0, 2] == graph.data.min()
+
+
+def is_right_large_tree(
+    Z: np.ndarray, X: np.ndarray, method: str, metric: str = "euclidean"
+) -> bool:
+    return has_right_subtrees(Z, X, method, metric) and has_right_top(Z, X, method, metric)
+
+
+def has_right_top(Z: np.ndarray, X: np.ndarray, method: str, metric: str) -> bool:
+    """Replay the last merges, on the distances between their clusters by the definition."""
+    n, X = len(X), X.astype(float)
+    top = Z[-(TOP - 1) :].copy()
+    nodes = np.append(np.unique(top[:, :2]), 2 * n - 2).astype(int)
+    top[:, :2] = nodes.searchsorted(top[:, :2])
+    labels, shares = np.zeros(2 * n - 1, int), np.ones(2 * n - 1)
+    labels[nodes[:TOP]] = range(TOP)
+    for step in range(n - TOP - 1, -1, -1):
+        children = Z[step, :2].astype(int)
+        labels[children], shares[children] = labels[n + step], shares[n + step] / 2
+    labels, sizes = labels[:n], np.bincount(labels[:n]).astype(float)
+    shares = shares[:n] if method in ("weighted", "median") else 1 / sizes[labels]
+    if method in ("ward", "centroid", "median"):
+        means = sparse.csr_array((shares, (labels, np.arange(n)))) @ X
+        if method != "ward":
+            return _are_closest_means(top, means, sizes, method)
+        factors = 2 * np.outer(sizes, sizes) / np.add.outer(sizes, sizes)
+        return _replays(top, factors * distance.cdist(means, means, "sqeuclidean"), sizes, method)
+    members = [np.flatnonzero(labels == label) for label in range(TOP)]
+    if method == "complete" and X.shape[1] <= 3 and metric == "euclidean":
+        members = [
+            m[ConvexHull(X[m], qhull_options="QJ").vertices] if len(m) > 50 else m for m in members
+        ]
+    if method == "minimax" or sum(map(len, members)) > MOST_ROWS_TO_SWEEP:
+        return bool((np.diff(top[:, 2]) >= 0).all())
+    keys = np.zeros((TOP, TOP))
+    for a, b in combinations(range(TOP), 2):
+        keys[a, b] = keys[b, a] = _linkage_distance(
+            X, members[a], members[b], shares, method, metric
+        )
+    return _replays(top, keys, sizes, method)
+
+
+def _linkage_distance(
+    X: np.ndarray, a: np.ndarray, b: np.ndarray, shares: np.ndarray, method: str, metric: str
+) -> float:
+    parts, others = [], X[b]
+    for band in np.array_split(a, 1 + len(a) * len(b) // 4_000_000):
+        # scikit-learn's dot products would lose the digits of narrow rows that are close.
+        measure = (
+            distance.cdist if X.shape[1] < 20 and metric != "haversine" else pairwise_distances
+        )
+        tile = measure(X[band], others, metric)
+        is_mean = method in ("average", "weighted")
+        parts.append(shares[band] @ tile @ shares[b] if is_mean else [tile.min(), tile.max()])
+    return {"single": np.min, "complete": np.max}.get(method, np.sum)(parts)
+
+
+def _are_closest_means(Z: np.ndarray, means: np.ndarray, sizes: np.ndarray, method: str) -> bool:
+    live = dict(enumerate(zip(means, sizes, strict=True)))
+    for step, (left, right, height, _) in enumerate(Z):
+        closest = distance.pdist([mean for mean, _ in live.values()]).min()
+        (x, a), (y, b) = live.pop(left), live.pop(right)
+        if not np.allclose([closest, np.linalg.norm(x - y)], height, rtol=1e-9, atol=0):
+            return False
+        share = 0.5 if method == "median" else b / (a + b)
+        live[len(means) + step] = x + share * (y - x), a + b
+    return True
 
 
 def is_right_on_a_line(Z: np.ndarray, positions: np.ndarray, method: str) -> bool:

@@ -14,7 +14,7 @@ from distributed import Client, get_client, wait
 import fastlinkage as fl
 import fastlinkage.dask as fld
 
-from ..datasets import blobs
+from ..datasets import blobs, made_rows
 from ..rows import Contest, row
 
 MOST_ROUND_TRIPS = 100
@@ -46,16 +46,13 @@ def against_threads(ours: Callable[[], Any], peer: Callable[..., Any]) -> Contes
 
 @row("dask-single")
 def single() -> Contest:
-    X = blobs(60_000, 384, np.float32)
+    X = made_rows("glosses", 60_000)
     return against_threads(partial(fld.linkage, on_two_workers(X)), partial(fl.linkage, X))
 
 
 @row("dask-threshold")
 def threshold() -> Contest:
-    rng = np.random.default_rng(0)
-    groups = rng.permutation(np.arange(12_000).repeat(rng.integers(1, 21, 12_000))[:60_000])
-    X = rng.standard_normal((12_000, 384), np.float32)[groups]
-    X += 0.4 * rng.standard_normal(X.shape, np.float32)
+    X = made_rows("glosses", 100_000)
 
     def labels(cluster: Callable[..., fl.Clustering], rows: Any, **options: int) -> np.ndarray:
         return cluster(rows, threshold=0.15, method="average", metric="cosine", **options).labels

@@ -1,7 +1,6 @@
-"""Rows of hundreds of features, against the time of a float32 matrix product."""
+"""Real rows of tens and hundreds of features, against a matrix product and against peers."""
 
 from functools import partial
-from itertools import product
 
 import fastcluster
 import fpsample
@@ -10,81 +9,137 @@ from scipy.cluster import hierarchy
 
 import fastlinkage as fl
 
-from ..datasets import blobs, real_rows
+from ..datasets import made_rows, real_rows
 from ..rows import Contest, row, same_values
-from ..verify import has_right_subtrees
+from ..verify import is_right_large_tree, same_partition
+from ..yardstick import TILE, against_product
 
-TILE = 1000
-LIMITS = {
-    ("single", "euclidean"): 2.5,
-    ("ward", "euclidean"): 2.5,
-    ("average", "cosine"): 2.5,
-    ("complete", "cosine"): 4,
-    ("average", "euclidean"): 4,
+# In G, with VNNI and without.
+TREES = {
+    ("glosses", "single", "euclidean"): (0.6, 1.3),
+    ("glosses", "average", "cosine"): (0.7, 1.5),
+    ("glosses", "ward", "euclidean"): (0.7, 1.5),
+    ("glosses", "complete", "cosine"): (1.5, 2.5),
+    ("glosses", "average", "euclidean"): (3.2, 3.8),
+    ("glosses", "centroid", "euclidean"): 3,
+    ("images", "ward", "euclidean"): (0.5, 1),
+    ("pca50", "ward", "euclidean"): 2,
+    ("pca50", "complete", "euclidean"): 4,
 }
+THRESHOLDS = {("complete", 0.1): (0.1, 0.18), ("average", 0.3): (0.35, 0.6)}
+JUDGED_ROWS = 300
 
 
-def product_pass(X: np.ndarray) -> None:
-    """Every tile of the upper triangle, once."""
-    out = np.empty((TILE, TILE), np.float32)
-    for top in range(0, len(X), TILE):
-        for left in range(top, len(X), TILE):
-            np.matmul(X[top : top + TILE], X[left : left + TILE].T, out=out)
+def unit_rows(X: np.ndarray) -> np.ndarray:
+    X = X.astype(float)
+    return X / np.linalg.norm(X, axis=1, keepdims=True)
 
 
-def same_partition(a: np.ndarray, b: np.ndarray) -> bool:
-    return len(set(zip(a, b, strict=True))) == len(set(a)) == len(set(b))
+def matrix_then_fastcluster(X: np.ndarray, method: str, metric: str) -> np.ndarray:
+    """The peer at its best: a float64 matrix from BLAS, which fastcluster may overwrite."""
+    X = unit_rows(X) if metric == "cosine" else X - X.mean(axis=0, dtype=float)
+    n, squares = len(X), np.square(X).sum(axis=1)
+    y, end = np.empty(n * (n - 1) // 2), 0
+    for top in range(0, n, TILE):
+        for k, products in enumerate(X[top : top + TILE] @ X[top:].T):
+            i = top + k
+            out, end = y[end : end + n - i - 1], end + n - i - 1
+            if metric == "cosine":
+                np.subtract(1, products[k + 1 :], out=out)
+            else:
+                np.sqrt((squares[i] + squares[i + 1 :] - 2 * products[k + 1 :]).clip(0), out=out)
+    return fastcluster.linkage(y, method, preserve_input=False)
 
 
-@row("{}-384d-{}-{}", *((shape, *job) for shape, job in product(["blobs", "gaussian"], LIMITS)))
-def wide(shape: str, method: str, metric: str) -> Contest:
-    X = blobs(20_000, 384, np.float32)
-    if shape == "gaussian":
-        X = np.random.default_rng(0).standard_normal(X.shape, np.float32)
-    return Contest(
+def same_heights(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    """Copies merge in any order, and dot products leave them a little apart."""
+    return np.allclose(ours[:, 2], theirs[:, 2], rtol=1e-9, atol=1e-7 * theirs[-1, 2])
+
+
+@row("{}-20000-{}-{}", *(case for case in TREES if case[0] != "pca50"))
+def beside_fastcluster(name: str, method: str, metric: str) -> Contest:
+    X = made_rows(name, 20_000)
+    ours, peer = (partial(f, X, method, metric) for f in (fl.linkage, matrix_then_fastcluster))
+    return Contest(ours, "BLAS+fastcluster", peer, same_heights, faster=1)
+
+
+@row("{}-tree-{}-{}", *TREES)
+def whole_tree(name: str, method: str, metric: str) -> Contest:
+    X = made_rows(name, 50_000 if name == "glosses" else None)
+    return against_product(
         partial(fl.linkage, X, method, metric),
-        "matrix product",
-        partial(product_pass, X),
-        same_values,
-        within=LIMITS[method, metric] * (2 if shape == "gaussian" else 1),
-        fastcluster=partial(fastcluster.linkage, X, method, metric),
+        X,
+        lambda Z, _: is_right_large_tree(Z, X, method, metric),
+        TREES[name, method, metric],
     )
 
 
-@row("embeddings-100000-tree")
-def whole_tree() -> Contest:
-    X = blobs(100_000, 384, np.float32)
-    return Contest(
-        partial(fl.linkage, X, "average", "cosine"),
-        "matrix product",
-        partial(product_pass, X),
-        lambda ours, _: has_right_subtrees(ours, X, "average", "cosine"),
-        within=2.5,
-        most_bytes=1e9,
+def has_right_clusters(labels: np.ndarray, X: np.ndarray, method: str, threshold: float) -> bool:
+    """SciPy must give the same clusters on any union of whole clusters.
+
+    This one holds those of some rows, and those of all the rows within the threshold of them.
+    """
+    products = X[:JUDGED_ROWS] @ X.T  # of unit rows
+    is_judged = np.isin(labels, labels[(products >= 1 - threshold - 1e-4).any(axis=0)])
+    Z = matrix_then_fastcluster(X[is_judged], method, "cosine")
+    return same_partition(labels[is_judged], hierarchy.fcluster(Z, threshold, "distance"))
+
+
+def at_threshold(
+    X: np.ndarray, method: str, threshold: float, within: tuple, **more: float
+) -> Contest:
+    return against_product(
+        lambda: fl.cluster(X, threshold=threshold, method=method, metric="cosine").labels,
+        X,
+        lambda labels, _: has_right_clusters(labels, X, method, threshold),
+        within,
+        **more,
     )
 
 
-@row("near-duplicates-{}", "average", "complete")
-def near_duplicates(method: str) -> Contest:
-    rng = np.random.default_rng(0)
-    groups = rng.permutation(np.arange(20_000).repeat(rng.integers(1, 21, 20_000))[:100_000])
-    X = rng.standard_normal((20_000, 384), np.float32)[groups]
-    X += 0.4 * rng.standard_normal(X.shape, np.float32)
+@row("glosses-threshold-{}-{}", *THRESHOLDS)
+def threshold(method: str, height: float) -> Contest:
+    return at_threshold(made_rows("glosses", 100_000), method, height, THRESHOLDS[method, height])
 
-    def agree(ours: np.ndarray, _: None) -> bool:
-        # Rows of different groups are about 1 apart, so SciPy can judge some groups alone.
-        is_judged = groups < 300
-        Z = hierarchy.linkage(X[is_judged], method, "cosine")
-        is_pure = len(set(zip(ours, groups, strict=True))) == len(set(ours))
-        return is_pure and same_partition(ours[is_judged], hierarchy.fcluster(Z, 0.15, "distance"))
 
-    return Contest(
-        lambda: fl.cluster(X, threshold=0.15, method=method, metric="cosine").labels,
-        "matrix product",
-        partial(product_pass, X),
-        agree,
-        within=1.3,
-    )
+@row("glosses-million-threshold")
+def million() -> Contest:
+    glosses, rng = made_rows("glosses"), np.random.default_rng(0)
+    X = np.empty((1_000_000, glosses.shape[1]), np.float32)
+    for part in np.split(X, 100):
+        part[:] = unit_rows(glosses[rng.integers(len(glosses), size=(2, len(part)))].sum(axis=0))
+    return at_threshold(X, "complete", 0.1, (0.08, 0.15), most_bytes=1e9)
+
+
+@row("glosses-clump")
+def clump() -> Contest:
+    """Six rows in a hundred are one row plus noise that no quantized bound can see."""
+    clean, rng = made_rows("glosses", 32_000), np.random.default_rng(0)
+    X, is_copy = clean.copy(), rng.random(len(clean)) < 0.06
+    X[is_copy] = clean[0] + rng.normal(0, 1e-7, X[is_copy].shape)
+    call = partial(fl.linkage, method="average", metric="cosine")
+
+    def agree(Z: np.ndarray, _: np.ndarray) -> bool:
+        return is_right_large_tree(Z, X, "average", "cosine")
+
+    return Contest(partial(call, X), "clean rows", partial(call, clean), agree, within=1.5)
+
+
+@row("glosses-gonzalez")
+def many_centers() -> Contest:
+    X = made_rows("glosses", 100_000)
+
+    def agree(found: fl.Centers, _: None) -> bool:
+        """Each pick must be the farthest row from those before it."""
+        units, nearest = unit_rows(X), np.full(len(X), np.inf)
+        for batch in np.split(found.centers, 10):
+            for center, distances in zip(batch, 1 - units[batch] @ units.T, strict=True):
+                if nearest[center] < nearest.max() * (1 - 1e-9):
+                    return False
+                np.minimum(nearest, distances, out=nearest)
+        return np.allclose(found.distances, nearest, rtol=1e-9, atol=1e-12)
+
+    return against_product(partial(fl.gonzalez, X, 5000, metric="cosine"), X, agree, (0.07, 0.15))
 
 
 @row("abtbuy-{}", "single", "average", "complete")
@@ -99,16 +154,16 @@ def product_names(method: str) -> Contest:
     )
 
 
-@row("ward-50000-32d")
+@row("pca50-20000-ward")
 def ward() -> Contest:
-    X = blobs(50_000, 32)
+    X = made_rows("pca50", 20_000)
     ours, peer = partial(fl.linkage, X, "ward"), partial(fastcluster.linkage_vector, X, "ward")
     return Contest(ours, "linkage_vector", peer, same_values, faster=30)
 
 
-@row("gonzalez-128d")
+@row("pca50-gonzalez")
 def gonzalez() -> Contest:
-    X = blobs(100_000, 128, np.float32)
+    X = made_rows("pca50")
     return Contest(
         lambda: fl.gonzalez(X, 1000).centers,
         "fps_sampling",

@@ -11,6 +11,7 @@ from sklearn.feature_extraction.image import grid_to_graph
 import fastlinkage as fl
 
 from ..rows import Contest, row, same_values
+from ..verify import is_right_graph_tree
 
 # Every length is below 1.
 MISSING = {"inf": np.inf, "number": 1.0, "ignore": "ignore"}
@@ -44,10 +45,12 @@ def random_pairs(n: int) -> sparse.csr_array:
 GRAPHS = {"near": neighbours, "random": random_pairs}
 
 
-def starts_at_the_shortest_edge(Z: np.ndarray, graph: sparse.csr_array) -> bool:
-    """No peer can do these sizes, so this checks only that `Z` is a rising tree of the graph."""
-    heights = fl.Dendrogram(Z).Z[:, 2]
-    return heights[0] == graph.data.min() and (heights[1:] >= heights[:-1]).all()
+def all_replay(
+    graphs: list[sparse.csr_array], method: str, missing: str, *trees: np.ndarray
+) -> bool:
+    """No peer can do these sizes."""
+    judge = partial(is_right_graph_tree, method=method, missing=MISSING[missing])
+    return all(map(judge, trees, graphs))
 
 
 @row("graph-{}-{}-{}", *((shape, *case) for shape in GRAPHS for case in CASES))
@@ -58,7 +61,7 @@ def ten_million_edges(shape: str, method: str, missing: str) -> Contest:
         partial(call, large),
         "a tenth",
         partial(call, small),
-        lambda *trees: all(map(starts_at_the_shortest_edge, trees, (large, small))),
+        partial(all_replay, [large, small], method, missing),
         within=15,
         most_bytes=100 * large.nnz / 2,
     )
@@ -78,7 +81,7 @@ def star(method: str, missing: str) -> Contest:
         partial(call, graphs[0]),
         "a path",
         partial(call, graphs[1]),
-        lambda *trees: all(map(starts_at_the_shortest_edge, trees, graphs)),
+        partial(all_replay, graphs, method, missing),
         within=3,
     )
 

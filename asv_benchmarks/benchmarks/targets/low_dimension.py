@@ -15,14 +15,14 @@ import fastlinkage as fl
 
 from ..datasets import blobs, data_file, real_rows
 from ..rows import Contest, row, same_values
-from ..verify import has_right_subtrees
+from ..verify import is_right_large_tree
 
 
 def against_spanning_tree(X: np.ndarray, method: str, **target: float) -> Contest:
     def agree(ours: np.ndarray, theirs: tuple[np.ndarray, ...]) -> bool:
         if method == "single":
             return same_values(ours[:, 2], np.sort(theirs[0]))
-        return has_right_subtrees(ours, X, method)
+        return is_right_large_tree(ours, X, method)
 
     peer = partial(quitefastmst.mst_euclid, X)
     return Contest(partial(fl.linkage, X, method), "quitefastmst", peer, agree, **target)
@@ -35,7 +35,7 @@ def against_ourselves(
         partial(fl.linkage, X, method, metric),
         name,
         partial(fl.linkage, other, method, metric),
-        lambda ours, _: has_right_subtrees(ours, X, method, metric),
+        lambda ours, _: is_right_large_tree(ours, X, method, metric),
         **target,
     )
 
@@ -70,7 +70,7 @@ def diamonds() -> Contest:
         partial(fl.linkage, X, "ward"),
         "linkage_vector",
         partial(fastcluster.linkage_vector, X, "ward"),
-        lambda ours, _: has_right_subtrees(ours, X, "ward"),
+        lambda ours, _: is_right_large_tree(ours, X, "ward"),
         faster=40,
     )
 
@@ -104,7 +104,7 @@ def minimax() -> Contest:
         partial(fl.linkage, X, "minimax"),
         "fastcluster",
         partial(fastcluster.linkage, X, "complete"),
-        lambda ours, _: has_right_subtrees(ours, X, "minimax"),
+        lambda ours, _: is_right_large_tree(ours, X, "minimax"),
         faster=1,
     )
 

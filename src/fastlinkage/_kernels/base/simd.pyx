@@ -18,6 +18,11 @@ def instruction_sets():
     return names
 
 
+def instruction_set():
+    """The one in use."""
+    return active.name.decode()
+
+
 def use(name):
     """Make every kernel use one of `instruction_sets()`."""
     global active
