@@ -11,8 +11,10 @@ mkdir -p $work
 
 gcc "${flags[@]}" tools/digest_primitives.c "$kernels"/libdispatch.a "$kernels"/libsimd_*.a -lm \
   -o $work/x86-64
+aarch64-linux-gnu-gcc "${flags[@]}" -DINSTRUCTION_SET=dotprod -march=armv8.2-a+dotprod \
+  -fno-exceptions -c $native/simd.cpp -o $work/dotprod.o
 aarch64-linux-gnu-gcc "${flags[@]}" -DINSTRUCTION_SET=baseline -fno-exceptions -static \
-  tools/digest_primitives.c $native/dispatch.c $native/simd.cpp -lm -o $work/arm
+  tools/digest_primitives.c $native/dispatch.c $native/simd.cpp $work/dotprod.o -lm -o $work/arm
 
 $work/x86-64 > $work/host.txt
 for processor in core2duo Nehalem Haswell; do

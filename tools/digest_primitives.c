@@ -131,33 +131,55 @@ static void digest_boxes(const Primitives *simd)
     report(simd->name, "boxes");
 }
 
-static void digest_quantized(const Primitives *simd)
+static void digest_filters(const Primitives *simd)
 {
-    enum { N_WORDS = 7, N_PANELS = STRIDE / PANEL_WIDTH };
-    int32_t panels[N_PANELS][N_WORDS + N_FIELDS][PANEL_WIDTH];
-    const int32_t *rows[N_ROWS];
-    for (int slot = 0; slot < STRIDE; ++slot) {
-        int32_t (*panel)[PANEL_WIDTH] = panels[slot / PANEL_WIDTH];
-        for (int word = 0; word < N_WORDS; ++word) {
-            int16_t pair[2];
-            for (int half = 0; half < 2; ++half)
-                pair[half] = (int)(random_bits() % 4001) - 2000;
-            memcpy(&panel[word][slot % PANEL_WIDTH], pair, sizeof pair);
-        }
-        for (Field field = SQUARE; field < N_FIELDS; ++field) {
-            float value = random_fraction() * (field == STEP || field == MARGIN ? 3e-4 : 1);
-            memcpy(&panel[N_WORDS + field][slot % PANEL_WIDTH], &value, sizeof value);
-        }
+    enum { N_WORDS = 19, RECORD = 2 * RECORD_WORDS };
+    static int16_t shorts[STRIDE][2 * RECORD];
+    static int8_t bytes[STRIDE][4 * RECORD];
+    static _Alignas(64) int32_t room[STRIP_WIDTH * RECORD];
+    static Hit hits[N_ROWS * STRIDE];
+    QuantizedFields fine[STRIDE];
+    ProjectedFields coarse[STRIDE];
+    Index items[STRIDE];
+    for (int item = 0; item < STRIDE; ++item) {
+        float x = random_fraction(), y = random_fraction(), z = random_fraction();
+        fine[item] = (QuantizedFields){x, 1e-4 * y, 3e-4 * z, x + y};
+        coarse[item] = (ProjectedFields){x, 5e-3 * y, z, x + y, 0};
+        items[item] = item * 7 % STRIDE;
+        for (int k = 0; k < 2 * N_WORDS; ++k)
+            shorts[item][k] = (int)(random_bits() % 4001) - 2000;
+        for (int k = 0; k < 4 * N_WORDS; ++k)
+            coarse[item].sum += bytes[item][k] = (int)(random_bits() % 5 - 2) * LARGEST_BYTE / 2;
     }
-    for (int row = 0; row < N_ROWS; ++row)
-        rows[row] = &panels[0][0][row];
-    for (Index first = 0; first < STRIDE / 2; ++first) {
-        QuantizedLayout layout = {N_WORDS, first % 3, 0.7};
+    for (Index count = 1; count <= STRIDE; ++count) {
+        Quantized quantized = {{(int32_t *)shorts, N_WORDS, RECORD}, fine, count % 3, 0.7};
+        Projected projected = {{(int32_t *)bytes, N_WORDS, RECORD}, coarse, count % 3, 0.7, 0.5};
         refill();
-        simd->quantized_bounds(&layout, rows, N_ROWS, **panels, first, STRIDE - first, out, STRIDE);
+        Side rows = {items + 3, N_ROWS, a, labels}, columns = {items, count, b, labels + N_ROWS};
+        Index n_hits = simd->projected_survivors(&projected, &rows, &columns, room, hits);
+        simd->quantized_pairs(&quantized, rows.items, items, hits, n_hits);
+        absorb(hits, n_hits * sizeof *hits);
+        simd->quantized_bounds(&quantized, rows.items, N_ROWS, items, count, room, out, STRIDE);
         absorb(out, N_ROWS * STRIDE * sizeof *out);
+        simd->project((int32_t *)shorts[5], &quantized.records, count, room);
+        absorb(room, count * sizeof *room);
     }
-    report(simd->name, "quantized");
+    report(simd->name, "filters");
+}
+
+static void digest_rows(const Primitives *simd)
+{
+    const double *x[WIDEST_VECTOR], *y[WIDEST_VECTOR];
+    for (int pair = 0; pair < WIDEST_VECTOR; ++pair)
+        x[pair] = a + 11 * pair, y[pair] = b + 3 * pair;
+    for (Index count = 1; count <= MOST_COUNT; ++count) {
+        refill();
+        simd->widen(a, count % 2 ? 8 : 1, count, &(Affine){0.3, 0.1, 7}, out);
+        simd->to_columns(b, MOST_COUNT, count, out + MOST_COUNT, WIDEST_VECTOR + 1);
+        simd->paired_squares(x, y, count, out + SIZE - WIDEST_VECTOR);
+        absorb(out, sizeof out);
+    }
+    report(simd->name, "rows");
 }
 
 static void digest_counts(const Primitives *simd)
@@ -184,7 +206,8 @@ int main(void)
         digest_scans(simd);
         digest_updates(simd);
         digest_boxes(simd);
-        digest_quantized(simd);
+        digest_filters(simd);
+        digest_rows(simd);
         digest_counts(simd);
     }
 }

@@ -11,7 +11,7 @@ from weak_spots import WEAK_SPOTS, N, exact_and_space, rows
 
 import fastlinkage as fl
 from fastlinkage._kernels.distance.product_space import ProductSpace
-from fastlinkage._neighbors import quantized
+from fastlinkage._neighbors import filters
 from fastlinkage._runtime.job import Job
 
 weak_spots = pytest.mark.parametrize("shape", WEAK_SPOTS)
@@ -19,7 +19,7 @@ weak_spots = pytest.mark.parametrize("shape", WEAK_SPOTS)
 
 @pytest.fixture
 def always_quantize(small_pieces, monkeypatch):
-    monkeypatch.setattr(quantized, "has_tight_bounds", lambda space, job: True)
+    monkeypatch.setattr(filters, "has_tight_bounds", lambda space, job: True)
 
 
 @weak_spots
@@ -28,7 +28,7 @@ def always_quantize(small_pieces, monkeypatch):
 def test_bounds_are_below_distances(each_instruction_set, shape, metric, d):
     with Job() as job:
         D, space = exact_and_space(rows(shape, d), metric, job)
-        rounded = quantized.quantize(space, job)
+        rounded = filters.quantize(space, job)
     bounds = each_instruction_set(lambda: rounded.distances(np.arange(N), np.arange(N)))
     assert len({matrix.tobytes() for matrix in bounds}) == 1
     assert (bounds[0] <= D).all()
@@ -40,7 +40,7 @@ def test_bounds_are_below_distances(each_instruction_set, shape, metric, d):
 def test_bounds_at_extreme_scales(scale):
     with Job() as job:
         D, space = exact_and_space(rows("plain", 30) * scale, "euclidean", job)
-        bounds = quantized.quantize(space, job).distances(np.arange(N), np.arange(N))
+        bounds = filters.quantize(space, job).distances(np.arange(N), np.arange(N))
     assert ((bounds >= 0.999 * D) & (bounds <= D)).all()
 
 

@@ -1,6 +1,6 @@
 from fastlinkage._agglomerative import plan, threshold
 from fastlinkage._agglomerative.routes import levels, parts, products
-from fastlinkage._neighbors import all_pairs, farthest_first, kdtree, quantized, radius_graph
+from fastlinkage._neighbors import all_pairs, farthest_first, filters, kdtree, radius_graph
 from fastlinkage._runtime import job
 
 
@@ -16,13 +16,13 @@ def shrink_pieces(monkeypatch):
     monkeypatch.setattr(levels, "HEAP_SIZE", 10)
     monkeypatch.setattr(products, "LEAST_DIMENSION", 6)
     monkeypatch.setattr(kdtree, "WORK_PER_TASK", 2000)
-    monkeypatch.setattr(quantized, "LEAST_DIMENSION", 4)
-    monkeypatch.setattr(quantized, "LEAST_SIZE", 8)
+    monkeypatch.setattr(filters, "LEAST_DIMENSION", 4)
+    monkeypatch.setattr(filters, "LEAST_SIZE", 8)
     monkeypatch.setattr(threshold, "LEAST_TO_SPLIT", 8)
     monkeypatch.setattr(parts, "MOST_FOR_ONE_THREAD", 12)
     monkeypatch.setattr(radius_graph, "EDGES_PER_SORT", 50)
     monkeypatch.setattr(radius_graph, "TREE_PRICE", kdtree.Price(10))
     monkeypatch.setattr(kdtree, "LEAST_SIZE", 16)
     monkeypatch.setattr(farthest_first, "LEAST_FOR_TREE", 20)
-    monkeypatch.setattr(farthest_first, "LEAST_FOR_FILTER", 2)
+    monkeypatch.setattr(filters, "LEAST_RETURN", 0)
     monkeypatch.setattr(farthest_first, "SHORTLIST", 6)

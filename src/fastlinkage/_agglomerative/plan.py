@@ -13,8 +13,8 @@ from fastlinkage._kernels.distance.space import Space, whole_of
 from fastlinkage._kernels.kdtree.kdtree import kdtree_dimension
 from fastlinkage._kernels.merge.row_clusters import pool_size
 from fastlinkage._neighbors import kdtree
+from fastlinkage._neighbors.filters import has_filter, has_tight_bounds, quantized_memory
 from fastlinkage._neighbors.kdtree import Price, kdtree_memory, tree_pays
-from fastlinkage._neighbors.quantized import has_filter, has_tight_bounds, quantized_memory
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
 

@@ -13,7 +13,6 @@ from fastlinkage._agglomerative.routes import by_best_route, run_route
 from fastlinkage._agglomerative.routes.parts import merges_in_parts, parts_of
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._kernels.graph.graph import component_labels
-from fastlinkage._neighbors.quantized import filter_for
 from fastlinkage._neighbors.radius_graph import threshold_components
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Indices
@@ -55,8 +54,7 @@ def component_reach(problem: Problem) -> float:
 
 def _by_components(problem: Problem, job: Job) -> Merges | None:
     """Solve each component on its own. None if one of them holds nearly everything."""
-    # Lower bounds can only make the components larger.
-    labels = threshold_components(filter_for(problem.space, job), component_reach(problem), job)
+    labels = threshold_components(problem.space, component_reach(problem), job)
     if np.bincount(labels).max() > _GIANT * len(labels):
         return None
     return merges_in_components(problem, parts_of(labels), job)

@@ -10,17 +10,20 @@ kernels = {
     'bit_space',
     'candidates',
     'close_pairs',
+    'filtered',
     'groups',
     'matrix',
     'members',
     'pairwise',
     'points',
     'product_space',
+    'projected',
     'quantized',
     'remaining',
     'separation',
     'space',
     'sparse_space',
+    'sweep',
     'triangle_check',
     'ward_space',
   ],
@@ -82,6 +85,8 @@ if host_machine.cpu_family() == 'x86_64'
     'vnni': ['-mavx512vnni'],
     'vpopcnt': ['-mavx512vpopcntdq'],
   }
+elif host_machine.cpu_family() == 'aarch64'
+  instruction_sets += {'dotprod': ['-march=armv8.2-a+dotprod']}
 endif
 
 flags = []

@@ -9,15 +9,14 @@ import numpy as np
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.kcenter.farthest_point import RUN, approach, catch_up, pick_farthest
 from fastlinkage._kernels.kcenter.kd_traversal import KdTraversal
+from fastlinkage._neighbors.filters import Query, filtered
 from fastlinkage._neighbors.kdtree import Price, kdtree_of, tree_pays
-from fastlinkage._neighbors.quantized import filter_for
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Floats, Indices
 
 SHORTLIST = 512
-# With fewer centres than these, building a tree or the quantized rows costs more than it saves.
+# With fewer centres, building a tree costs more than it saves.
 LEAST_FOR_TREE = 200
-LEAST_FOR_FILTER = 64
 _MOST_LEAVES = 25
 # A centre's distance while the traversal runs: below every other, so it is never picked again.
 PICKED = -1.0
@@ -91,7 +90,7 @@ class _LazyCover:
     """
 
     def __init__(self, space: Space, k: int, job: Job) -> None:
-        self._space, self._lower_bounds, self._job = space, _lower_bounds(space, k, job), job
+        self._space, self._job = filtered(space, Query.nearest_center(space.size, k), job), job
         self._centers = np.empty(k, np.int64)
         self.n_centers = 0
         self.distances = np.full(space.size, np.inf)
@@ -132,9 +131,7 @@ class _LazyCover:
         runs = runs[self._n_seen[runs].argsort(kind="stable")]
         work = RUN * self._space.cost * (self.n_centers + 4 - self._n_seen[runs]).sum()
         state = self.distances, self._labels, self._n_seen, self._tops
-        task = partial(
-            catch_up, self._space, self._lower_bounds, self._centers[: self.n_centers], *state
-        )
+        task = partial(catch_up, self._space, self._centers[: self.n_centers], *state)
         self._job.map(task, [(runs[a:b],) for a, b in even_ranges(len(runs), work, RUN)])
 
 
@@ -142,14 +139,10 @@ def assign_nearest(
     space: Space, centers: Indices, first_label: int, distances: Floats, labels: Indices, job: Job
 ) -> None:
     """Move the first `len(labels)` items to whichever of these centres is closer."""
-    lower_bounds = _lower_bounds(space, len(centers), job)
+    space = filtered(space, Query.nearest_center(len(labels), len(centers)), job)
     work = len(labels) * space.cost * (len(centers) + 4)
-    task = partial(approach, space, lower_bounds, centers, first_label, distances, labels)
+    task = partial(approach, space, centers, first_label, distances, labels)
     job.map(task, even_ranges(len(labels), work))
-
-
-def _lower_bounds(space: Space, k: int, job: Job) -> Space:
-    return filter_for(space, job) if k >= LEAST_FOR_FILTER else space
 
 
 def farthest_items(distances: Floats, count: int) -> tuple[Indices, int]:

@@ -15,8 +15,8 @@ from fastlinkage._kernels.distance.close_pairs import (
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.graph.graph import CliqueSearch
 from fastlinkage._kernels.graph.kd_queries import find_close_pairs
+from fastlinkage._neighbors.filters import Query, filtered
 from fastlinkage._neighbors.kdtree import Price, kdtree_of, leaf_ranges, tree_pays
-from fastlinkage._neighbors.quantized import filter_for
 from fastlinkage._runtime.job import Job, triangle_ranges
 from fastlinkage._util.types import Floats, Indices
 
@@ -88,10 +88,8 @@ def _search(
     if tree_pays(space, TREE_PRICE, job):
         tree = kdtree_of(space, job)
         return partial(find_close_pairs, tree, tree.renumber(), limit), leaf_ranges(tree, space)
-    lower_bounds = filter_for(space, job)
-    return partial(sweep_close_pairs, space, lower_bounds, limit), triangle_ranges(
-        space.size, lower_bounds.cost
-    )
+    space = filtered(space, Query.within(space.size, limit), job)
+    return partial(sweep_close_pairs, space, limit), triangle_ranges(space.size, space.cost)
 
 
 def _expected_edges(space: Space, limit: float) -> float:
@@ -112,7 +110,7 @@ def _require_room(n_edges: float, n: int, job: Job) -> None:
 
 def threshold_components(space: Space, limit: float, job: Job) -> Indices:
     """Label the components of the graph of pairs at most `limit` apart, without keeping it."""
-    parents = np.arange(space.size)
+    space, parents = filtered(space, Query.within(space.size, limit), job), np.arange(space.size)
     ranges = triangle_ranges(space.size, space.cost)
     job.map(partial(link_close_pairs, space, limit, parents), ranges, "pairs")
     return label_sets(parents)

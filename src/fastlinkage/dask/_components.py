@@ -13,7 +13,7 @@ from fastlinkage._agglomerative.threshold import component_reach, merges_in_comp
 from fastlinkage._kernels.distance.close_pairs import link_close_pairs
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.graph.graph import component_labels
-from fastlinkage._neighbors.quantized import filter_for
+from fastlinkage._neighbors.filters import Query, filtered
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Indices
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, block_size, pairs_between
@@ -66,11 +66,12 @@ def _merges_below(
 
 
 def _link(fitted: FittedMetric, blocks: list[Block], reach: float, job: Job) -> Merges:
-    """Edges that span the close pairs. Lower bounds can only make the components larger."""
-    lower_bounds = filter_for(fitted.dataset(blocks, job).space, job)
-    parents = np.arange(lower_bounds.size)
-    link_close_pairs(lower_bounds, reach, parents, *pairs_between(blocks)[:3])
-    (children,) = np.nonzero(parents != np.arange(lower_bounds.size))
+    """Edges that span the close pairs."""
+    space = fitted.dataset(blocks, job).space
+    space = filtered(space, Query.within(space.size, reach), job)
+    parents = np.arange(space.size)
+    link_close_pairs(space, reach, parents, *pairs_between(blocks)[:3])
+    (children,) = np.nonzero(parents != np.arange(space.size))
     return Merges(np.column_stack([parents[children], children]), np.zeros(len(children)))
 
 

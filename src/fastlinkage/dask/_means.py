@@ -16,11 +16,12 @@ from fastlinkage._agglomerative.routes.islands import by_islands
 from fastlinkage._agglomerative.routes.means import quantize_means
 from fastlinkage._input.metrics import Metric
 from fastlinkage._kernels.distance.candidates import Candidates
-from fastlinkage._kernels.distance.quantized import QuantizedRows, exported_points, imported_points
+from fastlinkage._kernels.distance.quantized import QuantizedRows
 from fastlinkage._kernels.distance.space import rows_of
 from fastlinkage._kernels.merge.quantized_means import QuantizedMeans
+from fastlinkage._neighbors.filters import Query, filtered
 from fastlinkage._runtime.job import Job, even_ranges
-from fastlinkage._util.types import Floats, Indices, Numbers
+from fastlinkage._util.types import Floats, Indices
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, even_blocks, pairs_between
 from fastlinkage.dask._lists import Lists, fill_lists, nearest_lists
 from fastlinkage.dask._reading import Reading
@@ -33,14 +34,13 @@ LEAST_PAIRS_TO_SPREAD = 20_000_000
 
 @dataclass(frozen=True)
 class _Points:
-    """Some clusters, as the driver's quantized holds them."""
+    """Some clusters, as the driver's quantized rows hold them."""
 
     names: Indices
-    layout: object
-    words: Numbers
+    quantized: QuantizedRows
 
     def __sizeof__(self) -> int:
-        return self.names.nbytes + self.words.nbytes
+        return self.names.nbytes + self.quantized.words.nbytes
 
 
 def is_reducible_with_means(method: Method, metric: Metric) -> bool:
@@ -89,7 +89,8 @@ def _spread(rows: BlockedRows, part: Problem, job: Job) -> Merges:
     rows = rows.among(rows_of(space))
     lists = nearest_lists(rows, _scan, sizes, plan.MEANS_LIST_LENGTH, method)
     quantized = quantize_means(space, sizes, method, job)
-    clusters = QuantizedMeans(quantized, lists, method.linkage, sizes)
+    lower_bounds = filtered(quantized, Query.nearest(space.size, lists.length), job)
+    clusters = QuantizedMeans(lower_bounds, lists, method.linkage, sizes)
     return run_reciprocal(
         clusters, np.inf, job, prepare=partial(_relist, clusters, quantized, lists, job)
     )
@@ -108,7 +109,7 @@ def _relist(
     live = clusters.clusters_by_slot()
     seekers = even_blocks(np.flatnonzero(np.isin(live, waiting)), clusters.n_live)
     sides = [
-        [shared(_Points(live[slots], *exported_points(quantized, slots))) for slots in blocks]
+        [shared(_Points(live[slots], quantized.take(slots))) for slots in blocks]
         for blocks in (seekers, even_blocks(np.arange(len(live)), clusters.n_live))
     ]
     parts = [[task(_scan_points, a, b, lists.length) for b in sides[1]] for a in sides[0]]
@@ -117,7 +118,8 @@ def _relist(
 
 def _scan_points(seekers: _Points, others: _Points, length: int, job: Job) -> Lists:
     count, names = len(seekers.names), np.concatenate([seekers.names, others.names])
-    space = imported_points(seekers.layout, np.concatenate([seekers.words, others.words]))
+    query = Query.nearest(len(names), length)._replace(n_pairs=count * len(others.names))
+    space = filtered(seekers.quantized.followed_by(others.quantized), query, job)
     lists = Candidates(space, length, names)
     distances, places, bounds = lists.arrays()
     bounds[count:] = -np.inf  # the others want no neighbours
@@ -128,8 +130,7 @@ def _scan_points(seekers: _Points, others: _Points, length: int, job: Job) -> Li
 def _scan(
     fitted: FittedMetric, blocks: list[Block], sizes: Floats, length: int, method: Method, job: Job
 ) -> Candidates:
-    lists = Candidates(
-        quantize_means(fitted.dataset(blocks, job).space, sizes, method, job), length
-    )
+    quantized = quantize_means(fitted.dataset(blocks, job).space, sizes, method, job)
+    lists = Candidates(filtered(quantized, Query.nearest(quantized.size, length), job), length)
     lists.scan(*pairs_between(blocks))
     return lists

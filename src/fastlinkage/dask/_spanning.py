@@ -22,7 +22,7 @@ from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.graph.boruvka import Forest
 from fastlinkage._kernels.graph.prim import locate_edges
 from fastlinkage._neighbors.all_pairs import condensed, condensed_places
-from fastlinkage._neighbors.quantized import filter_for
+from fastlinkage._neighbors.filters import Query, filtered, lower_bounds_for
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Indices
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, pairs_between
@@ -60,8 +60,10 @@ def _scan(
     fitted: FittedMetric, blocks: list[Block], labels: Indices, length: int, job: Job
 ) -> Candidates:
     space = fitted.dataset(blocks, job).space
-    lower_bounds = filter_for(space, job)
-    lists = Candidates(lower_bounds, length, labels)
+    lower_bounds = lower_bounds_for(space, job)
+    lists = Candidates(
+        filtered(lower_bounds, Query.nearest(space.size, length), job), length, labels
+    )
     lists.scan(*pairs_between(blocks))
     if lower_bounds is not space:
         lists.remeasure(space, 0, space.size)
@@ -121,7 +123,7 @@ def _bound_gaps(
     fitted: FittedMetric, blocks: list[Block], sizes: list[Indices], job: Job
 ) -> Floats:
     """The gaps from the first block's pieces to the later pieces of the last, row by row."""
-    pieces = _runs(filter_for(fitted.dataset(blocks, job).space, job), np.concatenate(sizes))
+    pieces = _runs(lower_bounds_for(fitted.dataset(blocks, job).space, job), np.concatenate(sizes))
     if len(blocks) == 1:
         return condensed(pieces, job)
     return pieces.distances(*np.split(np.arange(pieces.size), [len(sizes[0])])).ravel()

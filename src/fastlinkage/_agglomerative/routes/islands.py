@@ -7,7 +7,7 @@ from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._agglomerative.routes.levels import by_lists
 from fastlinkage._agglomerative.routes.means import by_means
 from fastlinkage._agglomerative.routes.parts import Solver, merges_in_parts, parts_of
-from fastlinkage._neighbors.quantized import has_tight_bounds
+from fastlinkage._neighbors.filters import has_tight_bounds
 from fastlinkage._runtime.job import Job
 
 _MOST_PAIRS_PER_ITEM = 64

@@ -23,7 +23,7 @@ from fastlinkage._kernels.merge.list_clusters import ListClusters
 from fastlinkage._kernels.merge.minimax import ScannedMinimax
 from fastlinkage._kernels.merge.row_clusters import RowClusters
 from fastlinkage._neighbors.all_pairs import is_streamed, materialize, nearest_lists
-from fastlinkage._neighbors.quantized import filter_of_groups, has_filter, quantize
+from fastlinkage._neighbors.filters import Query, filter_of_groups, filtered, has_filter, quantize
 from fastlinkage._runtime.job import Job
 
 # With fewer clusters than this, the heap is done sooner than another pass would be.
@@ -72,7 +72,7 @@ def _by_heap(problem: Problem, job: Job) -> Merges:
 
 
 def _by_window(level: Problem, is_filtered: bool, n_left: int, job: Job) -> Merges:
-    floors = nearest_lists(_filter_of(level.space, is_filtered, job), 1, job).arrays()[2]
+    floors = nearest_lists(_filter_of(level.space, 1, is_filtered, job), 1, job).arrays()[2]
     # The window has no way to restore the last bits of a height of complete linkage.
     if level.method.name != "complete":
         level = replace(level, space=by_products(level, is_filtered))
@@ -124,13 +124,14 @@ def _in_memory(level: Problem, last_yield: float, is_filtered: bool, job: Job) -
 
 def _by_lists(level: Problem, is_filtered: bool, job: Job) -> tuple[Merges, bool]:
     """The merges that one pass can prove, and whether they are all that are wanted."""
-    lower_bounds = _filter_of(level.space, is_filtered, job)
-    lists = nearest_lists(lower_bounds, plan.list_length(lower_bounds.size), job)
+    length = plan.list_length(level.space.size)
+    lists = nearest_lists(_filter_of(level.space, length, is_filtered, job), length, job)
     clusters = ListClusters(level.space, lists, level.method.linkage, level.sizes)
     return run_reciprocal(clusters, level.threshold, job), clusters.is_finished()
 
 
-def _filter_of(space: Space, is_filtered: bool, job: Job) -> Space:
-    if not is_filtered:
-        return space
-    return filter_of_groups(space, job) if isinstance(space, GroupSpace) else quantize(space, job)
+def _filter_of(space: Space, length: int, is_filtered: bool, job: Job) -> Space:
+    if isinstance(space, GroupSpace):
+        return filter_of_groups(space, job) if is_filtered else space
+    query = Query.nearest(space.size, length)
+    return filtered(quantize(space, job) if is_filtered else space, query, job)

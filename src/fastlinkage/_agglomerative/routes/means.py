@@ -10,7 +10,7 @@ from fastlinkage._kernels.distance.quantized import QuantizedRows
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.merge.quantized_means import QuantizedMeans, single_terms
 from fastlinkage._neighbors.all_pairs import nearest_lists
-from fastlinkage._neighbors.quantized import quantize
+from fastlinkage._neighbors.filters import Query, filtered, quantize
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats
 
@@ -18,7 +18,11 @@ from fastlinkage._util.types import Floats
 def by_means(problem: Problem, job: Job, made: Merges = NO_MERGES) -> Merges:
     """All the merges, starting with those already `made`."""
     method, length = problem.method, plan.MEANS_LIST_LENGTH
-    quantized = quantize_means(problem.space, problem.sizes, method, job)
+    quantized = filtered(
+        quantize_means(problem.space, problem.sizes, method, job),
+        Query.nearest(problem.space.size, length),
+        job,
+    )
     # Lists below every key settle nothing, so each cluster that remains will scan for itself.
     is_fresh = not len(made.pairs)
     lists = (
@@ -35,4 +39,4 @@ def by_means(problem: Problem, job: Job, made: Merges = NO_MERGES) -> Merges:
 
 def quantize_means(space: Space, sizes: Floats, method: Method, job: Job) -> QuantizedRows:
     terms = single_terms(method.linkage, sizes)
-    return quantize(space, job, terms, in_rdists=True, is_ward=method.name == "ward")
+    return quantize(space, job, terms, in_rdists=True, over_terms=method.name == "ward")

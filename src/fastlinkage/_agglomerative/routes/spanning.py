@@ -15,7 +15,7 @@ from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.graph.boruvka import Forest
 from fastlinkage._kernels.graph.prim import locate_edges, prim
 from fastlinkage._neighbors.all_pairs import condensed_places, materialize, nearest_lists
-from fastlinkage._neighbors.quantized import filter_for, filter_of_groups
+from fastlinkage._neighbors.filters import Query, filter_of_groups, filtered, lower_bounds_for
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Floats, Indices
 
@@ -38,7 +38,7 @@ def by_prim(problem: Problem, job: Job) -> Merges:
 def by_boruvka(problem: Problem, job: Job) -> Merges:
     """Grow a forest from candidate lists until the matrix of its trees takes linear memory."""
     space, n = problem.space, problem.space.size
-    lower_bounds = filter_for(space, job)
+    lower_bounds = lower_bounds_for(space, job)
     forest = Forest(n, math.nextafter(problem.threshold, math.inf))
     while forest.n_components == n or forest.n_components > TREES_PER_ROOT * math.isqrt(n):
         before = forest.n_components
@@ -59,7 +59,8 @@ def by_boruvka(problem: Problem, job: Job) -> Merges:
 
 def _grow(forest: Forest, space: Space, lower_bounds: Space, job: Job) -> None:
     labels = forest.labels if forest.n_components < space.size else None
-    lists = nearest_lists(lower_bounds, plan.TREE_LIST_LENGTH, job, labels)
+    query = Query.nearest(space.size, plan.TREE_LIST_LENGTH)
+    lists = nearest_lists(filtered(lower_bounds, query, job), plan.TREE_LIST_LENGTH, job, labels)
     if lower_bounds is not space:
         job.map(
             partial(lists.remeasure, space), even_ranges(space.size, 100 * space.size * space.cost)

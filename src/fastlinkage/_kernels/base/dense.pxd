@@ -4,7 +4,7 @@ from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from fastlinkage._kernels.base.simd cimport Index
+from fastlinkage._kernels.base.simd cimport WIDEST_VECTOR, Affine, Index, simd
 
 
 cdef struct DenseRows:
@@ -14,11 +14,6 @@ cdef struct DenseRows:
     Index column_stride  # in cells
     char kind  # NumPy's: f, i or u
     char itemsize
-
-
-cdef struct Affine:
-    # Turns x into (x * prescale - shift) * postscale.
-    double prescale, shift, postscale
 
 
 cdef struct Request:
@@ -33,6 +28,7 @@ cdef struct Request:
 cdef enum:
     RUN = 64
     ABREAST = 4
+    LEAST_FOR_VECTORS = 16  # coordinates
 
 
 cdef struct Half:
@@ -70,6 +66,12 @@ cdef inline void read_row(const DenseRows* rows, Index row, double* out) noexcep
 
 
 cdef inline void read_rows(const DenseRows* rows, Request request) noexcept nogil:
+    cdef bint is_common = rows.itemsize >= 4 if rows.kind == b"f" else (
+        rows.kind == b"u" and rows.itemsize == 1)
+    if is_common and rows.column_stride == 1 and rows.dimension >= LEAST_FOR_VECTORS:
+        read_by_vectors(rows, &request)
+    if request.count == 0:
+        return
     if rows.kind == b"f":
         if rows.itemsize == 8:
             read_as(<const double*>NULL, rows, request)
@@ -94,6 +96,36 @@ cdef inline void read_rows(const DenseRows* rows, Request request) noexcept nogi
         read_as(<const uint16_t*>NULL, rows, request)
     else:
         read_as(<const uint8_t*>NULL, rows, request)
+
+
+cdef inline void read_by_vectors(const DenseRows* rows, Request* request) noexcept nogil:
+    """Serve as much of the request as the vector primitives can, and leave the rest in it."""
+    cdef double[WIDEST_VECTOR * RUN] band
+    cdef Index place, item, first, length
+    while request.count > 0 and request.coordinate_stride == 1:
+        item = request.items[0]
+        simd().widen(rows.first + item * rows.row_stride, rows.itemsize, rows.dimension,
+                     request.changes + item * request.change_stride, request.out)
+        advance(request, 1)
+    while request.count >= WIDEST_VECTOR and request.item_stride == 1:
+        first = 0
+        while first < rows.dimension:
+            length = min(rows.dimension - first, <Index>RUN)
+            for place in range(WIDEST_VECTOR):
+                item = request.items[place]
+                simd().widen(rows.first + item * rows.row_stride + first * rows.itemsize,
+                             rows.itemsize, length, request.changes + item * request.change_stride,
+                             &band[place * RUN])
+            simd().to_columns(band, RUN, length, request.out + first * request.coordinate_stride,
+                              request.coordinate_stride)
+            first += length
+        advance(request, WIDEST_VECTOR)
+
+
+cdef inline void advance(Request* request, Index count) noexcept nogil:
+    request.items += count
+    request.out += count * request.item_stride
+    request.count -= count
 
 
 cdef inline void read_as(const Cell* _tag, const DenseRows* rows, Request request) noexcept nogil:

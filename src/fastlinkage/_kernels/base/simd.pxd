@@ -7,7 +7,10 @@ cdef extern from "simd.h" nogil:
     enum:
         WIDEST_VECTOR
         LEAF  # points in a leaf of the kd-tree
-        PANEL_WIDTH  # points side by side in the quantized rows
+        RECORD_WORDS  # a record of integer coordinates is padded with zeros to a multiple of this
+        STRIP_WIDTH  # records that are turned on their side together
+        MOST_SIFTED  # items on a Side
+        LARGEST_BYTE  # of an 8-bit coordinate: AVX2 adds two products in 16 bits
         BIT_ROWS  # rows of bits that one row meets at once, so that its words are loaded once
 
     cpdef enum Formula:
@@ -42,23 +45,60 @@ cdef extern from "simd.h" nogil:
         double[LEAF] slopes
         double[LEAF] shunned
 
-    # A quantized point is n_words pairs of 16-bit coordinates, and then these float32 fields.
-    ctypedef enum Field:
-        SQUARE  # of the rounded point's length
-        STEP  # the length of one integer step
-        MARGIN  # taken off each gap
-        TERM
-        N_FIELDS
+    # Turns x into (x * prescale - shift) * postscale.
+    ctypedef struct Affine:
+        double prescale, shift, postscale
+
+    # The rows or the columns of a block. A pair is wanted if it is below the limit of either of its
+    # items, and their labels differ. `limits` may be NULL, and so may the `labels` of both sides.
+    ctypedef struct Side:
+        const Index* items
+        Index count
+        const double* limits
+        const Index* labels
+
+    # A pair of a block, by its places on the two sides.
+    ctypedef struct Hit:
+        int32_t row
+        int32_t column
+        double distance
 
     ctypedef enum Form:
         GAP
         SQUARE_PLUS_TERMS  # gap ** 2 + terms
         SQUARE_OVER_TERMS  # gap ** 2 / terms
 
-    ctypedef struct QuantizedLayout:
+    # Rows of integer coordinates, `stride` words apart.
+    ctypedef struct Records:
+        int32_t* words
         Index n_words
+        Index stride
+
+    ctypedef struct QuantizedFields:
+        float square  # of the rounded point's length
+        float step  # the length of one integer step
+        float margin  # taken off each gap
+        float term
+
+    ctypedef struct Quantized:
+        Records records  # of 16-bit coordinates
+        QuantizedFields* fields
         Form form
         double unit  # multiplies the form
+
+    ctypedef struct ProjectedFields:
+        float square  # the point's own share of the test in projected.pyx
+        float step
+        float tail  # no less than the length of what the axes leave out
+        float term
+        int32_t sum  # of the coordinates
+
+    ctypedef struct Projected:
+        Records records  # of 8-bit coordinates
+        ProjectedFields* fields
+        Form form
+        double unit
+        double widening  # multiplies a limit, once that is a square
 
     ctypedef struct Primitives:
         const char* name
@@ -130,12 +170,34 @@ cdef extern from "simd.h" nogil:
         unsigned (*places_below)(
             const double* values, const double* limits, double factor) noexcept nogil
 
-        # `panels` is [panel, word, PANEL_WIDTH], and each of `rows` points to the first word of
-        # a point in such an array. Measures them against the slots first to last.
+        # In these, `room` is aligned to a cache line and holds STRIP_WIDTH records.
+        # The lower bounds of a block.
         void (*quantized_bounds)(
-            const QuantizedLayout* layout, const int32_t** rows, Index n_rows,
-            const int32_t* panels, Index first, Index last, double* out,
+            const Quantized* points, const Index* rows, Index n_rows, const Index* columns,
+            Index n_columns, void* room, double* out, Index out_stride) noexcept nogil
+        # The same bounds, to the bit, for some pairs of a block.
+        void (*quantized_pairs)(
+            const Quantized* points, const Index* rows, const Index* columns, Hit* hits,
+            Index count) noexcept nogil
+        # A 16-bit point's dot products with the axes. `out` is padded as a record is.
+        void (*project)(
+            const int32_t* point, const Records* axes, Index n_axes, int32_t* out) noexcept nogil
+        # Lists the pairs that may be wanted, row by row, each at distance zero. Counts them.
+        Index (*projected_survivors)(
+            const Projected* points, const Side* rows, const Side* columns, void* room,
+            Hit* hits) noexcept nogil
+
+        # Reads consecutive float64, float32 or uint8 cells, which `itemsize` tells apart.
+        void (*widen)(
+            const void* cells, int itemsize, Index count, const Affine* change,
+            double* out) noexcept nogil
+        # Turns WIDEST_VECTOR rows of `count` values on their side.
+        void (*to_columns)(
+            const double* rows, Index row_stride, Index count, double* out,
             Index out_stride) noexcept nogil
+        # The squared gaps of WIDEST_VECTOR pairs of rows, each summed as `distances` sums it.
+        void (*paired_squares)(
+            const double** x, const double** y, Index dimension, double* out) noexcept nogil
 
         # out[k] is the number of bits set in both `row` and others[k]. Both arrays must be
         # filled up to a multiple of BIT_ROWS.

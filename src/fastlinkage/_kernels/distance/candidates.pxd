@@ -10,7 +10,6 @@ cdef class Candidates:
     cdef Index[:, ::1] neighbors
     cdef double[::1] bounds  # nothing outside an item's list is closer
     cdef const Index[::1] labels
-    cdef bint is_labelled
 
     cdef void offer(self, Index item, Index neighbor, double distance) noexcept nogil
     cdef void clear(self, Index item, double bound) noexcept nogil

@@ -3,12 +3,9 @@
 from libc.math cimport INFINITY
 
 from fastlinkage._kernels.base.simd cimport simd
-from fastlinkage._kernels.distance.space cimport Sweep
+from fastlinkage._kernels.distance.sweep cimport NearSweep
 
 import numpy as np
-
-cdef enum:
-    RUN = 256  # distances filtered before the row's bound is read again
 
 
 cdef class Candidates:
@@ -25,7 +22,6 @@ cdef class Candidates:
         self.distances = distances
         self.neighbors = np.full((space.size, length + 1), -1, np.int64)
         self.bounds = np.full(space.size, threshold)
-        self.is_labelled = labels is not None
         self.labels = labels
 
     def arrays(self):
@@ -35,29 +31,19 @@ cdef class Candidates:
 
     def scan(self, Index first_row, Index last_row, Index first_column, Index last_column):
         """Offer each pair of a block to both its items. Threads must not share an item."""
-        cdef Sweep sweep = Sweep(self.space, first_row, last_row, first_column, last_column)
-        cdef Index[RUN] hits
-        cdef Index row, done, start, count, k, column
+        cdef NearSweep sweep = NearSweep(self.space, first_row, last_row, first_column, last_column,
+                                         self.bounds, self.labels)
+        cdef Index k, row, column
         cdef double distance
         with nogil:
             while sweep.advance():
-                row = sweep.row
-                done = 0
-                while done < sweep.count:
-                    start = sweep.start + done
-                    count = simd().select_below(
-                        sweep.values + done, &self.bounds[start], self.bounds[row],
-                        &self.labels[start] if self.is_labelled else NULL,
-                        self.labels[row] if self.is_labelled else 0,
-                        min(sweep.count - done, RUN), hits)
-                    for k in range(count):
-                        column = start + hits[k]
-                        distance = sweep.values[done + hits[k]]
-                        if distance < self.bounds[row]:
-                            self.offer(row, column, distance)
-                        if distance < self.bounds[column]:
-                            self.offer(column, row, distance)
-                    done += RUN
+                for k in range(sweep.count):
+                    row, column = sweep.top + sweep.hits[k].row, sweep.left + sweep.hits[k].column
+                    distance = sweep.hits[k].distance
+                    if distance < self.bounds[row]:
+                        self.offer(row, column, distance)
+                    if distance < self.bounds[column]:
+                        self.offer(column, row, distance)
 
     def remeasure(self, Space exact, Index first, Index last):
         """Replace lower bounds in these items' lists with distances. Their `bounds` still hold."""

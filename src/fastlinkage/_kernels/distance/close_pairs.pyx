@@ -2,14 +2,12 @@
 
 from libc.math cimport INFINITY, nextafter
 
-from fastlinkage._kernels.base.simd cimport Index, simd
-from fastlinkage._kernels.base.union_find cimport find_shared_root, number_sets, unite_shared_sets
-from fastlinkage._kernels.distance.space cimport Space, Sweep
+from fastlinkage._kernels.base.simd cimport Index
+from fastlinkage._kernels.base.union_find cimport number_sets, unite_shared_sets
+from fastlinkage._kernels.distance.space cimport Space
+from fastlinkage._kernels.distance.sweep cimport NearSweep
 
 import numpy as np
-
-cdef enum:
-    RUN = 256
 
 
 cdef class PairList:
@@ -39,35 +37,16 @@ cdef class PairList:
         return np.asarray(self.pairs)[:self.count], np.asarray(self.distances)[:self.count]
 
 
-def sweep_close_pairs(Space space, Space lower_bounds, double limit, PairList found,
-                      Index first, Index last):
-    """List the pairs i < j, with i from first to last, that are at most `limit` apart.
-
-    `lower_bounds` is the space itself, or holds lower bounds on its distances.
-    """
-    cdef Sweep sweep = Sweep(lower_bounds, first, last, first, space.size)
-    cdef Index[RUN] hits
-    cdef double[RUN] distances
-    cdef const double* values
-    cdef Index done, count, k
-    cdef bint is_exact = lower_bounds is space
-    limit = nextafter(limit, INFINITY)
+def sweep_close_pairs(Space space, double limit, PairList found, Index first, Index last):
+    """List the pairs i < j, with i from first to last, that are at most `limit` apart."""
+    cdef NearSweep sweep = NearSweep(space, first, last, first, space.size,
+                                     nextafter(limit, INFINITY), None)
+    cdef Index k
     with nogil:
         while sweep.advance():
-            done = 0
-            while done < sweep.count:
-                values = sweep.values + done
-                count = simd().select_below(values, values, limit, NULL, 0,
-                                            min(sweep.count - done, RUN), hits)
-                for k in range(count):
-                    distances[k] = values[hits[k]]
-                    hits[k] += sweep.start + done
-                if count and not is_exact:
-                    space.block(&sweep.row, 1, hits, count, distances, count)
-                for k in range(count):
-                    if distances[k] < limit:
-                        found.add(sweep.row, hits[k], distances[k])
-                done += RUN
+            for k in range(sweep.count):
+                found.add(sweep.top + sweep.hits[k].row, sweep.left + sweep.hits[k].column,
+                          sweep.hits[k].distance)
 
 
 def link_close_pairs(Space space, double limit, Index[::1] parents, Index first, Index last,
@@ -76,23 +55,15 @@ def link_close_pairs(Space space, double limit, Index[::1] parents, Index first,
 
     No j is below `first_column`. Threads may share `parents`.
     """
-    cdef Sweep sweep = Sweep(space, first, last, max(first, first_column), space.size)
-    cdef Index[RUN] hits
-    cdef const double* values
-    cdef Index done, start, k
-    limit = nextafter(limit, INFINITY)
+    # Items with one parent are in one set. Skipping them keeps a dense graph as cheap as a sparse.
+    cdef NearSweep sweep = NearSweep(space, first, last, max(first, first_column), space.size,
+                                     nextafter(limit, INFINITY), parents)
+    cdef Index k
     with nogil:
         while sweep.advance():
-            done = 0
-            while done < sweep.count:
-                values, start = sweep.values + done, sweep.start + done
-                # Passing over the row's own set keeps a dense graph as cheap as a sparse one.
-                for k in range(simd().select_below(
-                        values, values, limit, &parents[start],
-                        find_shared_root(&parents[0], sweep.row), min(sweep.count - done, RUN),
-                        hits)):
-                    unite_shared_sets(&parents[0], sweep.row, start + hits[k])
-                done += RUN
+            for k in range(sweep.count):
+                unite_shared_sets(&parents[0], sweep.top + sweep.hits[k].row,
+                                  sweep.left + sweep.hits[k].column)
 
 
 def label_sets(Index[::1] parents):

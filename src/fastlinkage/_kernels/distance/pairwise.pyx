@@ -4,7 +4,8 @@ from libc.string cimport memcpy
 
 from fastlinkage._kernels.base.simd cimport Index
 from fastlinkage._kernels.distance.matrix cimport condensed_offset
-from fastlinkage._kernels.distance.space cimport Space, Sweep
+from fastlinkage._kernels.distance.space cimport Space
+from fastlinkage._kernels.distance.sweep cimport Sweep
 
 
 def fill_condensed(Space space, double[::1] out, Index first, Index last):

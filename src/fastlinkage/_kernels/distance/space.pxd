@@ -1,4 +1,4 @@
-from fastlinkage._kernels.base.simd cimport Index
+from fastlinkage._kernels.base.simd cimport Hit, Index, Side
 
 cdef enum:
     # A tile of distances of this shape stays in the level 2 cache.
@@ -10,11 +10,14 @@ cdef class Space:
     cdef readonly Index size
     cdef readonly double magnitude  # no distance is far above this
     cdef readonly double cost  # rough operations for one distance
+    cdef readonly double pair_cost  # the same for a pair that is measured on its own
     cdef readonly Index tile_rows
     cdef Index tile_columns
 
     cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
                    double* out, Index out_stride) except -1 nogil
+    cdef Index near_pairs(self, Side rows, Side columns, Hit* hits) except -1 nogil
+    cdef int measure_pairs(self, Side rows, Side columns, Hit* hits, Index count) except -1 nogil
     cdef const double* stored_row(self, Index row) noexcept nogil
 
 
@@ -22,18 +25,12 @@ cdef class Subspace(Space):
     cdef readonly Space whole
     cdef const Index[::1] items
 
+    cdef Index* items_of(self, Side* rows, Side* columns) except NULL nogil
 
-cdef class Sweep:
-    # The current stretch: values[k] is the distance from `row` to `start + k`, for k < count.
-    cdef Index row, start, count
-    cdef const double* values
 
-    cdef Space space
-    cdef Index last_row, first_column, last_column
-    cdef Index top, bottom, left, right
-    cdef Index[::1] row_items, column_items
-    cdef double[:, ::1] tile
+cdef Index select_hits(const double* distances, Side rows, Index row, Side columns,
+                       Hit* hits) noexcept nogil
 
-    cdef int advance(self) except -1 nogil
-    cdef Index band(self) noexcept nogil
-    cdef int next_tile(self) except -1 nogil
+
+cdef inline Side side_of(const Index* items, Index count) noexcept nogil:
+    return Side(items, count, NULL, NULL)

@@ -1,24 +1,31 @@
-"""Sources of distance, and the walk over all their pairs."""
+"""Sources of distance."""
+
+from libc.math cimport INFINITY
 
 from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
+from fastlinkage._kernels.base.simd cimport MOST_SIFTED, simd
 
 import numpy as np
 
 cdef enum:
-    LEAST_BAND = 24
+    BAND = 32
+
+HIT = np.dtype([("row", np.int32), ("column", np.int32), ("distance", np.float64)])
 
 
 cdef class Space:
     """Items numbered from zero, with a symmetric, finite, non-negative distance.
 
-    A subclass implements `block`, which several threads may call at once.
+    A subclass implements `block`, and may answer `near_pairs` and `measure_pairs` faster than that
+    does. Several threads may call them at once.
     """
 
     def __init__(self, Index size, double magnitude, double cost):
         self.size = size
         self.magnitude = magnitude
         self.cost = cost
+        self.pair_cost = 50 + 12 * cost
         self.tile_rows = TILE_ROWS
         self.tile_columns = TILE_COLUMNS
 
@@ -27,6 +34,42 @@ cdef class Space:
         """Write the distance from rows[r] to columns[c] at out[r * out_stride + c]."""
         with gil:
             raise NotImplementedError
+
+    cdef Index near_pairs(self, Side rows, Side columns, Hit* hits) except -1 nogil:
+        """List the wanted pairs of a block, row by row from the left, and count them.
+
+        `hits` has room for all its pairs. This is the question that a filter answers.
+        """
+        cdef Index band = min(rows.count, self.tile_rows), top = 0, height, r, count = 0
+        cdef double* tile = <double*>allocate(band * columns.count * sizeof(double))
+        try:
+            while top < rows.count:
+                height = min(rows.count - top, band)
+                self.block(rows.items + top, height, columns.items, columns.count, tile,
+                           columns.count)
+                for r in range(height):
+                    count += select_hits(tile + r * columns.count, rows, top + r, columns,
+                                         hits + count)
+                top += height
+        finally:
+            deallocate(tile)
+        return count
+
+    cdef int measure_pairs(self, Side rows, Side columns, Hit* hits, Index count) except -1 nogil:
+        """Give these pairs of a block, which come row by row, their distances."""
+        cdef Index[MOST_SIFTED] items
+        cdef double[MOST_SIFTED] distances
+        cdef Index first = 0, width, k
+        while first < count:
+            width = 0
+            while first + width < count and hits[first + width].row == hits[first].row:
+                items[width] = columns.items[hits[first + width].column]
+                width += 1
+            self.block(rows.items + hits[first].row, 1, items, width, distances, width)
+            for k in range(width):
+                hits[first + k].distance = distances[k]
+            first += width
+        return 0
 
     cdef const double* stored_row(self, Index row) noexcept nogil:
         """An array with the distance to each j > row at [j], or NULL if none is in memory."""
@@ -42,6 +85,35 @@ cdef class Space:
                            &out[0, 0], columns.shape[0])
         return result
 
+    def pairs_below(self, const Index[::1] rows, const Index[::1] columns,
+                    const double[::1] limits):
+        """The places and the distances of the pairs that are below the limit of their row."""
+        cdef Index left, top
+        found = []
+        cdef Hit[::1] hits = np.empty(BAND * MOST_SIFTED, HIT)
+        for top in range(0, rows.shape[0], BAND):
+            for left in range(0, columns.shape[0], MOST_SIFTED):
+                count = self.near_pairs(
+                    Side(&rows[top], min(rows.shape[0] - top, BAND), &limits[top], NULL),
+                    side_of(&columns[left], min(columns.shape[0] - left, MOST_SIFTED)), &hits[0])
+                found.append(part := np.array(hits[:count], HIT))
+                part["row"] += top
+                part["column"] += left
+        return np.concatenate(found)
+
+
+cdef Index select_hits(const double* distances, Side rows, Index row, Side columns,
+                       Hit* hits) noexcept nogil:
+    """List the wanted pairs of one row of a block, given its distances."""
+    cdef Index[MOST_SIFTED] places
+    cdef Index k, count = simd().select_below(
+        distances, columns.limits if columns.limits else distances,
+        rows.limits[row] if rows.limits else -INFINITY, columns.labels,
+        rows.labels[row] if rows.labels else 0, columns.count, places)
+    for k in range(count):
+        hits[k] = Hit(row, places[k], distances[places[k]])
+    return count
+
 
 cdef class Subspace(Space):
     """The chosen items of another space, in the given order."""
@@ -52,6 +124,7 @@ cdef class Subspace(Space):
             whole, items = whole.whole, np.take(whole.chosen, items)
         self.whole = whole
         self.items = items
+        self.pair_cost = whole.pair_cost
         self.tile_rows = whole.tile_rows
         self.tile_columns = whole.tile_columns
 
@@ -61,17 +134,37 @@ cdef class Subspace(Space):
 
     cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
                    double* out, Index out_stride) except -1 nogil:
-        cdef Index* items = <Index*>allocate((n_rows + n_columns) * sizeof(Index))
-        cdef Index k
+        cdef Side down = side_of(rows, n_rows), across = side_of(columns, n_columns)
+        cdef Index* items = self.items_of(&down, &across)
         try:
-            for k in range(n_rows):
-                items[k] = self.items[rows[k]]
-            for k in range(n_columns):
-                items[n_rows + k] = self.items[columns[k]]
-            self.whole.block(items, n_rows, items + n_rows, n_columns, out, out_stride)
+            return self.whole.block(down.items, n_rows, across.items, n_columns, out, out_stride)
         finally:
             deallocate(items)
-        return 0
+
+    cdef Index near_pairs(self, Side rows, Side columns, Hit* hits) except -1 nogil:
+        cdef Index* items = self.items_of(&rows, &columns)
+        try:
+            return self.whole.near_pairs(rows, columns, hits)
+        finally:
+            deallocate(items)
+
+    cdef int measure_pairs(self, Side rows, Side columns, Hit* hits, Index count) except -1 nogil:
+        cdef Index* items = self.items_of(&rows, &columns)
+        try:
+            return self.whole.measure_pairs(rows, columns, hits, count)
+        finally:
+            deallocate(items)
+
+    cdef Index* items_of(self, Side* rows, Side* columns) except NULL nogil:
+        """Point both sides to the whole's items. Returns the memory that holds them."""
+        cdef Index* items = <Index*>allocate((rows.count + columns.count) * sizeof(Index))
+        cdef Index k
+        for k in range(rows.count):
+            items[k] = self.items[rows.items[k]]
+        for k in range(columns.count):
+            items[rows.count + k] = self.items[columns.items[k]]
+        rows.items, columns.items = items, items + rows.count
+        return items
 
 
 def whole_of(Space space):
@@ -111,69 +204,3 @@ cdef class CallbackSpace(Space):
                 for c in range(n_columns):
                     out[r * out_stride + c] = values[r, c]
         return check_interrupt(n_rows * n_columns * <Index>self.cost)
-
-
-cdef class Sweep:
-    """Visits the pairs i < j of a range of rows and a range of columns, a stretch at a time.
-
-    The stretches of a row come from left to right, and those of a column from top to bottom.
-    """
-
-    def __init__(self, Space space, Index first_row, Index last_row,
-                 Index first_column, Index last_column):
-        self.space = space
-        self.last_row = min(last_row, last_column - 1)
-        self.first_column = first_column
-        self.last_column = last_column
-        self.row = self.top = self.bottom = first_row
-        self.right = last_column
-        if space.stored_row(0) == NULL:
-            n_rows = max(1, min(space.tile_rows, last_row - first_row))
-            n_columns = max(1, min(space.tile_columns, last_column - first_column))
-            self.row_items = np.empty(n_rows, np.int64)
-            self.column_items = np.empty(n_columns, np.int64)
-            self.tile = np.empty((n_rows, n_columns))
-
-    cdef int advance(self) except -1 nogil:
-        """Move to the next stretch. Returns 0 after the last."""
-        self.row += 1
-        if self.row >= min(self.bottom, self.right - 1) and not self.next_tile():
-            return 0
-        self.start = max(self.left, self.row + 1)
-        self.count = self.right - self.start
-        self.values = self.space.stored_row(self.row)
-        if self.values == NULL:
-            self.values = &self.tile[self.row - self.top, self.start - self.left]
-        else:
-            self.values += self.start
-            check_interrupt(self.count)
-        return 1
-
-    cdef Index band(self) noexcept nogil:
-        """How many rows to take. On the diagonal, half the square of that number is wasted."""
-        if self.left > self.top + 1:
-            return self.tile.shape[0]
-        return min(self.tile.shape[0], max(LEAST_BAND, (self.last_column - self.left) // 4 & -8))
-
-    cdef int next_tile(self) except -1 nogil:
-        cdef bint stored = self.space.stored_row(0) != NULL
-        cdef Index k
-        if self.right < self.last_column:
-            self.left = self.right
-        elif self.bottom < self.last_row:
-            self.top = self.bottom
-            self.left = max(self.first_column, self.top + 1)
-            self.bottom = self.last_row if stored else min(self.top + self.band(), self.last_row)
-        else:
-            return 0
-        self.row = self.top
-        if stored:
-            return 1
-        self.right = min(self.left + self.tile.shape[1], self.last_column)
-        for k in range(self.bottom - self.top):
-            self.row_items[k] = self.top + k
-        for k in range(self.right - self.left):
-            self.column_items[k] = self.left + k
-        self.space.block(&self.row_items[0], self.bottom - self.top, &self.column_items[0],
-                         self.right - self.left, &self.tile[0, 0], self.tile.shape[1])
-        return 1

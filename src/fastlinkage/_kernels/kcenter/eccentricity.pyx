@@ -4,7 +4,8 @@ from libc.math cimport INFINITY
 
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport GREATEST, Index, simd
-from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space, Sweep
+from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space
+from fastlinkage._kernels.distance.sweep cimport Sweep
 
 import numpy as np
 

@@ -5,7 +5,6 @@ RUN: int
 
 def approach(
     space: Space,
-    lower_bounds: Space,
     centers: Indices,
     first_label: int,
     distances: Floats,
@@ -15,7 +14,6 @@ def approach(
 ) -> None: ...
 def catch_up(
     space: Space,
-    lower_bounds: Space,
     centers: Indices,
     distances: Floats,
     labels: Indices,

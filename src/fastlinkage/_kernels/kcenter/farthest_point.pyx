@@ -1,10 +1,12 @@
 """The steps of Gonzalez's farthest-point traversal."""
 
-from libc.math cimport INFINITY, nextafter
+from libc.math cimport INFINITY
 
-from fastlinkage._kernels.base.simd cimport PANEL_WIDTH, Index, simd
+from fastlinkage._kernels.base.simd cimport Hit, Index, Side, simd
+from fastlinkage._kernels.distance.filtered cimport Filtered
 from fastlinkage._kernels.distance.remaining cimport Remaining, all_items
-from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space, Subspace
+from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space, Subspace, side_of
+from fastlinkage._kernels.distance.sweep cimport rows_to_sift
 
 import numpy as np
 
@@ -12,30 +14,56 @@ cdef enum:
     # A shortlist is measured faster from a float64 copy, if that is no larger than a few tiles.
     LEAST_PICKS_TO_COPY = 32
     MOST_COST_TO_COPY = 12000
+    LEAST_BAND = 16
+    RUN_ITEMS = 16
 
-# The items that catch up together. The quantized rows measures no fewer at its full speed.
-RUN = PANEL_WIDTH
-
-
-# Some new centres, some items, and a tile of their distances or of lower bounds on those.
-cdef struct Contest:
-    const Index* centers
-    Index first_label
-    Index height
-    const Index* items
-    Index width
-    double* bounds
-    double* distances
-    Index* labels
+RUN = RUN_ITEMS  # the items that catch up together
 
 
-def approach(Space space, Space lower_bounds, const Index[::1] centers, Index first_label,
-             double[::1] distances, Index[::1] labels, Index first, Index last):
-    """Give the items first to last to any of these new centres that is strictly closer.
+cdef class NearestCenters:
+    """Gives items to any of the new centres that is strictly closer. Ties go to the earliest."""
 
-    `lower_bounds` is the space itself, or holds lower bounds on its distances.
-    """
-    cdef double[:, ::1] tile = np.empty((min(centers.shape[0], TILE_ROWS), TILE_COLUMNS))
+    cdef Space space
+    cdef bint is_filtered
+    cdef Index band
+    cdef double[::1] room
+
+    def __init__(self, Space space, Index n_centers):
+        self.space = space
+        self.is_filtered = isinstance(space, Filtered)
+        self.band = min(n_centers, rows_to_sift(space.size) if self.is_filtered else TILE_ROWS)
+        self.room = np.empty((1 + self.is_filtered) * self.band * TILE_COLUMNS)
+
+    cdef int offer(self, const Index* centers, Index n_centers, Index first_label,
+                   const Index* items, Index width, double* distances,
+                   Index* labels) except -1 nogil:
+        cdef double* tile = &self.room[0]
+        cdef Hit* hits = <Hit*>tile
+        cdef Index k, height, label = first_label
+        while n_centers > 0:
+            height = min(n_centers, self.band)
+            if self.is_filtered:
+                # Of as many centres as an item has seen, about one is nearer than them all.
+                height = min(height, max(label, LEAST_BAND))
+                for k in range(self.space.near_pairs(side_of(centers, height),
+                                                     Side(items, width, distances, NULL), hits)):
+                    if hits[k].distance < distances[hits[k].column]:
+                        distances[hits[k].column] = hits[k].distance
+                        labels[hits[k].column] = label + hits[k].row
+            else:
+                self.space.block(centers, height, items, width, tile, TILE_COLUMNS)
+                for k in range(height):
+                    simd().relax(distances, labels, tile + k * TILE_COLUMNS, label + k, width)
+            centers += height
+            label += height
+            n_centers -= height
+        return 0
+
+
+def approach(Space space, const Index[::1] centers, Index first_label, double[::1] distances,
+             Index[::1] labels, Index first, Index last):
+    """Give the items first to last to any of these new centres that is strictly closer."""
+    cdef NearestCenters nearest = NearestCenters(space, centers.shape[0])
     cdef Index[TILE_COLUMNS] items
     cdef Index width, k
     with nogil:
@@ -43,19 +71,18 @@ def approach(Space space, Space lower_bounds, const Index[::1] centers, Index fi
             width = min(last - first, TILE_COLUMNS)
             for k in range(width):
                 items[k] = first + k
-            decide(space, lower_bounds, Contest(
-                &centers[0], first_label, centers.shape[0], &items[0], width, &tile[0, 0],
-                &distances[first], &labels[first]))
+            nearest.offer(&centers[0], centers.shape[0], first_label, items, width,
+                          &distances[first], &labels[first])
             first += width
 
 
-def catch_up(Space space, Space lower_bounds, const Index[::1] centers, double[::1] distances,
-             Index[::1] labels, Index[::1] n_seen, double[::1] tops, const Index[::1] runs):
+def catch_up(Space space, const Index[::1] centers, double[::1] distances, Index[::1] labels,
+             Index[::1] n_seen, double[::1] tops, const Index[::1] runs):
     """Like `approach`, for runs of RUN items that have each seen the first `n_seen` centres.
 
     `tops` gets each run's greatest distance. Runs that have seen as many should come together.
     """
-    cdef double[:, ::1] tile = np.empty((min(centers.shape[0], TILE_ROWS), TILE_COLUMNS))
+    cdef NearestCenters nearest = NearestCenters(space, centers.shape[0])
     cdef Index[TILE_COLUMNS] items, their_labels
     cdef double[TILE_COLUMNS] their_distances
     cdef Index place = 0, seen, width, run, item, k
@@ -63,90 +90,20 @@ def catch_up(Space space, Space lower_bounds, const Index[::1] centers, double[:
         while place < runs.shape[0]:
             seen, width = n_seen[runs[place]], 0
             while (place < runs.shape[0] and n_seen[runs[place]] == seen
-                   and width + PANEL_WIDTH <= TILE_COLUMNS):
+                   and width + RUN_ITEMS <= TILE_COLUMNS):
                 run = runs[place]
-                for item in range(run * PANEL_WIDTH, min((run + 1) * PANEL_WIDTH, space.size)):
+                for item in range(run * RUN_ITEMS, min((run + 1) * RUN_ITEMS, space.size)):
                     items[width] = item
                     their_distances[width], their_labels[width] = distances[item], labels[item]
                     width += 1
                 n_seen[run], tops[run] = centers.shape[0], -INFINITY
                 place += 1
-            decide(space, lower_bounds, Contest(
-                &centers[seen], seen, centers.shape[0] - seen, &items[0], width, &tile[0, 0],
-                &their_distances[0], &their_labels[0]))
+            nearest.offer(&centers[seen], centers.shape[0] - seen, seen, items, width,
+                          their_distances, their_labels)
             for k in range(width):
-                item, run = items[k], items[k] // PANEL_WIDTH
+                item, run = items[k], items[k] // RUN_ITEMS
                 distances[item], labels[item] = their_distances[k], their_labels[k]
                 tops[run] = max(tops[run], their_distances[k])
-
-
-cdef int decide(Space space, Space lower_bounds, Contest contest) except -1 nogil:
-    """Take the centres a tile at a time."""
-    cdef Index k, n_left = contest.height
-    while n_left > 0:
-        contest.height = min(n_left, TILE_ROWS)
-        lower_bounds.block(
-            contest.centers, contest.height, contest.items, contest.width, contest.bounds,
-            TILE_COLUMNS)
-        if lower_bounds is space:
-            for k in range(contest.height):
-                simd().relax(contest.distances, contest.labels, contest.bounds + k * TILE_COLUMNS,
-                             contest.first_label + k, contest.width)
-        else:
-            relax_by_bounds(space, contest)
-        contest.centers += contest.height
-        contest.first_label += contest.height
-        n_left -= contest.height
-    return 0
-
-
-cdef int relax_by_bounds(Space space, Contest contest) except -1 nogil:
-    """An item's least bound nearly always wins it, and once measured rules out the rest."""
-    cdef double[TILE_COLUMNS] least
-    cdef Index[TILE_COLUMNS] leaders, followers, places
-    cdef Index[TILE_ROWS] heads
-    cdef Index row, k, count
-    for k in range(contest.width):
-        least[k], leaders[k] = contest.distances[k], -1
-    for row in range(contest.height):
-        simd().relax(least, leaders, contest.bounds + row * TILE_COLUMNS, row, contest.width)
-        heads[row] = -1
-    for k in range(contest.width):
-        if leaders[k] >= 0:
-            followers[k], heads[leaders[k]] = heads[leaders[k]], k
-    for row in range(contest.height):
-        count, k = 0, heads[row]
-        while k >= 0:
-            places[count], k = k, followers[k]
-            count += 1
-        offer(space, &contest, row, places, count)
-
-    # An earlier centre of this tile may yet win a tie.
-    for k in range(contest.width):
-        least[k] = nextafter(contest.distances[k], INFINITY) if leaders[k] >= 0 else -INFINITY
-    for row in range(contest.height):
-        count = simd().select_below(contest.bounds + row * TILE_COLUMNS, least, -INFINITY, leaders,
-                                    row, contest.width, places)
-        offer(space, &contest, row, places, count)
-    return 0
-
-
-cdef int offer(Space space, const Contest* contest, Index row, const Index* places,
-               Index count) except -1 nogil:
-    cdef Index[TILE_COLUMNS] items
-    cdef double[TILE_COLUMNS] measured
-    cdef Index k, place, label = contest.first_label + row
-    if count <= 0:
-        return 0
-    for k in range(count):
-        items[k] = contest.items[places[k]]
-    space.block(contest.centers + row, 1, items, count, measured, count)
-    for k in range(count):
-        place = places[k]
-        if measured[k] < contest.distances[place] or (
-                measured[k] == contest.distances[place] and label < contest.labels[place]):
-            contest.distances[place], contest.labels[place] = measured[k], label
-    return 0
 
 
 def pick_farthest(Space space, const Index[::1] shortlist, const double[::1] distances,

@@ -1,6 +1,6 @@
 from fastlinkage._kernels.base.lance_williams import Linkage
 from fastlinkage._kernels.distance.candidates import Candidates
-from fastlinkage._kernels.distance.quantized import QuantizedRows
+from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.merge.clusters import Clusters
 from fastlinkage._util.types import Floats, Indices
 
@@ -8,7 +8,7 @@ def single_terms(method: Linkage, sizes: Floats) -> Floats: ...
 
 class QuantizedMeans(Clusters):
     def __init__(
-        self, quantized: QuantizedRows, lists: Candidates, method: Linkage, sizes: Floats
+        self, lower_bounds: Space, lists: Candidates, method: Linkage, sizes: Floats
     ) -> None: ...
     def replay(self, pairs: Indices) -> None: ...
     def clusters_by_slot(self) -> Indices: ...

@@ -5,10 +5,13 @@ from libc.string cimport memcpy, memset
 
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.lance_williams cimport CENTROID, MEDIAN, Linkage, share_of
-from fastlinkage._kernels.base.simd cimport Index, Kernel, simd
+from fastlinkage._kernels.base.simd cimport Hit, Index, Kernel, Side, simd
 from fastlinkage._kernels.distance.candidates cimport Candidates
+from fastlinkage._kernels.distance.filtered cimport Filtered
+from fastlinkage._kernels.distance.projected cimport ProjectedRows
 from fastlinkage._kernels.distance.quantized cimport QuantizedRows
-from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS
+from fastlinkage._kernels.distance.records cimport padded_words
+from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space, side_of
 from fastlinkage._kernels.kdtree.rdist cimport distance_from_rdist, rdist_above, rdist_of
 from fastlinkage._kernels.merge.clusters cimport UNKNOWN, Clusters, Neighbor, is_alive
 from fastlinkage._kernels.merge.means cimport (
@@ -35,10 +38,13 @@ cdef class QuantizedMeans(Clusters):
 
     Each cluster lists the least few lower bounds of its last scan, starting with `lists`. While
     those settle who its neighbour is, it needs no other scan. Every key is measured in float64.
-    The quantized rows, which must be `in_rdists`, hold the live clusters in their first slots.
+    The `lower_bounds` are quantized rows `in_rdists`, which projected rows may filter. They hold
+    the live clusters in their first slots.
     """
 
+    cdef Space lower_bounds
     cdef QuantizedRows quantized
+    cdef ProjectedRows projected
     cdef Candidates lists
     cdef Kernel rdist
     cdef bint sees_only_elders
@@ -50,12 +56,16 @@ cdef class QuantizedMeans(Clusters):
     cdef Index n_free
     cdef double[::1] loose_means
 
-    def __init__(self, QuantizedRows quantized, Candidates lists, Linkage method, sizes):
+    def __init__(self, Space lower_bounds, Candidates lists, Linkage method, sizes):
         super().__init__(method, sizes, 1)
-        n, dimension = self.n_items, quantized.source.kernel.dimension
-        self.quantized = quantized
+        self.lower_bounds = lower_bounds
+        if isinstance(lower_bounds, Filtered):
+            self.projected, self.quantized = lower_bounds.coarse, lower_bounds.fine
+        else:
+            self.quantized = lower_bounds
+        n, dimension = self.n_items, self.quantized.dimension
         self.lists = lists
-        self.rdist = rdist_of(quantized.source.kernel)
+        self.rdist = rdist_of(self.quantized.source.kernel)
         # A union may be nearer than its parts were. The heap leaves such a pair to the younger.
         self.sees_only_elders = method == CENTROID or method == MEDIAN
         self.slots, self.slot_clusters, self.heirs = np.tile(np.arange(n, dtype=np.int64), (3, 1))
@@ -64,9 +74,9 @@ cdef class QuantizedMeans(Clusters):
         self.records = np.empty((self.n_free, 2 * dimension))
         self.record_of = np.full(n, NO_RECORD, np.int64)
         self.free_records = np.arange(self.n_free, dtype=np.int64)[::-1].copy()
-        self.loose_means = np.empty(2 * dimension)
-        self.scratch_bytes = (4 * dimension + TILE_ROWS * TILE_COLUMNS) * sizeof(double)
-        self.search_cost = quantized.cost * n / 4
+        self.loose_means = np.empty(2 * padded_words(dimension))
+        self.scratch_bytes = 4 * dimension * sizeof(double) + TILE_ROWS * TILE_COLUMNS * sizeof(Hit)
+        self.search_cost = self.quantized.cost * n / 4
         self.batch = TILE_ROWS
 
     cdef double height_of(self, double key) noexcept nogil:
@@ -199,12 +209,11 @@ cdef class QuantizedMeans(Clusters):
                   double* scratch) except -1 nogil:
         """Fill the clusters' lists; or, given one's `nearest`, measure all that may beat it."""
         cdef Index[TILE_ROWS] rows
-        cdef Index[TILE_COLUMNS] columns, hits
-        cdef double* tile = scratch + 4 * self.rdist.dimension
+        cdef double[TILE_ROWS] limits
+        cdef Index[TILE_COLUMNS] columns
+        cdef Hit* hits = <Hit*>(scratch + 4 * self.rdist.dimension)
         cdef const double* mean = self.mean_of(clusters[0], scratch) if nearest else NULL
-        cdef const double* bounds
-        cdef double* limit
-        cdef Index left = 0, n_live = self.n_items - self.n_merges, width, row, k, other
+        cdef Index left = 0, n_live = self.n_items - self.n_merges, width, row, k, cluster, other
         cdef double key
         for row in range(count):
             rows[row] = self.slots[clusters[row]]
@@ -212,21 +221,22 @@ cdef class QuantizedMeans(Clusters):
             width = min(n_live - left, TILE_COLUMNS)
             for k in range(width):
                 columns[k] = left + k
-            self.quantized.block(rows, count, columns, width, tile, TILE_COLUMNS)
             for row in range(count):
-                bounds = tile + row * TILE_COLUMNS
-                limit = &nearest.key if nearest else &self.lists.bounds[clusters[row]]
-                for k in range(simd().select_below(bounds, bounds, limit[0], NULL, 0, width, hits)):
-                    other = self.slot_clusters[left + hits[k]]
-                    if bounds[hits[k]] >= limit[0] or not self.is_visible(other, clusters[row]):
-                        continue
-                    if nearest == NULL:
-                        self.lists.offer(clusters[row], other, bounds[hits[k]])
-                        continue
-                    key = self.measure(clusters[0], mean, other, scratch + 2 * self.rdist.dimension)
-                    if key < nearest.key:
-                        nearest[0] = Neighbor(key, other)
-                    check_interrupt(4 * self.rdist.dimension)
+                limits[row] = nearest.key if nearest else self.lists.bounds[clusters[row]]
+            for k in range(self.lower_bounds.near_pairs(Side(&rows[0], count, &limits[0], NULL),
+                                                        side_of(columns, width), hits)):
+                cluster, other = clusters[hits[k].row], self.slot_clusters[left + hits[k].column]
+                if hits[k].distance >= (nearest.key if nearest else self.lists.bounds[cluster]):
+                    continue
+                if not self.is_visible(other, cluster):
+                    continue
+                if nearest == NULL:
+                    self.lists.offer(cluster, other, hits[k].distance)
+                    continue
+                key = self.measure(cluster, mean, other, scratch + 2 * self.rdist.dimension)
+                if key < nearest.key:
+                    nearest[0] = Neighbor(key, other)
+                check_interrupt(4 * self.rdist.dimension)
             left += width
         return 0
 
@@ -253,6 +263,10 @@ cdef class QuantizedMeans(Clusters):
         self.quantized.store(self.slots[kept], &self.loose_means[0], mean + dimension,
                              self.terms[kept])
         cdef Index last = self.n_items - self.n_merges - 1, hole = self.slots[gone]
+        if self.projected is not None:
+            self.projected.store(self.slots[kept], self.quantized, self.slots[kept],
+                                 &self.loose_means[0])
+            self.projected.copy(last, hole)
         self.quantized.copy(last, hole)
         self.slot_clusters[hole] = self.slot_clusters[last]
         self.slots[self.slot_clusters[hole]] = hole

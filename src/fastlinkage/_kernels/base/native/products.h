@@ -1,128 +1,268 @@
-// Bounds on distances, from the integer dot products of the quantized rows. quantized.pyx has the proof.
+// Bounds on distances from integer dot products. quantized.pyx and projected.pyx have the proofs.
 #ifndef FASTLINKAGE_PRODUCTS_H
 #define FASTLINKAGE_PRODUCTS_H
 
-#include "vector.h"
+#include <string.h>
+
+#include "words.h"
 
 namespace {
 
-constexpr int WORDS = 2 * LANES;
-typedef int32_t Words __attribute__((vector_size(8 * LANES), aligned(4), may_alias));
-typedef float Singles __attribute__((vector_size(8 * LANES), aligned(4), may_alias));
-typedef float Single __attribute__((may_alias));
+// A strip of columns is turned on its side, and then meets the rows a band at a time.
+constexpr int VECTORS = 2, STRIP = VECTORS * WORDS, BAND = WORDS == 16 ? 8 : 4;
 
-// Each word holds two 16-bit coordinates. add_products adds both of their products to its lane.
-#if defined(__AVX512VNNI__)
-inline Words add_products(Words sums, Words a, Words b)
-{
-    // GCC 12 copies every running sum twice if it is given the intrinsic.
-    asm("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
-    return sums;
-}
-#elif defined(__AVX512BW__)
-inline Words add_products(Words sums, Words a, Words b) { return sums + (Words)_mm512_madd_epi16((__m512i)a, (__m512i)b); }
-#elif defined(__AVX2__)
-inline Words add_products(Words sums, Words a, Words b) { return sums + (Words)_mm256_madd_epi16((__m256i)a, (__m256i)b); }
-#elif defined(__SSE2__)
-inline Words add_products(Words sums, Words a, Words b) { return sums + (Words)_mm_madd_epi16((__m128i)a, (__m128i)b); }
-#else
-inline Words add_products(Words sums, Words a, Words b)
-{
-    typedef uint32_t Bits __attribute__((vector_size(8 * LANES)));
-    auto low = [](Words words) { return (Words)((Bits)words << 16) >> 16; };
-    return sums + low(a) * low(b) + (a >> 16) * (b >> 16);
-}
-#endif
+struct Strip {
+    Words *words;  // [word, vector]
+    Index count;
+    Index items[STRIP];  // the last fills any spare lanes
 
-inline Singles root(Singles values)
-{
-    for (int lane = 0; lane < WORDS; ++lane)
-        values[lane] = __builtin_sqrtf(values[lane]);
-    return values;
-}
-
-// `x` and `y` point to the fields that follow the coordinates of one point, and of WORDS points.
-inline Singles bound_from(Words products, const int32_t *x, const int32_t *y, Form form)
-{
-    auto own = [=](Field field) { return ((const Single *)x)[field * PANEL_WIDTH]; };
-    auto their = [=](Field field) { return *(const Singles *)(y + field * PANEL_WIDTH); };
-    Singles square = (own(SQUARE) + their(SQUARE))
-                     - 2 * own(STEP) * their(STEP) * __builtin_convertvector(products, Singles);
-    Singles gap = root(square > 0 ? square : 0) - (own(MARGIN) + their(MARGIN));
-    gap = gap > 0 ? gap : 0;
-    if (form == SQUARE_PLUS_TERMS)
-        return gap * gap + (own(TERM) + their(TERM));
-    return form == SQUARE_OVER_TERMS ? gap * gap / (own(TERM) + their(TERM)) : gap;
-}
-
-struct BoundsTile {
-    QuantizedLayout layout;
-    const int32_t **rows;
-    const int32_t *panels;
-    Index first, last;
-    double *out;
-    Index out_stride;
+    template <class Change>
+    Strip(const Records &records, const Index *columns, Index n_left, void *room, Change change)
+        : words((Words *)room), count(lesser<Index>(n_left, STRIP))
+    {
+        for (int lane = 0; lane < STRIP; ++lane)
+            items[lane] = columns[lesser<Index>(lane, count - 1)];
+        for (int v = 0; v < VECTORS; ++v)
+            for (Index first = 0; first < records.n_words; first += WORDS) {
+                Words square[WORDS];
+#pragma GCC unroll 16
+                for (int lane = 0; lane < WORDS; ++lane) {
+                    const Index next = columns[lesser<Index>(STRIP + v * WORDS + lane, n_left - 1)];
+                    __builtin_prefetch(records.words + next * records.stride + first, 0, 2);
+                    square[lane] = load(records.words + items[v * WORDS + lane] * records.stride + first);
+                }
+                transpose(square);
+#pragma GCC unroll 16
+                for (int k = 0; k < WORDS; ++k)
+                    words[(first + k) * VECTORS + v] = change(square[k]);
+            }
+    }
 };
 
-template <int ROWS, int VECTORS> inline void product_block(const BoundsTile &tile, Index row, Index column)
+// Calls finish(row, vector, products) for ROWS rows, from `top`, against the strip.
+template <int ROWS, class Start, class Add, class Finish>
+inline void multiply_band(const Records &records, const Index *rows, Index top, const Strip &strip,
+                          Start start, Add add, Finish finish)
 {
-    const Index length = tile.layout.n_words * PANEL_WIDTH;
-    const int32_t *x[ROWS], *y[VECTORS];
-    Words sums[ROWS][VECTORS] = {};
-    for (int r = 0; r < ROWS; ++r)
-        x[r] = tile.rows[row + r];
-    for (int v = 0; v < VECTORS; ++v) {
-        Index slot = column + v * WORDS;
-        y[v] = tile.panels + slot / PANEL_WIDTH * (length + N_FIELDS * PANEL_WIDTH) + slot % PANEL_WIDTH;
+    const int32_t *x[ROWS];
+    Words sums[ROWS][VECTORS];
+#pragma GCC unroll 8
+    for (int r = 0; r < ROWS; ++r) {
+        x[r] = records.words + rows[top + r] * records.stride;
+        sums[r][0] = sums[r][1] = start(rows[top + r]) + Words{};
     }
-    for (Index k = 0; k < length; k += PANEL_WIDTH)
+    const Words *y = strip.words;
+    Index k = 0;
+    do {
 #pragma GCC unroll 8
         for (int r = 0; r < ROWS; ++r)
-#pragma GCC unroll 8
+#pragma GCC unroll 2
             for (int v = 0; v < VECTORS; ++v)
-                sums[r][v] = add_products(sums[r][v], x[r][k] + Words{}, *(const Words *)(y[v] + k));
-
-    // A copy, so that the rolled loop below does not keep the sums out of the registers.
-    Words products[ROWS][VECTORS];
+                sums[r][v] = add(sums[r][v], y[v], x[r][k] + Words{});
+        y += VECTORS;
+    } while (++k < records.n_words);
 #pragma GCC unroll 8
     for (int r = 0; r < ROWS; ++r)
-#pragma GCC unroll 8
-        for (int v = 0; v < VECTORS; ++v)
-            products[r][v] = sums[r][v];
-    for (int v = 0; v < VECTORS; ++v, column += WORDS)
-        for (int r = 0; r < ROWS; ++r) {
-            float bounds[WORDS];
-            *(Singles *)bounds = bound_from(products[r][v], x[r] + length, y[v] + length, tile.layout.form);
-            const Index start = (row + r) * tile.out_stride + column - tile.first;
-            if (column >= tile.first && column + WORDS <= tile.last) {
-                store(tile.out + start, load(bounds) * tile.layout.unit);
-                store(tile.out + start + LANES, load(bounds + LANES) * tile.layout.unit);
-            } else
-                for (Index lane = greater<Index>(tile.first - column, 0);
-                     lane < lesser<Index>(tile.last - column, WORDS); ++lane)
-                    tile.out[start + lane] = bounds[lane] * tile.layout.unit;
+        finish(top + r, sums[r]);
+}
+
+template <class... Steps>
+inline void multiply(const Records &records, const Index *rows, Index n_rows, const Strip &strip,
+                     Steps... steps)
+{
+    Index top = 0;
+    for (; top + BAND <= n_rows; top += BAND)
+        multiply_band<BAND>(records, rows, top, strip, steps...);
+    for (; top < n_rows; ++top)
+        multiply_band<1>(records, rows, top, strip, steps...);
+}
+
+// The dot products of WORDS pairs of 16-bit records.
+inline Words paired_products(const int32_t *const *x, const int32_t *const *y, Index n_words)
+{
+    Words sums[WORDS] = {}, total = {};
+    for (int first = 0; first < WORDS; first += 4)
+        for (Index k = 0; k < n_words; k += WORDS)
+#pragma GCC unroll 4
+            for (int lane = first; lane < first + 4; ++lane)
+                sums[lane] = add_shorts(sums[lane], load(x[lane] + k), load(y[lane] + k));
+    transpose(sums);
+    for (Words part : sums)
+        total += part;
+    return total;
+}
+
+void project(const int32_t *point, const Records *axes, Index n_axes, int32_t *out)
+{
+    for (Index first = 0; first < n_axes; first += WORDS) {
+        const int32_t *x[WORDS], *y[WORDS];
+        for (int lane = 0; lane < WORDS; ++lane) {
+            x[lane] = point;
+            y[lane] = axes->words + lesser<Index>(first + lane, n_axes - 1) * axes->stride;
         }
+        const Words products = paired_products(x, y, axes->n_words);
+        memcpy(out + first, &products, sizeof products);
+    }
 }
 
-template <int VECTORS> inline void product_band(const BoundsTile &tile, Index n_rows, Index column)
+template <class Fields> inline Singles gathered(const Fields *fields, const Index *items, float Fields::*field)
 {
-    constexpr int ROWS = LANES == 8 ? 8 : 4;
-    Index row = 0;
-    for (; row + ROWS <= n_rows; row += ROWS)
-        product_block<ROWS, VECTORS>(tile, row, column);
-    for (; row < n_rows; ++row)
-        product_block<1, VECTORS>(tile, row, column);
+    float values[WORDS];
+    for (int lane = 0; lane < WORDS; ++lane)
+        values[lane] = fields[items[lane]].*field;
+    return load_singles(values);
 }
 
-void quantized_bounds(const QuantizedLayout *layout, const int32_t **rows, Index n_rows,
-                   const int32_t *panels, Index first, Index last, double *out, Index out_stride)
+struct QuantizedLanes {
+    Singles square, step, margin, term;
+};
+
+inline QuantizedLanes lanes_of(const QuantizedFields &x)
 {
-    const BoundsTile tile{*layout, rows, panels, first, last, out, out_stride};
-    Index column = first - first % WORDS;
-    for (; column + WORDS < last; column += 2 * WORDS)
-        product_band<2>(tile, n_rows, column);
-    if (column < last)
-        product_band<1>(tile, n_rows, column);
+    return {splat(x.square), splat(x.step), splat(x.margin), splat(x.term)};
+}
+
+inline QuantizedLanes lanes_of(const QuantizedFields *fields, const Index *items)
+{
+    return {gathered(fields, items, &QuantizedFields::square), gathered(fields, items, &QuantizedFields::step),
+            gathered(fields, items, &QuantizedFields::margin), gathered(fields, items, &QuantizedFields::term)};
+}
+
+inline Singles bounds_from(Words products, const QuantizedLanes &x, const QuantizedLanes &y, Form form)
+{
+    Singles square = (x.square + y.square) - 2 * x.step * y.step * singles(products);
+    Singles gap = root(square > 0 ? square : 0) - (x.margin + y.margin);
+    gap = gap > 0 ? gap : 0;
+    if (form == SQUARE_PLUS_TERMS)
+        return gap * gap + (x.term + y.term);
+    return form == SQUARE_OVER_TERMS ? gap * gap / (x.term + y.term) : gap;
+}
+
+void quantized_bounds(const Quantized *points, const Index *rows, Index n_rows, const Index *columns,
+                      Index n_columns, void *room, double *out, Index out_stride)
+{
+    const Quantized own = *points;
+    for (Index left = 0; left < n_columns; left += STRIP) {
+        const Strip strip(own.records, columns + left, n_columns - left, room, [](Words w) { return w; });
+        const QuantizedLanes y[VECTORS] = {lanes_of(own.fields, strip.items),
+                                           lanes_of(own.fields, strip.items + WORDS)};
+        auto finish = [&](Index row, const Words *products) {
+            const QuantizedLanes x = lanes_of(own.fields[rows[row]]);
+            float bounds[STRIP];
+            for (int v = 0; v < VECTORS; ++v)
+                store(bounds + v * WORDS, bounds_from(products[v], x, y[v], own.form));
+            double *to = out + row * out_stride + left;
+            if (strip.count == STRIP)
+#pragma GCC unroll 4
+                for (int lane = 0; lane < STRIP; lane += LANES)
+                    store(to + lane, load(bounds + lane) * own.unit);
+            else
+                for (int lane = 0; lane < strip.count; ++lane)
+                    to[lane] = bounds[lane] * own.unit;
+        };
+        multiply(own.records, rows, n_rows, strip, [](Index) { return 0; },
+                 [](Words s, Words a, Words b) { return add_shorts(s, a, b); }, finish);
+    }
+}
+
+void quantized_pairs(const Quantized *points, const Index *rows, const Index *columns, Hit *hits,
+                     Index count)
+{
+    const Records records = points->records;
+    for (Index first = 0; first < count; first += WORDS) {
+        const int32_t *x[WORDS], *y[WORDS];
+        Index own[WORDS], their[WORDS];
+        for (int lane = 0; lane < WORDS; ++lane) {
+            const Hit hit = hits[lesser<Index>(first + lane, count - 1)];
+            own[lane] = rows[hit.row], their[lane] = columns[hit.column];
+            x[lane] = records.words + own[lane] * records.stride;
+            y[lane] = records.words + their[lane] * records.stride;
+        }
+        const Singles bounds = bounds_from(paired_products(x, y, records.n_words), lanes_of(points->fields, own),
+                                           lanes_of(points->fields, their), points->form);
+        for (int lane = 0; lane < lesser<Index>(count - first, WORDS); ++lane)
+            hits[first + lane].distance = bounds[lane] * points->unit;
+    }
+}
+
+// A side's limits, as bars for the projected rows' test, and its labels.
+struct Bars {
+    float limits[MOST_SIFTED];
+    int32_t labels[MOST_SIFTED];
+
+    Bars(const Projected &points, const Side &side, int32_t no_label)
+    {
+        const double unit = points.unit, widening = points.widening;
+        const bool is_squared = points.form == GAP;
+        for (Index k = 0; k < (side.count + STRIP - 1) / STRIP * STRIP; ++k)
+            limits[k] = -INF, labels[k] = no_label;
+        for (Index k = 0; side.limits && k < side.count; ++k) {
+            const double limit = side.limits[k] / unit;
+            const float bar = greater<double>((is_squared ? limit * limit : limit) * widening, __FLT_MIN__);
+            limits[k] = side.limits[k] <= 0 ? limits[k] : bar;
+        }
+        for (Index k = 0; side.labels && k < side.count; ++k)
+            labels[k] = side.labels[k];
+    }
+};
+
+template <bool OVER_TERMS>
+inline void mark_survivors(const Projected points, const Side rows, const Side columns,
+                           void *room, uint8_t *marks, Index marks_stride)
+{
+    const Bars down(points, rows, 0), across(points, columns, -1);
+    for (Index left = 0; left < columns.count; left += STRIP) {
+        const Strip strip(points.records, columns.items + left, columns.count - left, room,
+                          [](Words w) { return with_offset(w); });
+        Singles square[VECTORS], step[VECTORS], tail[VECTORS], term[VECTORS], limit[VECTORS];
+        Words label[VECTORS];
+        for (int v = 0; v < VECTORS; ++v) {
+            const Index *items = strip.items + v * WORDS;
+            square[v] = gathered(points.fields, items, &ProjectedFields::square);
+            step[v] = gathered(points.fields, items, &ProjectedFields::step);
+            tail[v] = gathered(points.fields, items, &ProjectedFields::tail);
+            term[v] = OVER_TERMS ? gathered(points.fields, items, &ProjectedFields::term) : Singles{};
+            limit[v] = load_singles(across.limits + left + v * WORDS);
+            label[v] = load(across.labels + left + v * WORDS);
+        }
+        const uint32_t filled = ~0u >> (32 - strip.count);
+        auto finish = [&](Index row, const Words *products) {
+            const ProjectedFields x = points.fields[rows.items[row]];
+            uint32_t survivors = 0;
+#pragma GCC unroll 2
+            for (int v = 0; v < VECTORS; ++v) {
+                Singles bar = greater(splat(down.limits[row]), limit[v]);
+                if (OVER_TERMS)
+                    bar *= x.term + term[v];
+                const Singles least = (x.square + square[v] - x.tail * tail[v])
+                                      - x.step * step[v] * singles(products[v]);
+                survivors |= lanes_in_reach(least, bar, down.labels[row] + Words{}, label[v]) << v * WORDS;
+            }
+            survivors &= filled;
+            memcpy(marks + row * marks_stride + left / 8, &survivors, STRIP / 8);
+        };
+        multiply(points.records, rows.items, rows.count, strip,
+                 [&](Index item) { return -BYTE_OFFSET * points.fields[item].sum; },
+                 [](Words s, Words a, Words b) { return add_bytes(s, a, b); }, finish);
+    }
+}
+
+Index projected_survivors(const Projected *points, const Side *rows, const Side *columns, void *room,
+                          Hit *hits)
+{
+    uint64_t marks[MOST_SIFTED][MOST_SIFTED / 64];
+    const Index n_marks = (columns->count + 63) / 64;
+    for (Index r = 0; r < rows->count; ++r)
+        marks[r][n_marks - 1] = 0;
+    (points->form == SQUARE_OVER_TERMS ? mark_survivors<true> : mark_survivors<false>)(
+        *points, *rows, *columns, room, (uint8_t *)marks, sizeof *marks);
+
+    Index count = 0;
+    for (int32_t r = 0; r < rows->count; ++r)
+        for (int32_t k = 0; k < n_marks; ++k)
+            for (uint64_t bits = marks[r][k]; bits; bits &= bits - 1)
+                hits[count++] = {r, 64 * k + __builtin_ctzll(bits), 0};
+    return count;
 }
 
 }  // namespace

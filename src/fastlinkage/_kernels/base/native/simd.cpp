@@ -3,6 +3,7 @@
 #include "distances.h"
 #include "popcount.h"
 #include "products.h"
+#include "rows.h"
 #include "vector.h"
 
 namespace {
@@ -202,5 +203,6 @@ void add_squares(double *totals, const double *values, const double *weights, do
 TABLE(INSTRUCTION_SET)
     distances, finish_products, extremes<double>, extremes<float>, argmin, argmin_before,
     select_below, insert_sorted, relax, fold, sum_rows, add_squares, lanes_near_box, leaf_rdists,
-    least_of_leaf, places_below, quantized_bounds, count_shared,
+    least_of_leaf, places_below, quantized_bounds, quantized_pairs, project, projected_survivors,
+    widen, to_columns, paired_squares, count_shared,
 };

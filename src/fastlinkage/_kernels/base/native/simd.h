@@ -13,7 +13,7 @@ extern "C" {
 
 typedef int64_t Index;
 
-enum { WIDEST_VECTOR = 8, LEAF = 16, PANEL_WIDTH = 16, BIT_ROWS = 4 };
+enum { WIDEST_VECTOR = 8, LEAF = 16, BIT_ROWS = 4 };
 
 typedef enum Formula {
     EUCLIDEAN, SQEUCLIDEAN, CITYBLOCK, CHEBYSHEV, MINKOWSKI, HAMMING, COSINE, ARC, PRODUCT
@@ -34,14 +34,24 @@ typedef struct {
     double limits[LEAF], slopes[LEAF], shunned[LEAF];
 } Packet;
 
-typedef enum { SQUARE, STEP, MARGIN, TERM, N_FIELDS } Field;
-typedef enum { GAP, SQUARE_PLUS_TERMS, SQUARE_OVER_TERMS } Form;
+enum { RECORD_WORDS = 16, STRIP_WIDTH = 32, MOST_SIFTED = 256, LARGEST_BYTE = 90 };
 
+typedef struct { double prescale, shift, postscale; } Affine;
+
+typedef struct { const Index *items; Index count; const double *limits; const Index *labels; } Side;
+typedef struct { int32_t row, column; double distance; } Hit;
+
+typedef enum { GAP, SQUARE_PLUS_TERMS, SQUARE_OVER_TERMS } Form;
+typedef struct { int32_t *words; Index n_words, stride; } Records;
+typedef struct { float square, step, margin, term; } QuantizedFields;
+typedef struct { float square, step, tail, term; int32_t sum; } ProjectedFields;
+typedef struct { Records records; QuantizedFields *fields; Form form; double unit; } Quantized;
 typedef struct {
-    Index n_words;
+    Records records;
+    ProjectedFields *fields;
     Form form;
-    double unit;
-} QuantizedLayout;
+    double unit, widening;
+} Projected;
 
 typedef struct {
     const char *name;
@@ -69,9 +79,19 @@ typedef struct {
                             double limit, double *out);
     Index (*least_of_leaf)(const double *rdists, double limit);
     unsigned (*places_below)(const double *values, const double *limits, double factor);
-    void (*quantized_bounds)(const QuantizedLayout *layout, const int32_t **rows, Index n_rows,
-                          const int32_t *panels, Index first, Index last, double *out,
-                          Index out_stride);
+    void (*quantized_bounds)(const Quantized *points, const Index *rows, Index n_rows,
+                             const Index *columns, Index n_columns, void *room, double *out,
+                             Index out_stride);
+    void (*quantized_pairs)(const Quantized *points, const Index *rows, const Index *columns,
+                            Hit *hits, Index count);
+    void (*project)(const int32_t *point, const Records *axes, Index n_axes, int32_t *out);
+    Index (*projected_survivors)(const Projected *points, const Side *rows, const Side *columns,
+                                 void *room, Hit *hits);
+    void (*widen)(const void *cells, int itemsize, Index count, const Affine *change, double *out);
+    void (*to_columns)(const double *rows, Index row_stride, Index count, double *out,
+                       Index out_stride);
+    void (*paired_squares)(const double *const *x, const double *const *y, Index dimension,
+                           double *out);
     void (*count_shared)(const uint64_t *row, const uint64_t *const *others, Index n_others,
                          Index n_words, double *out);
 } Primitives;

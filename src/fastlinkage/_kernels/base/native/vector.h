@@ -2,6 +2,8 @@
 #ifndef FASTLINKAGE_VECTOR_H
 #define FASTLINKAGE_VECTOR_H
 
+#include <utility>
+
 #include "simd.h"
 
 #if defined(__SSE2__)
@@ -53,6 +55,35 @@ inline double least_lane(Reals values)
         for (int lane = 0; lane < half; ++lane)
             lanes[lane] = lesser(lanes[lane], lanes[lane + half]);
     return lanes[0];
+}
+
+template <int FIRST, class Integers, int... LANE>
+inline Integers interleaved(Integers a, Integers b, std::integer_sequence<int, LANE...>)
+{
+    constexpr int COUNT = sizeof...(LANE);
+#if defined(__clang__)
+    return __builtin_shufflevector(a, b, (FIRST + LANE / 2 + LANE % 2 * COUNT)...);
+#else
+    return __builtin_shuffle(a, b, Integers{(FIRST + LANE / 2 + LANE % 2 * COUNT)...});
+#endif
+}
+
+// Each perfect shuffle moves one bit of the row number into the column number.
+template <class Integers, int COUNT> inline void transpose(Integers (&square)[COUNT])
+{
+    constexpr auto lanes = std::make_integer_sequence<int, COUNT>();
+#pragma GCC unroll 4
+    for (int bit = 1; bit < COUNT; bit *= 2) {
+        Integers next[COUNT];
+#pragma GCC unroll 8
+        for (int k = 0; k < COUNT / 2; ++k) {
+            next[2 * k] = interleaved<0>(square[k], square[COUNT / 2 + k], lanes);
+            next[2 * k + 1] = interleaved<COUNT / 2>(square[k], square[COUNT / 2 + k], lanes);
+        }
+#pragma GCC unroll 16
+        for (int k = 0; k < COUNT; ++k)
+            square[k] = next[k];
+    }
 }
 
 // x - y to the bit, but from the multipliers, which squared gaps leave half idle on AMD's cores.

@@ -1,0 +1,42 @@
+"""Filter and refine: cheap lower bounds choose the pairs that are worth measuring."""
+
+from libc.math cimport INFINITY
+
+from fastlinkage._kernels.base.simd cimport MOST_SIFTED, Hit, Index, Side
+
+
+cdef class Filtered(Space):
+    """The `fine` space, which finds its near pairs among those of the `coarse` one.
+
+    No coarse distance may be above the fine one. Then every answer is that of the fine space, to
+    the bit and in the same order, so no result depends on which filter was chosen.
+    """
+
+    def __init__(self, Space coarse, Space fine):
+        super().__init__(fine.size, fine.magnitude, coarse.cost)
+        self.coarse = coarse
+        self.fine = fine
+        self.pair_cost = fine.pair_cost
+        self.tile_rows = MOST_SIFTED
+
+    cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
+                   double* out, Index out_stride) except -1 nogil:
+        return self.fine.block(rows, n_rows, columns, n_columns, out, out_stride)
+
+    cdef int measure_pairs(self, Side rows, Side columns, Hit* hits, Index count) except -1 nogil:
+        return self.fine.measure_pairs(rows, columns, hits, count)
+
+    cdef Index near_pairs(self, Side rows, Side columns, Hit* hits) except -1 nogil:
+        cdef Index k, n_kept = 0, count = self.coarse.near_pairs(rows, columns, hits)
+        # A clump of near-copies blinds the coarse bounds, and so do limits that are still loose.
+        if count * self.pair_cost > (rows.count + 4) * columns.count * self.fine.cost:
+            return self.fine.near_pairs(rows, columns, hits)
+        if count:
+            self.fine.measure_pairs(rows, columns, hits, count)
+        cdef Hit hit
+        for k in range(count):
+            hit = hits[n_kept] = hits[k]
+            n_kept += hit.distance < max(
+                rows.limits[hit.row] if rows.limits else -INFINITY,
+                columns.limits[hit.column] if columns.limits else -INFINITY)
+        return n_kept

@@ -1,0 +1,17 @@
+from fastlinkage._kernels.distance.quantized import QuantizedRows
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._util.types import Floats, Numbers
+
+def orthonormalize(vectors: Floats) -> None: ...
+
+class ProjectedRows(Space):
+    width: int
+    def __init__(
+        self,
+        size: int,
+        like: QuantizedRows,
+        axes: Numbers | None = None,
+        axis_step: float = 1,
+        distortion: float = 0,
+    ) -> None: ...
+    def fill(self, quantized: QuantizedRows, shift: int, first: int, last: int) -> None: ...

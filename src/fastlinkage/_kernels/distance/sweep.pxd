@@ -1,0 +1,38 @@
+from fastlinkage._kernels.base.simd cimport MOST_SIFTED, Hit, Index
+from fastlinkage._kernels.distance.space cimport Space
+
+
+cdef class Tiles:
+    cdef Space space
+    cdef Index last_row, first_column, last_column
+    cdef Index tile_rows, tile_columns
+    cdef Index top, bottom, left, right
+    cdef Index[::1] row_items, column_items
+
+    cdef bint next_tile(self) noexcept nogil
+    cdef void list_items(self) noexcept nogil
+
+
+cdef class Sweep(Tiles):
+    # The current stretch: values[k] is the distance from `row` to `start + k`, for k < count.
+    cdef Index row, start, count
+    cdef const double* values
+    cdef double[:, ::1] tile
+
+    cdef int advance(self) except -1 nogil
+
+
+cdef class NearSweep(Tiles):
+    # The current tile's pairs are (top + hit.row, left + hit.column), for hits[:count].
+    cdef Hit[::1] hits
+    cdef Index count
+    cdef const double[::1] limits
+    cdef const Index* labels
+    cdef bint has_one_limit
+
+    cdef int advance(self) except -1 nogil
+
+
+cdef inline Index rows_to_sift(Index n_items) noexcept nogil:
+    """Taller tiles are faster. Room for all their hits takes 64 bytes an item, or 128 kB."""
+    return min(max(n_items // 64 & -8, 32), <Index>MOST_SIFTED)

@@ -1,0 +1,252 @@
+"""Putting lower-bound filters in front of a space.
+
+Rows that are projected to 8 bits rule out pairs for rows that are quantized to 16, and either for
+the rows themselves. A probe on a sample picks the cheapest chain, on which no answer depends.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from fastlinkage._kernels.distance.filtered import Filtered
+from fastlinkage._kernels.distance.groups import GroupSpace
+from fastlinkage._kernels.distance.projected import ProjectedRows
+from fastlinkage._kernels.distance.quantized import QuantizedRows, euclidean_dimension
+from fastlinkage._kernels.distance.space import Space, Subspace, rows_of, whole_of
+from fastlinkage._neighbors.projection import Axes, principal_axes, rounded, work_of_axes
+from fastlinkage._runtime.job import Job, even_ranges
+from fastlinkage._util.sampling import sample_of
+from fastlinkage._util.types import Floats
+
+# Below these, exact distances cost little more than bounds do.
+LEAST_DIMENSION, LEAST_SIZE = 20, 500
+# A filter must be able to save this many times what it takes to choose and build.
+LEAST_RETURN = 3
+WIDTHS = (32, 64, 96, 128, 192, 256, 384, 512)
+_MOST_DIMENSION_TO_ROTATE = 4096
+_PROBE_ROWS, _PROBE_COLUMNS = 24, 8192
+_TRIAL_ROWS, _TRIAL_COLUMNS, _ROWS_FOR_AXES = 128, 1024, 4096
+# Measuring one pair costs about as much as 50 do in a tile.
+_MOST_BLURRED = 0.01
+
+
+class Query(NamedTuple):
+    """What the passes over a space will ask: of so many pairs, those within a limit, and of those
+    only an item's nearest `share`.
+    """
+
+    n_pairs: float
+    limit: float = math.inf
+    share: float = 1.0
+
+    @classmethod
+    def within(cls, size: int, limit: float) -> Self:
+        return cls(size * size / 2, limit)
+
+    @classmethod
+    def nearest(cls, size: int, count: int, limit: float = math.inf) -> Self:
+        """For lists of neighbours, which either item of a pair may enter."""
+        return cls(size * size / 2, limit, 2 * _share_ever_listed(count, size))
+
+    @classmethod
+    def nearest_center(cls, size: int, n_centers: int) -> Self:
+        return cls(size * n_centers, math.inf, _share_ever_listed(1, n_centers))
+
+
+def _share_ever_listed(count: int, n_met: int) -> float:
+    """The expected share of items, met in random order, that are among the nearest so far."""
+    return count * (1 + math.log(max(1, n_met / max(1, count)))) / n_met
+
+
+def quantized_memory(space: Space) -> float:
+    """Of the quantized rows and the widest projected rows."""
+    return space.size * (3 * euclidean_dimension(whole_of(space)) + 128)
+
+
+def quantize(
+    space: Space, job: Job, terms: Floats | None = None, center: Floats | None = None, **form: bool
+) -> QuantizedRows:
+    center = _center_of(space) if center is None else center
+    quantized = QuantizedRows(whole_of(space), rows_of(space), center, **form)
+    job.map(partial(quantized.fill, terms), even_ranges(space.size, 24 * space.cost * space.size))
+    return quantized
+
+
+def _center_of(space: Space) -> Floats:
+    center: Floats = whole_of(space).middle(rows_of(space))  # type: ignore[attr-defined]
+    return center
+
+
+def filtered(space: Space, query: Query, job: Job) -> Space:
+    """The same distances, behind the filters that answer the query soonest."""
+    is_quantized = isinstance(space, QuantizedRows)
+    dimension = space.dimension if is_quantized else euclidean_dimension(whole_of(space))  # type: ignore[attr-defined]
+    n, count = space.size, min(space.size, max(256, min(space.size // 16, _TRIAL_COLUMNS)))
+    work = (n + 4 * count) * (100 + 6 * dimension) + 1e6
+    if not dimension or query.n_pairs * space.cost < LEAST_RETURN * work:
+        return space
+    if not job.memory.allows(2 * count * (16 * _TRIAL_ROWS + 4 * dimension)):
+        return space
+    source = _Source(space, job)
+    chains = _chains(source, source.sample(count, 0), query, job)
+    best = min((c for c in chains if job.memory.allows(3 * n * c.bytes_each)), key=_Chain.time)
+    return source.behind(best)
+
+
+class _Chain(NamedTuple):
+    cost: float  # for each pair
+    bytes_each: int = 0
+    is_quantized: bool = False
+    is_projected: bool = False
+    axes: Axes | None = None
+
+    def time(self) -> float:
+        return self.cost
+
+
+class _Source:
+    """A space of points, or of points that are quantized already."""
+
+    def __init__(self, space: Space, job: Job) -> None:
+        self.space, self._job = space, job
+        self._center = None if isinstance(space, QuantizedRows) else _center_of(space)
+
+    def sample(self, count: int, seed: int) -> QuantizedRows:
+        items = sample_of(count, self.space.size, seed)
+        if isinstance(self.space, QuantizedRows):
+            return self.space.take(items)
+        return quantize(Subspace(self.space, items), self._job, center=self._center)
+
+    def behind(self, chain: _Chain) -> Space:
+        space, job = self.space, self._job
+        if chain.is_quantized:
+            quantized = quantize(space, job, center=self._center)
+            if chain.is_projected:
+                return Filtered(Filtered(_project(quantized, chain.axes, job), quantized), space)
+            return Filtered(quantized, space)
+        if not chain.is_projected:
+            return space
+        if isinstance(space, QuantizedRows):
+            return Filtered(_project(space, chain.axes, job), space)
+        return Filtered(self._project_in_batches(chain.axes), space)
+
+    def _project_in_batches(self, axes: Axes | None) -> ProjectedRows:
+        """The quantized rows are only a step on the way, and are not kept."""
+        n, like, rows = self.space.size, self.sample(1, 0), rows_of(self.space)
+        projected = ProjectedRows(n, like, *(axes or ()))
+
+        def fill(first: int, last: int) -> None:
+            for start in range(first, last, 512):
+                items = rows[start : min(start + 512, last)]
+                batch = QuantizedRows(whole_of(self.space), items, self._center)  # type: ignore[arg-type]
+                batch.fill(None, 0, batch.size)
+                projected.fill(batch, start, 0, batch.size)
+
+        self._job.map(fill, even_ranges(n, n * _work_to_project(like, axes)))
+        return projected
+
+
+def _project(quantized: QuantizedRows, axes: Axes | None, job: Job) -> ProjectedRows:
+    projected = ProjectedRows(quantized.size, quantized, *(axes or ()))
+    ranges = even_ranges(quantized.size, quantized.size * _work_to_project(quantized, axes))
+    job.map(partial(projected.fill, quantized, 0), ranges)
+    return projected
+
+
+def _work_to_project(like: QuantizedRows, axes: Axes | None) -> float:
+    return 3 * like.dimension if axes is None else len(axes.rows) * (8 + like.dimension / 30)
+
+
+def _chains(source: _Source, sample: QuantizedRows, query: Query, job: Job) -> Iterator[_Chain]:
+    """The chains that are worth a trial, with what they cost on a sample."""
+    space = source.space
+    rows, columns = np.split(np.arange(sample.size), [min(_TRIAL_ROWS, (sample.size + 1) // 3)])
+    bounds = sample.distances(rows, columns)
+    rank = min(int(query.share * len(columns)), len(columns) - 1)
+    limits = np.nextafter(np.partition(bounds, rank)[:, rank].clip(max=query.limit), np.inf)
+
+    def refining(fine: Space, n_pairs: int) -> float:
+        return min(fine.cost, fine.pair_cost * n_pairs / bounds.size)
+
+    yield _Chain(space.cost)
+    is_exact, items_per_pair = not isinstance(space, QuantizedRows), space.size / query.n_pairs
+    record_bytes = sample.words[0].nbytes + sample.fields[0].nbytes
+    after_bounds = refining(space, int((bounds < limits[:, None]).sum()))
+    after_bounds += 3 * record_bytes * items_per_pair
+    if is_exact:
+        yield _Chain(sample.cost + after_bounds, record_bytes, is_quantized=True)
+
+    least = math.inf
+    for axes in _axes_to_try(source, sample, query, job):
+        projected = _project(sample, axes, job)
+        cost = projected.cost + _work_to_project(sample, axes) * items_per_pair
+        if axes is not None and cost > least:
+            return
+        n_left, n_bytes = len(projected.pairs_below(rows, columns, limits)), projected.width + 84
+        chains = [_Chain(cost + refining(space, n_left), n_bytes, False, True, axes)]
+        if is_exact:
+            cost += refining(sample, n_left) + after_bounds
+            chains.append(_Chain(cost, n_bytes + record_bytes, True, True, axes))
+        least = min(least, *map(_Chain.time, chains))
+        yield from chains
+
+
+def _axes_to_try(
+    source: _Source, sample: QuantizedRows, query: Query, job: Job
+) -> Iterator[Axes | None]:
+    """All the columns as they are, and then ever more principal axes."""
+    yield None
+    dimension, n = sample.dimension, source.space.size
+    count = min(n, max(dimension, min(n // 16, _ROWS_FOR_AXES)))
+    widths = [
+        width
+        for width in WIDTHS
+        if 3 * width <= 2 * dimension <= 2 * _MOST_DIMENSION_TO_ROTATE
+        and LEAST_RETURN * work_of_axes(count, dimension, width) <= query.n_pairs * dimension / 200
+    ]
+    if widths and job.memory.allows(8 * dimension * (count + 6 * dimension)):
+        axes = principal_axes(source.sample(count, 1), widths[-1], job)
+        candidates = (rounded(axes[:width], job) for width in widths)
+        yield from (axes for axes in candidates if axes.distortion < 0.1)
+
+
+def lower_bounds_for(space: Space, job: Job) -> Space:
+    """Cheap and tight lower bounds on the distances; or, if there are none, the space itself."""
+    return quantize(space, job) if has_filter(space, job) else space
+
+
+def filter_of_groups(groups: GroupSpace, job: Job) -> GroupSpace:
+    """Lower bounds on the distances between groups, whose members are quantized side by side."""
+    quantized = quantize(Subspace(groups.base, groups.members), job)
+    return groups.over(Subspace(quantized, groups.members.argsort()))
+
+
+def has_filter(space: Space, job: Job) -> bool:
+    return (
+        euclidean_dimension(whole_of(space)) >= LEAST_DIMENSION
+        and space.size >= LEAST_SIZE
+        and job.memory.allows(2 * quantized_memory(space))
+        and has_tight_bounds(space, job)
+    )
+
+
+def has_tight_bounds(space: Space, job: Job) -> bool:
+    """Whether quantized rows tell a point's nearest neighbour from nearly all the other points.
+
+    It does not in tight clusters that are far apart, or where very many distances are equal.
+    """
+    if euclidean_dimension(whole_of(space)) == 0:
+        return False
+    count = min(space.size, max(256, min(space.size // 8, _PROBE_COLUMNS)))
+    sample = Subspace(space, sample_of(count, space.size))
+    rows, columns = np.arange(min(_PROBE_ROWS, count)), np.arange(count)
+    bounds, distances = (
+        quantize(sample, job).distances(rows, columns),
+        sample.distances(rows, columns),
+    )
+    nearest = distances.min(axis=1, where=distances > 0, initial=np.inf, keepdims=True)
+    n_blurred = np.count_nonzero((bounds <= nearest) & (distances > 0)) / len(rows)
+    return bool(n_blurred <= 4 + _MOST_BLURRED * count)
