@@ -17,7 +17,8 @@ from samples import REDUCIBLE, SHAPES, sample, square
 import fastlinkage as fl
 import fastlinkage.dask as fld
 from fastlinkage._agglomerative import plan
-from fastlinkage._agglomerative.routes import parts
+from fastlinkage._agglomerative.methods import METHODS
+from fastlinkage._agglomerative.routes import parts, spanning
 from fastlinkage._neighbors import kdtree
 from fastlinkage.dask import _blocks, _copies, _forests, _means, _spanning, _traversal
 
@@ -35,7 +36,7 @@ def tiny_blocks(monkeypatch, small_blocks, small_pieces):
     monkeypatch.setattr(_blocks, "MOST_BLOCK_ROWS", 40)
     monkeypatch.setattr(_forests, "TREE_PRICE", kdtree.Price(0, 3))
     monkeypatch.setattr(plan, "TREE_LIST_LENGTH", 2)
-    monkeypatch.setattr(_spanning, "TREES_PER_ROOT", 1)
+    monkeypatch.setattr(spanning, "TREES_PER_ROOT", 1)
     monkeypatch.setattr(_traversal, "SHORTLIST", 6)
     monkeypatch.setattr(_traversal, "_LEAST_PER_BLOCK", 1)
 
@@ -324,9 +325,10 @@ def test_equal_rows_are_measured_once(monkeypatch, collide):
     if collide:
         monkeypatch.setattr(_copies, "row_hashes", lambda rows: np.zeros(len(rows), np.int64))
     X = sample("blobs", 7, 3)[np.arange(1000) % 7]
-    distinct = _copies.distinct_rows(fld._reading.read(da.from_array(X, 90), None, {}).rows)
-    assert distinct.rows.size == 7
-    assert_array_equal(distinct.firsts, np.arange(1000) % 7)
+    rows = fld._reading.read(da.from_array(X, 90), None, {}).rows
+    firsts, distinct = _copies.distinct_rows(rows, METHODS["single"], np.ones(len(X)))
+    assert firsts.size == 7
+    assert distinct.copies.pairs.tolist() == [[row % 7, row] for row in range(7, 1000)]
 
 
 @pytest.mark.parametrize(

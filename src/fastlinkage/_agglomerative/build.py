@@ -75,8 +75,12 @@ def without_copies(dataset: Dataset, method: Method, weights: Floats | None) -> 
         triangle_factor=_triangle_factor(dataset),
         is_callable=dataset.metric is not None and dataset.metric.function is not None,
     )
-    firsts = dataset.first_equals()
-    if firsts is None or not len(repeats := (firsts != np.arange(dataset.size)).nonzero()[0]):
+    return among_firsts(problem, dataset.first_equals())
+
+
+def among_firsts(problem: Problem, firsts: Indices | None) -> Distinct:
+    """Merge each item at height zero with the first that equals it, which takes its weight."""
+    if firsts is None or not len(repeats := (firsts != np.arange(len(firsts))).nonzero()[0]):
         return Distinct(problem, None, NO_MERGES)
     copies = Merges(np.column_stack([firsts[repeats], repeats]), np.zeros(len(repeats)))
     sizes = np.bincount(firsts, problem.sizes).astype(np.float64)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -36,7 +36,7 @@ def traverse(space: Space, starts: Sequence[int], k: int, radius: float, job: Jo
     """
     if k >= LEAST_FOR_TREE and tree_pays(space, Price(space.size / _MOST_LEAVES), job):
         return _traverse_kdtree(space, starts, k, radius, job)
-    return _traverse_in_batches(space, starts, k, radius, job)
+    return traverse_in_batches(_LazyCover(space, k, job), starts, k, radius, job)
 
 
 def _traverse_kdtree(
@@ -58,28 +58,41 @@ def _traverse_kdtree(
     return Traversal(centers, labels, distances, radii)
 
 
-def _traverse_in_batches(
-    space: Space, starts: Sequence[int], k: int, radius: float, job: Job
+class Cover(Protocol):
+    """Each item's nearest centre so far, wherever the items are kept."""
+
+    def start(self, starts: Sequence[int]) -> list[float]:
+        """Make the first centres, and return the covering radius after each but the last."""
+
+    def shortlist(self) -> tuple[Space, Indices, Floats, int]:
+        """A space, its farthest few items, the distances by item, and the next farthest."""
+
+    def add(self, picks: Indices) -> None:
+        """Make centres of these items of the last shortlist."""
+
+    def completed(self) -> tuple[Indices, Indices, Floats]:
+        """The centres, and every item's label and distance."""
+
+
+def traverse_in_batches(
+    cover: Cover, starts: Sequence[int], k: int, radius: float, job: Job
 ) -> Traversal:
     """Pick among the farthest few items, for as long as no other item could be farther."""
-    cover = _LazyCover(space, k, job)
-    gaps: list[float] = []
-    job.progress.begin("picking centres", k, lambda: cover.n_centers)
-    for start in starts:
-        gaps.append(cover.distances[cover.farthest(0)[1]] if gaps else np.inf)
-        cover.add(np.array([start], np.int64))
-    while cover.n_centers < k:
-        shortlist, rival = cover.farthest(min(SHORTLIST, 1 + space.size // 8))
-        distances = cover.distances
-        picks, pick_gaps = pick_farthest(
-            space, shortlist, distances, distances[rival], rival, radius, k - cover.n_centers
+    radii: list[float] = []
+    job.progress.begin("picking centres", k, lambda: len(radii) + 1)
+    radii += cover.start(starts)
+    while (n_left := k - 1 - len(radii)) > 0:
+        space, items, distances, rival = cover.shortlist()
+        picks, gaps = pick_farthest(
+            space, items, distances, distances[rival], rival, radius, n_left
         )
         if not len(picks):
             break
-        gaps.extend(pick_gaps.tolist())
+        radii += gaps.tolist()
         cover.add(picks)
     centers, labels, distances = cover.completed()
-    return Traversal(centers, labels, distances, np.array([*gaps[1:], distances.max()]))
+    distances[centers] = 0
+    return Traversal(centers, labels, distances, np.array([*radii, distances.max()]))
 
 
 class _LazyCover:
@@ -91,6 +104,7 @@ class _LazyCover:
 
     def __init__(self, space: Space, k: int, job: Job) -> None:
         self._space, self._job = filtered(space, Query.nearest_center(space.size, k), job), job
+        self._exact = space
         self._centers = np.empty(k, np.int64)
         self.n_centers = 0
         self.distances = np.full(space.size, np.inf)
@@ -98,12 +112,24 @@ class _LazyCover:
         self._n_seen = np.zeros(-(-space.size // RUN), np.int64)
         self._tops = np.full(len(self._n_seen), np.inf)
 
+    def start(self, starts: Sequence[int]) -> list[float]:
+        radii = []
+        for start in starts:
+            if self.n_centers:
+                radii.append(self.distances[self._farthest(0)[1]])
+            self.add(np.array([start], np.int64))
+        return radii
+
+    def shortlist(self) -> tuple[Space, Indices, Floats, int]:
+        items, rival = self._farthest(min(SHORTLIST, 1 + self._space.size // 8))
+        return self._exact, items, self.distances, rival
+
     def add(self, picks: Indices) -> None:
         labels = np.arange(self.n_centers, self.n_centers + len(picks))
         self._centers[labels], self._labels[picks], self.distances[picks] = picks, labels, PICKED
         self.n_centers += len(picks)
 
-    def farthest(self, count: int) -> tuple[Indices, int]:
+    def _farthest(self, count: int) -> tuple[Indices, int]:
         """Like `farthest_items`, with the distances of those items brought up to date."""
         n_leaders = count + 1
         while (self._n_seen[runs := self._leaders(count + 1)] < self.n_centers).any():
@@ -115,11 +141,8 @@ class _LazyCover:
         return items[places], int(items[rival])
 
     def completed(self) -> tuple[Indices, Indices, Floats]:
-        """The centres, and every item's label and distance."""
         self._catch_up(np.arange(len(self._tops)))
-        centers = self._centers[: self.n_centers].copy()
-        self.distances[centers] = 0
-        return centers, self._labels, self.distances
+        return self._centers[: self.n_centers].copy(), self._labels, self.distances
 
     def _leaders(self, count: int) -> Indices:
         """The `count` runs with the greatest distances, and any that tie with them."""

@@ -1,4 +1,7 @@
-"""The clusters at a height: find the components of the close pairs, and solve each as a problem."""
+"""The clusters at a height: find the components of the close pairs, and solve each in a task.
+
+No merge up to that height crosses two components, so each can be solved alone.
+"""
 
 from dataclasses import replace
 
@@ -11,7 +14,6 @@ from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._agglomerative.routes.parts import parts_of
 from fastlinkage._agglomerative.threshold import component_reach, merges_in_components
 from fastlinkage._kernels.distance.close_pairs import link_close_pairs
-from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.graph.graph import component_labels
 from fastlinkage._neighbors.filters import Query, filtered
 from fastlinkage._runtime.job import Job
@@ -28,17 +30,14 @@ def labels_at_height(
     """Label the rows after every merge that is no higher than `limit`."""
     if limit < 0:
         return np.arange(rows.size)
-    distinct = distinct_rows(rows)
-    sizes = np.bincount(distinct.firsts, weights)[distinct.numbers].astype(np.float64)
-    merges = _merges_below(distinct.rows, method, limit, sizes, max_task_rows)
+    firsts, distinct = distinct_rows(rows, method, weights)
+    merges = _merges_below(firsts, replace(distinct.problem, threshold=limit), max_task_rows)
     return component_labels(rows.size, distinct.restored(merges).pairs)
 
 
-def _merges_below(
-    rows: BlockedRows, method: Method, limit: float, sizes: Floats, max_task_rows: int
-) -> Merges:
+def _merges_below(rows: BlockedRows, problem: Problem, max_task_rows: int) -> Merges:
+    method, limit, reach = problem.method, problem.threshold, component_reach(problem)
     is_single = method.name == "single"
-    reach = component_reach(Problem(Space(rows.size, 0, 0), method, sizes, limit))
     if not suits_trees(rows):
         links = forest_of_union(rows, list(rows.sides()), _link, reach)
     elif is_single:
@@ -60,7 +59,7 @@ def _merges_below(
                 f"{method.name} linkage of one such component is not distributed. Lower the "
                 f"threshold, or raise max_task_rows from {most:,} to let one worker solve it."
             )
-    solved = rows.map_groups(_solve_components, small, [sizes], method, limit)
+    solved = rows.map_groups(_solve_components, small, [problem.sizes], method, limit)
     parts = [merges, *(Merges(items[found.pairs], found.heights) for items, found in solved)]
     return Merges(*map(np.concatenate, zip(*parts, strict=True)))
 

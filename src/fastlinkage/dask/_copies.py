@@ -1,42 +1,31 @@
 """Setting equal rows aside, so that they cost no distances."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from fastlinkage._agglomerative.merges import Merges
+from fastlinkage._agglomerative.build import Distinct, among_firsts
+from fastlinkage._agglomerative.methods import Method
+from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._agglomerative.routes.parts import parts_of
 from fastlinkage._kernels.base.duplicates import row_hashes
+from fastlinkage._kernels.distance.space import Space, rows_of
 from fastlinkage._runtime.job import Job
-from fastlinkage._util.types import Indices
+from fastlinkage._util.types import Floats, Indices
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric
 from fastlinkage.dask._scheduler import fetched
 
 
-class DistinctRows(NamedTuple):
-    """The first of each set of equal rows; their numbers in X; and the first for each row of X."""
-
-    rows: BlockedRows
-    numbers: Indices
-    firsts: Indices
-
-    def restored(self, merges: Merges) -> Merges:
-        """Merges among the distinct rows, as merges of all."""
-        (repeats,) = np.nonzero(self.firsts != np.arange(len(self.firsts)))
-        copies = Merges(np.column_stack([self.firsts[repeats], repeats]), np.zeros(len(repeats)))
-        return copies.then(merges, self.numbers)
+def distinct_rows(
+    rows: BlockedRows, method: Method, weights: Floats
+) -> tuple[BlockedRows, Distinct]:
+    """The first of each set of equal rows, and their problem, whose space measures nothing."""
+    distinct = among_firsts(Problem(Space(rows.size, 0, 0), method, weights), _first_equals(rows))
+    return rows.among(rows_of(distinct.problem.space)), distinct
 
 
-def distinct_rows(rows: BlockedRows) -> DistinctRows:
-    firsts = _first_equals(rows)
-    (numbers,) = np.nonzero(firsts == np.arange(rows.size))
-    return DistinctRows(rows.among(numbers), numbers, firsts)
-
-
-def _first_equals(rows: BlockedRows) -> Indices:
+def _first_equals(rows: BlockedRows) -> Indices | None:
     found = fetched(rows.task_on([b], _hash_rows) for b in range(len(rows.blocks)))
     if found[0] is None:
-        return np.arange(rows.size)
+        return None
     firsts, hashes = map(np.concatenate, zip(*found, strict=True))
     # Only one of a block's equal rows travels. Rows that share a hash meet, and are compared.
     (heads,) = np.nonzero(firsts == np.arange(rows.size))

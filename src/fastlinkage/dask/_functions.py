@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from fastlinkage._agglomerative.merges import Merges, to_linkage_matrix
-from fastlinkage._agglomerative.methods import Method, resolve_method
+from fastlinkage._agglomerative.methods import METHODS, Method, resolve_method
 from fastlinkage._api.clustering import Clustering
 from fastlinkage._api.graphs import SpanningTree
 from fastlinkage._api.kcenter import Centers, checked_starts
 from fastlinkage._dendrogram.dendrogram import Dendrogram
 from fastlinkage._input.metrics import Metric
 from fastlinkage._input.weights import checked_weights
+from fastlinkage._neighbors.farthest_first import traverse_in_batches
 from fastlinkage._objectives.partition import lightest_first
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
@@ -26,7 +27,7 @@ from fastlinkage.dask._copies import distinct_rows
 from fastlinkage.dask._means import is_reducible_with_means, merges_by_means
 from fastlinkage.dask._reading import Reading, checked_metric, read
 from fastlinkage.dask._spanning import spanning_tree
-from fastlinkage.dask._traversal import traverse
+from fastlinkage.dask._traversal import BlockedCover
 
 
 def linkage(
@@ -226,8 +227,9 @@ def gonzalez(
     most = rows.size if k is None else arguments.integer("k", k, 1, rows.size)
     starts = checked_starts(start, rows.size, most)
     with Job(1) as job:
-        found, centers = traverse(rows, starts, most, reach, job)
-        dataset = rows.fitted.dataset([centers], job)
+        cover = BlockedCover(rows, job)
+        found = traverse_in_batches(cover, starts, most, reach, job)
+        dataset = rows.fitted.dataset(cover.centers, job)
     return Centers(*found, None, dataset.features, dataset.metric, None)
 
 
@@ -267,8 +269,8 @@ def minimum_spanning_tree(
 
 
 def _spanning_edges(rows: BlockedRows) -> Merges:
-    distinct = distinct_rows(rows)
-    return distinct.restored(spanning_tree(distinct.rows))
+    firsts, distinct = distinct_rows(rows, METHODS["single"], np.ones(rows.size))
+    return distinct.restored(spanning_tree(firsts))
 
 
 def _linkage_matrix(

@@ -8,12 +8,7 @@ import numpy as np
 
 from fastlinkage._agglomerative import plan
 from fastlinkage._agglomerative.merges import Merges
-from fastlinkage._agglomerative.routes.spanning import (
-    MOST_LEFT,
-    TREES_PER_ROOT,
-    bridges_from_bounds,
-    grow_from_lists,
-)
+from fastlinkage._agglomerative.routes.spanning import bridges_from_bounds, grow_forest
 from fastlinkage._kernels.base.lance_williams import Linkage
 from fastlinkage._kernels.distance.candidates import Candidates
 from fastlinkage._kernels.distance.groups import GroupSpace
@@ -39,14 +34,13 @@ def spanning_tree(rows: BlockedRows) -> Merges:
 
 def _by_boruvka(rows: BlockedRows) -> Merges | None:
     """Each pass measures a pair once. None if the lower bounds are too loose to settle the tree."""
-    n = rows.size
-    forest = Forest(n)
-    while forest.n_components == n or forest.n_components > TREES_PER_ROOT * math.isqrt(n):
-        before = forest.n_components
-        forest.consult(nearest_lists(rows, _scan, forest.labels, plan.TREE_LIST_LENGTH))
-        with Job(1) as job:
-            grow_from_lists(forest, job)
-        if forest.n_components > MOST_LEFT * before:
+
+    def find_lists(forest: Forest) -> Candidates:
+        return nearest_lists(rows, _scan, forest.labels, plan.TREE_LIST_LENGTH)
+
+    forest = Forest(rows.size)
+    with Job(1) as job:
+        if not grow_forest(forest, find_lists, job):
             return None
     grown = Merges(*forest.edges())
     if forest.n_components == 1:

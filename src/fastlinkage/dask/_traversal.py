@@ -1,12 +1,13 @@
 """Gonzalez's traversal: the driver picks among each block's farthest few."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from fastlinkage._kernels.kcenter.farthest_point import pick_farthest
-from fastlinkage._neighbors.farthest_first import PICKED, Traversal, assign_nearest, farthest_items
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._neighbors.farthest_first import PICKED, assign_nearest, farthest_items
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Indices
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, stacked
@@ -37,59 +38,49 @@ class _Shortlist(NamedTuple):
     last: int
 
 
-def traverse(
-    rows: BlockedRows, starts: list[int], k: int, radius: float, job: Job
-) -> tuple[Traversal, Block]:
-    """The picks of the plain scan, and their rows."""
-    rows = rows.among(np.arange(rows.size))
-    count = max(_LEAST_PER_BLOCK, SHORTLIST // len(rows.blocks))
-    picked: list[Block] = fetched([rows.gathered(np.array(starts))])
-    coverage = _covered(rows, [None] * len(rows.blocks), picked[0], 0)
-    start_radii = np.max(fetched(state.radii for state in coverage), axis=0)
-    gaps, n_centers = [start_radii[:-1]], len(starts)
-    while n_centers < k:
-        shortlists = fetched(
+class BlockedCover:
+    """A `Cover` that stays on the workers. The driver keeps the centres' rows."""
+
+    def __init__(self, rows: BlockedRows, job: Job) -> None:
+        self._rows, self._job = rows.among(np.arange(rows.size)), job
+        self._coverage: list[Lazy] = [None] * len(self._rows.blocks)
+        self.centers: list[Block] = []
+
+    def start(self, starts: Sequence[int]) -> list[float]:
+        self._cover_with(fetched([self._rows.gathered(np.array(starts))])[0])
+        return list(np.max(fetched(state.radii for state in self._coverage), axis=0)[:-1])
+
+    def shortlist(self) -> tuple[Space, Indices, Floats, int]:
+        count = max(_LEAST_PER_BLOCK, SHORTLIST // len(self._coverage))
+        lists: list[_Shortlist] = fetched(
             task(_list_farthest, block, state, count)
-            for block, state in zip(rows.blocks, coverage, strict=True)
+            for block, state in zip(self._rows.blocks, self._coverage, strict=True)
         )
-        picks, pick_gaps = _pick(rows.fitted, shortlists, radius, k - n_centers, job)
-        if not len(picks):
-            break
-        coverage = _covered(rows, coverage, picks, n_centers)
-        picked.append(picks)
-        gaps.append(pick_gaps)
-        n_centers += len(picks)
+        self._candidates = stacked([part.rows for part in lists])
+        distances = np.concatenate([part.distances for part in lists])
+        offsets = np.cumsum([0, *(len(part.rows) for part in lists[:-1])])
+        lasts = offsets + [part.last for part in lists]
+        space = self._rows.fitted.dataset([self._candidates], self._job).space
+        return space, np.arange(space.size), distances, lasts[distances[lasts].argmax()]
 
-    states, centers = fetched(coverage), stacked(picked)
-    distances = np.concatenate([state.distances for state in states])
-    distances[centers.numbers] = 0
-    labels = np.concatenate([state.labels for state in states])
-    radii = np.concatenate([*gaps, [distances.max()]])
-    return Traversal(centers.numbers, labels, distances, radii), centers
+    def add(self, picks: Indices) -> None:
+        self._cover_with(self._candidates.take(picks))
 
+    def completed(self) -> tuple[Indices, Indices, Floats]:
+        states = fetched(self._coverage)
+        return (
+            np.concatenate([block.numbers for block in self.centers]),
+            np.concatenate([state.labels for state in states]),
+            np.concatenate([state.distances for state in states]),
+        )
 
-def _pick(
-    fitted: FittedMetric, shortlists: list[_Shortlist], radius: float, most: int, job: Job
-) -> tuple[Block, Floats]:
-    candidates = stacked([shortlist.rows for shortlist in shortlists])
-    distances = np.concatenate([shortlist.distances for shortlist in shortlists])
-    offsets = np.cumsum([0, *(len(shortlist.rows) for shortlist in shortlists[:-1])])
-    lasts = offsets + [shortlist.last for shortlist in shortlists]
-    rival = lasts[distances[lasts].argmax()]
-    space = fitted.dataset([candidates], job).space
-    places, gaps = pick_farthest(
-        space, np.arange(space.size), distances, distances[rival], rival, radius, most
-    )
-    return candidates.take(places), gaps
-
-
-def _covered(
-    rows: BlockedRows, coverage: list[Lazy], centers: Block, first_label: int
-) -> list[Lazy]:
-    new = shared(centers)
-    return kept(
-        rows.task_on([b], _approach, state, new, first_label) for b, state in enumerate(coverage)
-    )
+    def _cover_with(self, centers: Block) -> None:
+        new, first_label = shared(centers), sum(map(len, self.centers))
+        self._coverage = kept(
+            self._rows.task_on([b], _approach, state, new, first_label)
+            for b, state in enumerate(self._coverage)
+        )
+        self.centers.append(centers)
 
 
 def _approach(

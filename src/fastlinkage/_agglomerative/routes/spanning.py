@@ -9,6 +9,7 @@ import numpy as np
 from fastlinkage._agglomerative import plan
 from fastlinkage._agglomerative.merges import Merges
 from fastlinkage._agglomerative.problem import Problem
+from fastlinkage._kernels.distance.candidates import Candidates
 from fastlinkage._kernels.distance.groups import GroupSpace
 from fastlinkage._kernels.distance.matrix import MatrixSpace
 from fastlinkage._kernels.distance.space import Space
@@ -25,7 +26,7 @@ _MOST_TRIES = 12
 TREES_PER_ROOT = 8
 # Exact lists at least halve the trees that can still be joined. Bounds that leave more than this
 # share have stalled.
-MOST_LEFT = 0.75
+_MOST_LEFT = 0.75
 
 
 def by_prim(problem: Problem, job: Job) -> Merges:
@@ -40,24 +41,21 @@ def by_boruvka(problem: Problem, job: Job) -> Merges:
     space, n = problem.space, problem.space.size
     lower_bounds = lower_bounds_for(space, job)
     forest = Forest(n, math.nextafter(problem.threshold, math.inf))
-    while forest.n_components == n or forest.n_components > TREES_PER_ROOT * math.isqrt(n):
-        before = forest.n_components
-        _grow(forest, space, lower_bounds, job)
-        if lower_bounds is space and forest.n_components == before:
-            return Merges(*forest.edges())
-        if forest.n_components > MOST_LEFT * before:
-            lower_bounds = space
+    is_filtered = lower_bounds is not space and grow_forest(
+        forest, partial(_lists, space, lower_bounds, job), job
+    )
+    is_open = is_filtered or grow_forest(forest, partial(_lists, space, space, job), job, 1)
     merges = Merges(*forest.edges())
-    if forest.n_components == 1:
+    if not is_open or forest.n_components == 1:
         return merges
     groups = GroupSpace(space, problem.method.linkage, problem.sizes, *merges)
-    bridges = None if lower_bounds is space else _bridges_from_bounds(groups, job)
+    bridges = _bridges_from_bounds(groups, job) if is_filtered else None
     if bridges is None:
         bridges = _located(groups, *prim(materialize(groups, job)), True, job)
     return merges.then(bridges, np.arange(n))
 
 
-def _grow(forest: Forest, space: Space, lower_bounds: Space, job: Job) -> None:
+def _lists(space: Space, lower_bounds: Space, job: Job, forest: Forest) -> Candidates:
     labels = forest.labels if forest.n_components < space.size else None
     query = Query.nearest(space.size, plan.TREE_LIST_LENGTH)
     lists = nearest_lists(filtered(lower_bounds, query, job), plan.TREE_LIST_LENGTH, job, labels)
@@ -65,11 +63,29 @@ def _grow(forest: Forest, space: Space, lower_bounds: Space, job: Job) -> None:
         job.map(
             partial(lists.remeasure, space), even_ranges(space.size, 100 * space.size * space.cost)
         )
-    forest.consult(lists)
-    grow_from_lists(forest, job)
+    return lists
 
 
-def grow_from_lists(forest: Forest, job: Job) -> None:
+def grow_forest(
+    forest: Forest,
+    find_lists: Callable[[Forest], Candidates],
+    job: Job,
+    most_left: float = _MOST_LEFT,
+) -> bool:
+    """Make passes until the matrix of the trees takes linear memory.
+
+    Returns False as soon as a pass joins nothing, or leaves more than `most_left` of the trees.
+    """
+    n = len(forest.labels)
+    while (before := forest.n_components) == n or before > TREES_PER_ROOT * math.isqrt(n):
+        forest.consult(find_lists(forest))
+        _grow_from_lists(forest, job)
+        if forest.n_components > min(before - 1, most_left * before):
+            return False
+    return True
+
+
+def _grow_from_lists(forest: Forest, job: Job) -> None:
     """Add the edges that the forest's lists prove."""
     while True:
         survey(forest, job)
