@@ -86,7 +86,7 @@ def filtered(space: Space, query: Query, job: Job) -> Space:
     dimension = space.dimension if is_quantized else euclidean_dimension(whole_of(space))  # type: ignore[attr-defined]
     n, count = space.size, min(space.size, max(256, min(space.size // 16, _TRIAL_COLUMNS)))
     work = (n + 4 * count) * (100 + 6 * dimension) + 1e6
-    if not dimension or query.n_pairs * space.cost < LEAST_RETURN * work:
+    if n < 2 or not dimension or query.n_pairs * space.cost < LEAST_RETURN * work:
         return space
     if not job.memory.allows(2 * count * (16 * _TRIAL_ROWS + 4 * dimension)):
         return space
