@@ -27,6 +27,8 @@ FORMS = {
     "the distance last": HALF.assign(d=HALF[2], **{"n": 3})[[0, 1, "n", "d"]].to_csv(
         header=["g1", "g2", "hits", "mash_dist"], index=False
     ),
+    "the distance first": HALF[[2, 0, 1]].to_csv(header=["v", "p", "q"], index=False),
+    "a name for each pair": HALF.rename("pair {}".format).to_csv(header=["p", "q", "distance"]),
     "a pair twice": pd.concat([HALF, HALF[:2]]).to_csv(header=False, index=False),
     "Parquet": HALF.set_axis(["x", "y", "z"], axis=1).to_parquet(),
 }
@@ -94,3 +96,19 @@ def test_tables_that_list_no_pairs(load, text):
 )
 def test_the_cause_is_named(run, text, options, message):
     assert message in run(f"tree - {options}", text)[2]
+
+
+def test_a_name_is_one_item_however_its_accent_is_stored(load):
+    source = load("\u00e9,b,1\ne\u0301,c,2\nb,c,2.5\n")
+    assert (list(source.names), source.values.tolist()) == (["\u00e9", "b", "c"], [1, 2, 2.5])
+
+
+def test_absent_pairs_and_names_that_nearly_match_get_notes(run):
+    notes = run("tree - -q", CHAIN.replace("b,c", "B,c") + "a,d,4\n")[2]
+    assert "11 pairs have no distance" in notes
+    assert "'b' and 'B' are taken for different items" in notes
+
+
+def test_a_column_that_refers_to_other_rows_is_a_question(load):
+    with pytest.raises(ValueError, match="may name pairs"):
+        load("name,manager,pay\nAda,Bo,10\nBo,Cy,30\nDi,Bo,12\nCy,Cy,50\n")

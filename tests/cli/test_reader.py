@@ -194,6 +194,10 @@ def test_strict_phylip_names_that_end_in_numbers(load):
     assert (list(source.names), source.values.tolist()) == ([f"Strain {k}" for k in "123"], D)
 
 
+def test_names_come_before_dates(load):
+    assert list(load("x,day,who\n1.5,2024-03-01,Ada\n2,2024-03-02,Bo\n").names) == NAMES[:2]
+
+
 def test_choosing_columns(load):
     assert load(CLEAN, "--columns", "Sales, size").columns == ["sales", "size"]
     assert load(CLEAN, "--columns", "2-3").columns == ["size", "sales"]
@@ -216,6 +220,7 @@ def test_choosing_columns(load):
         "d,b c,a,\n2,1,0,a\n2.5,0,1,b c\n0,2.5,2,d\n",
         "  3\na         0 1 2\nb c       1 0\n  2.5\nd         2 2.5 0\n",
         "3\r\na\r\nb c       1\r\nd         2\t2.5",
+        ",a,b c,d\na,0,1,2\nb c,1,0,2.5\nd,2,2.5,0\nTotal,3,3.5,4.5\n",
         ",a,b c,d\na,NA,1,2\nb c,1,NA,2.5\nd,2,2.5,NA\n",
         ",a,b c,d\na\nb c,1\nd,2,2.5\n",
         "3\na\nb c\t1\nd\t2\t2.5\n",

@@ -13,6 +13,7 @@ from fastlinkage._kernels.distance.bit_space import BitFormula, BitSpace
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.distance.sparse_space import SparseFormula, SparseSpace
 from fastlinkage._runtime.job import Job
+from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.types import Indices
 
 _BOOLEAN = ("dice", "hamming", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
@@ -62,7 +63,7 @@ def _is_one_of(metric: Metric, names: Collection[str]) -> bool:
 def _require_one_of(metric: Metric, formulas: Collection[str], form: str) -> None:
     names = [name.lower() for name in formulas]
     if not _is_one_of(metric, names):
-        raise ValueError(
-            f"for {form} rows, metric must be one of {', '.join(names)}; not {metric}. "
-            "For any other, pass X.toarray()."
+        raise InputError(
+            f"for {form} rows, metric must be one of {', '.join(names)}; not {metric}",
+            Remedy("For any other", "pass X.toarray()"),
         )

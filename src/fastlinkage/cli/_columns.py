@@ -21,11 +21,11 @@ _IDENTIFIER_TITLE = re.compile(
 # These are measures too, as NO is beside NO2, so the values must count the rows.
 _COUNTER_TITLE = re.compile(r"#|n|no|nr|num|number|index|idx|(s|sl|sr|serial) ?(no|number)|")
 _TOTAL = r"(?i:((grand )?totals?|sum|mean|average):?)"
+_DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}")
 _MEASURE = re.compile(r"[<>~≈≤≥]? ?-?[.,]?\d[\d.,]* ?\D{0,8}")
 
 
 def choose_features(sheet: Sheet, options: Namespace) -> Source:
-    sheet = _without_totals(sheet)
     name_column = None if options.names is None else _only(sheet, options.names)
     others = [column for column in sheet.columns if column is not name_column]
     reasons = {column: reason_to_leave(sheet, column) for column in others}
@@ -85,7 +85,7 @@ def _rough_values(sheet: Sheet, column: Column) -> Numbers:
     return _numbers.numbers(column.cells, sheet.decimal or ".")
 
 
-def _without_totals(sheet: Sheet) -> Sheet:
+def without_totals(sheet: Sheet) -> Sheet:
     """Skip a first or last row that is titled as a total, if it is the sum or mean of the rest."""
     texts = [column for column in sheet.columns[:_SAMPLE_ROWS] if column.values is None][:3]
 
@@ -208,7 +208,8 @@ def _names_among(sheet: Sheet, unused: dict[Column, str | None]) -> Column | Non
     # A repeated name does not make a leading column of names any less so.
     if leading and 2 * len((top := leading[0].cells[:10_000]).unique()) > len(top):
         return leading[0]
-    candidates.sort(key=lambda column: column.reason != IDENTIFIER)  # a frame's index comes first
+    # A frame's index comes first, and dates last.
+    candidates.sort(key=lambda c: (c.reason != IDENTIFIER, bool(_DATE.match(c.cells[0].as_py()))))
     distinct = (column for column in candidates if len(column.cells.unique()) == sheet.size)
     counters = [column for column, reason in unused.items() if reason == ROW_NUMBERS]
     return next(distinct, None) or next(iter(counters + leading), None)

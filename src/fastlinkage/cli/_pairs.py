@@ -1,12 +1,15 @@
 """Lists of pairs: two columns of names from one set, and the distance between them."""
 
 import re
+import unicodedata
 from argparse import Namespace
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fastlinkage._input.edge_list import EdgeList
 from fastlinkage._input.kinds import Kind, diagonal_kind
@@ -14,6 +17,7 @@ from fastlinkage._input.rounding import RELATIVE_ROUNDING
 from fastlinkage._util.types import Floats, Indices
 from fastlinkage.cli._columns import chosen, read_numbers, reason_to_leave, words
 from fastlinkage.cli._matrices import from_similarities
+from fastlinkage.cli._numbers import numbers
 from fastlinkage.cli._sheet import EMPTY, ROW_NUMBERS, TEXT, Column, Sheet, Source
 
 _DISTANCE = re.compile(r"(.* )?(d|dist|distances?|dissimilarity|divergence)( .*)?")
@@ -26,15 +30,16 @@ _SIDE = re.compile(
     r"|(?<=[a-z ])[12]$"
 )
 _SAMPLE_ROWS = 20_000
+_MOST_COLUMNS = 30
 
 
 def pair_list(sheet: Sheet, options: Namespace) -> Source | None:
     """The graph, if the table lists pairs; or the condensed distances, if it lists them all."""
     columns = chosen(sheet, options.pairs) if options.pairs else _pair_columns(sheet, options)
-    if columns is None:
+    if columns is None and options.pairs is None:
         return None
-    if len(columns) != 3:
-        raise ValueError("--pairs takes three columns: the two names, and their distance")
+    if columns is None or len(columns) != 3:
+        raise ValueError("--pairs needs three columns: the two names, and their distance")
     left, right, measure = columns
     ends, labels = _numbered_ends(left.cells, right.cells)
     if (blank := labels.index("").as_py()) >= 0:
@@ -56,85 +61,106 @@ def _numbered_ends(left: Any, right: Any) -> tuple[Indices, Any]:
     ]
     in_turn = np.arange(2 * len(left)).reshape(2, -1).T.ravel()
     coded = pa.concat_arrays(parts).take(in_turn).dictionary_encode()
-    return coded.indices.to_numpy().astype(np.int64).reshape(-1, 2), coded.dictionary
+    # An accent is one character or two, according to the system that wrote the name.
+    same = pa.array([unicodedata.normalize("NFC", name) for name in coded.dictionary.to_pylist()])
+    merged = same.dictionary_encode()
+    ends = merged.indices.take(coded.indices).to_numpy().astype(np.int64).reshape(-1, 2)
+    return ends, coded.dictionary.take(pc.index_in(merged.dictionary, same))
+
+
+def _note_absent_pairs(source: Source, count: int, options: Namespace) -> None:
+    if options.missing is None:
+        source.notes.append(
+            f"{count:,} pairs have no distance, and count as infinitely far: --missing changes that"
+        )
+    spellings: dict[str, str] = {}
+    for name in () if source.labels is None else source.names:
+        other = spellings.setdefault(
+            unicodedata.normalize("NFKC", name).casefold().strip("."), name
+        )
+        if other != name:
+            source.notes.append(f"{other!r} and {name!r} are taken for different items")
+            break
 
 
 def _pair_columns(sheet: Sheet, options: Namespace) -> list[Column] | None:
     is_asked = options.pairs is not None
-    if not is_asked and options.names:
-        return None
-    # Two names, and a few measures of each pair, after any row numbers.
-    reasons = {column: reason_to_leave(sheet, column) for column in sheet.columns[:30]}
-    columns = [c for c, why in reasons.items() if why != EMPTY and not c.vector]
-    if len(columns) > 3 and reasons[columns[0]] == ROW_NUMBERS:
-        del columns[0]
-    measures = [column for column in columns[2:] if reasons[column] is None]
-    if options.columns:
-        measures = [column for column in chosen(sheet, options.columns) if column in columns[2:]]
-        if len(measures) != 1 or len(chosen(sheet, options.columns)) == 2:
-            return None
-    if not measures:
-        if is_asked:
-            raise ValueError("--pairs needs two columns of names, and then one of numbers")
-        return None
-    left, right = columns[:2]
+    reasons = {column: reason_to_leave(sheet, column) for column in sheet.columns[:_MOST_COLUMNS]}
+    columns = [c for c, why in reasons.items() if why not in (EMPTY, ROW_NUMBERS) and not c.vector]
     titles = {column: words(column.title or "") for column in columns}
-    titled = [
-        c for title in (_DISTANCE, _SIMILARITY) for c in measures if title.fullmatch(titles[c])
-    ]
-    if options.similarity is not None:
-        titled.sort(key=lambda column: bool(_DISTANCE.fullmatch(titles[column])))
-    found = [left, right, (titled or measures)[0]]
-    if is_asked:
-        return found
-    n_texts = sum(reasons[column] == TEXT for column in (left, right))
-    stems = [_SIDE.sub("", titles[column]).strip() for column in (left, right)]
-    are_twins = stems[0] == stems[1] and titles[left] != titles[right] and bool(titled)
-    if n_texts < 2 and not are_twins and not (n_texts == 0 and len(columns) == 3):
+    texts = [column for column in columns if reasons[column] == TEXT][:4]
+    twins = [(a, b) for a, b in combinations(columns, 2) if _are_twins(titles[a], titles[b])]
+    picked = chosen(sheet, options.columns) if options.columns else []
+    if len(columns) < 3 or (options.names and not is_asked):
         return None
-    sides = [_top(column, n_texts > 0) for column in (left, right)]
-    if sides[0] is None or sides[1] is None:
-        return None
-    firsts, seconds = set(sides[0]), set(sides[1])
-    shared = len(firsts & seconds) / min(len(firsts), len(seconds))
-    pairs = set(zip(*sides, strict=True))
-    is_clear = len(measures) == 1 or bool(titled) or left.title is None
-    if n_texts == 2 or are_twins:
-        is_likely = shared >= 0.5 or (are_twins and shared > 0)
-        is_possible = is_likely or are_twins or (shared > 0 and len(columns) == 3)
-        if len(columns) > 3 and not titled and 2 * len(pairs) <= len(sides[0]):
-            return None  # journeys or matches, between a few places or teams
-    else:
-        # Numbered items. Unlike the points of a grid, pairs come one way, or both ways alike.
-        is_one_way = all(a <= b for a, b in pairs) or all(a >= b for a, b in pairs)
-        is_listed = shared >= 0.5 and len(pairs) == len(sides[0]) > max(len(firsts), len(seconds))
-        own = [k for k, (a, b) in enumerate(zip(*sides, strict=True)) if a == b]
-        own_values = set(found[2].cells.take(own).to_pylist()) if is_listed and own else set()
-        is_mirrored = all((b, a) in pairs for a, b in list(pairs)[:99]) and len(own_values) < 2
-        is_possible = is_listed and (bool(titled) or (is_one_way and len(pairs) > 5) or is_mirrored)
-        is_likely = False
-    is_told = options.has_distances and sheet.size != len(sheet.columns)
-    if (is_likely and is_clear) or (is_possible and is_told and is_clear):
-        return found
-    if is_possible and options.metric is None and not options.columns:
-        raise ValueError(
-            f"{left.label} and {right.label} may name pairs. If {found[2].label} is their "
-            f"distance, pass --pairs {sheet.choice(*found)}. If each "
-            "row is an item, pass --metric euclidean"
-        )
+    leading = columns[0], columns[1]
+    for left, right in dict.fromkeys([*twins[:1], *combinations(texts, 2), leading]):
+        measures = picked or [c for c in columns if reasons[c] is None]
+        measures = [c for c in measures if c in titles and c not in (left, right)]
+        if not measures or (picked and (len(measures) > 1 or len(picked) not in (1, 3))):
+            continue
+        kinds = (_DISTANCE, _SIMILARITY)[:: 1 if options.similarity is None else -1]
+        titled = [c for kind in kinds for c in measures if kind.fullmatch(titles[c])]
+        found = [left, right, (titled or measures)[0]]
+        is_twinned = (left, right) in twins
+        if is_asked and (is_twinned or left in texts or not texts):
+            return found
+        if (left, right) != leading and not titled and len(measures) > 1:
+            continue
+        if left in texts and right in texts:
+            firsts, seconds = left.cells.unique(), right.cells.unique()
+            n_shared = int(np.asarray(pc.is_in(firsts, seconds)).sum())
+            is_one_set = 2 * n_shared >= min(len(firsts), len(seconds))
+            is_short = len(columns) == 3
+            top = pc.binary_join_element_wise(*(c.cells[:_SAMPLE_ROWS] for c in found[:2]), "\0")
+            if not (is_short or titled) and 2 * len(top.unique()) <= len(top):
+                continue  # journeys or matches, between a few places or teams
+            # Each employee's manager is an employee too.
+            is_told = left.title is None or is_twinned or titled or len(firsts) < sheet.size
+            is_likely = is_told and (is_one_set or (is_twinned and titled and n_shared))
+            is_possible = is_one_set or (is_twinned and titled) or (n_shared and is_short)
+        else:
+            is_possible = (is_twinned and titled) or (
+                not texts and len(columns) == 3 and _may_number_pairs(found, bool(titled))
+            )
+            is_likely = is_twinned and titled and _may_number_pairs(found, True)
+        if is_possible and options.has_distances and sheet.size != len(columns):
+            is_likely = True
+        if is_likely and (len(measures) == 1 or titled or left.title is None):
+            return found
+        if is_possible and options.metric is None and not picked:
+            raise ValueError(
+                f"{left.label} and {right.label} may name pairs. If {found[2].label} is their "
+                f"distance, pass --pairs {sheet.choice(*found)}. If each row is an item, pass "
+                "--metric euclidean"
+            )
     return None
 
 
-def _top(column: Column, as_text: bool) -> list[Any] | None:
-    """The first names; or None, if they should be whole numbers but are not."""
-    if as_text:
-        return list(column.cells[:_SAMPLE_ROWS].to_pylist())
-    top = column.cells[:_SAMPLE_ROWS].to_pylist() if column.values is None else column.values
-    try:
-        values = np.array(top[:_SAMPLE_ROWS], float)
-    except ValueError:
-        return None
-    return values.tolist() if (values == values.round()).all() else None
+def _are_twins(one: str, other: str) -> bool:
+    """Whether two titles differ only by their side, as genome1 and genome2 do."""
+    return (
+        bool(one and other and one != other)
+        and _SIDE.sub("", one).split() == _SIDE.sub("", other).split()
+    )
+
+
+def _may_number_pairs(columns: list[Column], is_titled: bool) -> bool:
+    """Unlike the points of a grid, pairs come one way, or both ways with a constant diagonal."""
+    top = [
+        numbers(c.cells[:_SAMPLE_ROWS], ".") if c.values is None else c.values[:_SAMPLE_ROWS]
+        for c in columns
+    ]
+    if not all((side == side.round()).all() for side in top[:2]):
+        return False
+    firsts, seconds = set(top[0].tolist()), set(top[1].tolist())
+    pairs = set(zip(top[0].tolist(), top[1].tolist(), strict=True))
+    if len(pairs) < len(top[0]) or 2 * len(firsts & seconds) < min(len(firsts), len(seconds)):
+        return False
+    is_one_way = len(pairs) > 5 and ((top[0] <= top[1]).all() or (top[0] >= top[1]).all())
+    is_mirrored = all((b, a) in pairs for a, b in pairs) and len(set(top[2][top[0] == top[1]])) < 2
+    is_shared = len(pairs) > max(len(firsts), len(seconds))
+    return is_titled or bool(is_shared and (is_one_way or is_mirrored))
 
 
 def graph_of(
@@ -182,5 +208,7 @@ def graph_of(
             "pair its mean, pass --symmetrize"
         )
     is_whole = len(keys) == n * (n - 1) // 2 > 0
+    if not is_whole and n > 1:
+        _note_absent_pairs(source, n * (n - 1) // 2 - len(keys), options)
     graph = lengths if is_whole else EdgeList(n, ends[firsts], lengths, source.names)
     return replace(source, values=graph, n_pairs=len(keys))

@@ -27,13 +27,15 @@ def prepared(source: Source, options: Namespace) -> tuple[Any, str | None]:
     if options.k is not None and options.k > source.size:
         raise ValueError(f"-k {options.k} is more than the number of rows, {source.size}")
     _note_repeated_names(source)
+    numbers = np.arange(1, source.size + 1)  # for messages
     if source.columns is None:
         if options.standardize or metric not in (None, "precomputed"):
             option = "--standardize" if options.standardize else f"--metric {metric}"
             what = "a distance matrix" if source.n_pairs is None else "a list of pairs"
             raise ValueError(f"the file is {what}, so {option} does not apply: leave it out")
-        is_graph = isinstance(values, EdgeList)
-        return values if is_graph else Table(values, source.names), "precomputed"
+        if isinstance(values, EdgeList):
+            return values, "precomputed"
+        return Table(values, source.names, source.names.tolist(), numbers), "precomputed"
     if not isinstance(values, np.ndarray):
         return values, metric
     if metric == "haversine":
@@ -49,7 +51,7 @@ def prepared(source: Source, options: Namespace) -> tuple[Any, str | None]:
         values, metric = _standardized(values), metric or "euclidean"
     elif metric in (*_BY_SPREAD, *_BY_SIZE):
         _note_deciding_columns(source, source.columns, metric in _BY_SPREAD)
-    return Table(values, source.names, source.columns), metric
+    return Table(values, source.names, source.columns, numbers), metric
 
 
 def _note_repeated_names(source: Source) -> None:

@@ -19,7 +19,7 @@ import numpy as np
 import pyarrow as pa
 
 from fastlinkage.cli import _arrays, _triangles, _typed
-from fastlinkage.cli._columns import choose_features
+from fastlinkage.cli._columns import choose_features, without_totals
 from fastlinkage.cli._delimited import Text, read_delimited
 from fastlinkage.cli._matrices import as_distances, labelled_matrix
 from fastlinkage.cli._numbers import is_number
@@ -57,6 +57,7 @@ def read(options: Namespace) -> Source:
     try:
         found = _read_format(options)
         if isinstance(found, Sheet):
+            found = without_totals(found)
             matrix = None if options.pairs is not None else labelled_matrix(found, options)
             found = matrix or pair_list(found, options) or choose_features(found, options)
         if found.n_pairs is not None or (found.columns is not None and not options.has_distances):
@@ -149,7 +150,7 @@ def _read_format(options: Namespace) -> Sheet | Source:
     for signature, what in _UNREAD.items():
         if re.match(signature, start) and not (options.delimiter and start.isascii()):
             raise ValueError(f"it is {what}. The command reads tables: save it as CSV or Parquet")
-    if b"\0" in start and not start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if start.count(0) > 2 and not start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise ValueError(
             "it is binary, in no format that is read. If it is text, pass its --encoding"
         )
