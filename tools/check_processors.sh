@@ -22,13 +22,10 @@ for processor in core2duo Nehalem Haswell; do
 done
 qemu-aarch64 $work/arm > $work/arm.txt
 
-# The C library's pow and asin round differently on processors with no fused multiply-add, so
-# the primitives that call them need only agree among one processor's instruction sets.
 digests() { cut -d' ' -f2- "$work/$1.txt" | sort -u; }
-portable_digests() { digests "$1" | sed -E 's/^(minkowski|arc) .*/\1/'; }
 
 for processor in host core2duo Nehalem Haswell arm; do
-  diff <(portable_digests host) <(portable_digests $processor)
+  diff <(digests host) <(digests $processor)
   test -z "$(digests $processor | cut -d' ' -f1 | uniq -d)"
   echo "same bits on $processor: $(cut -d' ' -f1 $work/$processor.txt | sort -u | xargs)"
 done

@@ -45,21 +45,25 @@ static void report(const char *instruction_set, const char *primitive)
     state = digest = 0;
 }
 
+/* Each formula in each of its variants. A NaN's sign and payload may differ between processors. */
 static void digest_distances(const Primitives *simd)
 {
-    static const struct { const char *name; Formula formula; double p; } metrics[] = {
-        {"euclidean", EUCLIDEAN, 0}, {"sqeuclidean", SQEUCLIDEAN, 0}, {"cityblock", CITYBLOCK, 0},
-        {"chebyshev", CHEBYSHEV, 0}, {"hamming", HAMMING, 0}, {"cosine", COSINE, 0},
-        {"product", PRODUCT, 0}, {"minkowski", MINKOWSKI, 2.5}, {"arc", ARC, 0},
-    };
-    for (size_t m = 0; m < sizeof metrics / sizeof *metrics; ++m) {
+    for (int formula = 0; formula < 2 * WITH_BLANKS; ++formula) {
+        if (!simd->formula_name(formula))
+            continue;
         for (Index n_columns = 1; n_columns <= STRIDE; ++n_columns) {
-            Kernel kernel = {metrics[m].formula, 1 + n_columns % 13, metrics[m].p, 0.25};
+            Kernel kernel = {formula, 1 + n_columns % 13, 2.5, 0.25, a + SIZE / 2, 7, b + SIZE / 2};
             refill();
+            for (int i = 0; i < SIZE / 2 && formula & WITH_BLANKS; i += 7)
+                a[i] = b[i] = NAN;
             simd->distances(&kernel, a, N_ROWS, b, STRIDE, n_columns, out, STRIDE);
+            for (int i = 0; i < N_ROWS * STRIDE; ++i)
+                out[i] = isnan(out[i]) ? -1 : out[i];
             absorb(out, N_ROWS * STRIDE * sizeof *out);
         }
-        report(simd->name, metrics[m].name);
+        char name[64];
+        snprintf(name, sizeof name, "%s-%d", simd->formula_name(formula), formula / WITH_WEIGHTS);
+        report(simd->name, name);
     }
 }
 

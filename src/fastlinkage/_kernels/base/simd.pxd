@@ -13,6 +13,7 @@ cdef extern from "simd.h" nogil:
         LARGEST_BYTE  # of an 8-bit coordinate: AVX2 adds two products in 16 bits
         BIT_ROWS  # rows of bits that one row meets at once, so that its words are loaded once
 
+    # The formulas that kernels tell apart. formulas.h has more, which follow these.
     cpdef enum Formula:
         EUCLIDEAN
         SQEUCLIDEAN
@@ -23,12 +24,18 @@ cdef extern from "simd.h" nogil:
         COSINE
         ARC
         PRODUCT  # no distance, but the dot product
+        # Flags that make a variant of a formula, which is then equal to none of the above.
+        WITH_WEIGHTS
+        WITH_BLANKS  # leaves out the coordinates at which either point is NaN
 
     ctypedef struct Kernel:
         Formula formula
         Index dimension
         double p  # Minkowski's exponent
         double unit  # multiplies Euclidean distances, to undo a scaling of the coordinates
+        const double* weights  # of each coordinate, if the formula is WITH_WEIGHTS
+        double total_weight
+        const double* constants  # any others that the formula reads
 
     ctypedef enum Fold:
         LEAST  # min(total, value)
@@ -108,6 +115,12 @@ cdef extern from "simd.h" nogil:
         void (*distances)(
             const Kernel* kernel, const double* rows, Index n_rows, const double* columns,
             Index column_stride, Index n_columns, double* out, Index out_stride) noexcept nogil
+
+        # NULL past the last formula, and for a variant that the formula lacks.
+        const char* (*formula_name)(Index formula) noexcept nogil
+
+        # The last step of the formula ARC.
+        double (*arc)(double squared_chord) noexcept nogil
 
         # Turns one point's dot products with others into distances, given the squared lengths. A
         # squared gap that is not above `least_share` of the two squares gives -1. Counts those.

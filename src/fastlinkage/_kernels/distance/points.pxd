@@ -1,4 +1,4 @@
-from fastlinkage._kernels.base.dense cimport DenseRows
+from fastlinkage._kernels.base.dense cimport Affine, DenseRows
 from fastlinkage._kernels.base.simd cimport Index, Kernel
 from fastlinkage._kernels.distance.space cimport Space
 
@@ -10,6 +10,11 @@ cdef class PointSpace(Space):
     cdef object features
     cdef DenseRows rows
     cdef const double[:, ::1] normalizers
+    cdef const double[::1] weights, constants
 
     cdef void load(self, const Index* items, Index count, double* out,
                    Index item_stride, Index coordinate_stride) noexcept nogil
+
+
+cdef Affine unit_normalizer(const double* point, const double* weights, Index count,
+                            bint center) noexcept nogil

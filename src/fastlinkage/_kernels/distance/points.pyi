@@ -1,4 +1,3 @@
-from fastlinkage._kernels.base.simd import Formula
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._util.types import Floats, Indices, Numbers
 
@@ -6,13 +5,17 @@ class PointSpace(Space):
     def __init__(
         self,
         features: Numbers,
-        formula: Formula,
+        formula: int,
         magnitude: float,
         *,
         p: float = 2,
         scale: float = 1,
         normalizers: Floats | None = None,
+        weights: Floats | None = None,
+        constants: Floats | None = None,
     ) -> None: ...
     def middle(self, rows: Indices) -> Floats: ...
 
-def unit_normalizers(features: Numbers, center: bool) -> Floats: ...
+def formula_named(name: str, *, with_weights: bool = False, with_blanks: bool = False) -> int: ...
+def unit_normalizers(features: Numbers, center: bool, weights: Floats | None = None) -> Floats: ...
+def share_normalizers(features: Numbers) -> Floats: ...

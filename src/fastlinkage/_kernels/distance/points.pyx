@@ -1,11 +1,12 @@
 """Distances computed from rows of features."""
 
-from libc.math cimport fabs, frexp, ldexp, sqrt
+from libc.math cimport fabs, frexp, isnan, ldexp, sqrt
+from libc.string cimport strcmp
 
 from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.dense cimport Affine, Request, dense_rows, read_row, read_rows
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
-from fastlinkage._kernels.base.simd cimport WIDEST_VECTOR, Formula, simd
+from fastlinkage._kernels.base.simd cimport WIDEST_VECTOR, WITH_BLANKS, WITH_WEIGHTS, Formula, simd
 from fastlinkage._kernels.distance.space cimport TILE_COLUMNS
 
 import numpy as np
@@ -13,24 +14,40 @@ import numpy as np
 cdef enum:
     PANEL = 64  # points turned into columns at a time
     WIDE = 96  # from this dimension, loading a panel costs enough to share among more rows
-    # A row of normalizers is laid out as an Affine.
-    PRESCALE = 0
-    SHIFT = 1
-    POSTSCALE = 2
+
+
+def formula_named(str name, *, bint with_weights=False, bint with_blanks=False):
+    """The number of a formula in formulas.h, for a `PointSpace`."""
+    cdef Index variant = (WITH_WEIGHTS if with_weights else 0) | (WITH_BLANKS if with_blanks else 0)
+    cdef bytes wanted = name.encode()
+    cdef const char* known
+    cdef Index formula
+    for formula in range(variant, variant + WITH_WEIGHTS):
+        known = simd().formula_name(formula)
+        if known != NULL and strcmp(known, wanted) == 0:
+            return formula
+    raise KeyError((name, with_weights, with_blanks))
 
 
 cdef class PointSpace(Space):
     """Rows of floats or integers, read in place and compared in float64.
 
     Coordinates are multiplied by `scale`, a power of two that keeps their squares in range,
-    or are put through their row's `normalizers`.
+    or are put through their row's `normalizers`. `weights` and `constants` are for a formula that
+    reads them.
     """
 
     def __init__(self, features, Formula formula, double magnitude, *,
-                 double p=2, double scale=1, normalizers=None):
+                 double p=2, double scale=1, normalizers=None, weights=None, constants=None):
         n_rows, dimension = features.shape
         super().__init__(n_rows, magnitude, 1 + dimension / 6)
-        self.kernel = Kernel(formula, dimension, p, 1 / scale)
+        self.kernel = Kernel(formula, dimension, p, 1 / scale, NULL, 0, NULL)
+        self.weights, self.constants = weights, constants
+        if weights is not None:
+            self.kernel.weights = &self.weights[0]
+            self.kernel.total_weight = np.cumsum(weights)[dimension - 1]  # in the kernel's order
+        if constants is not None:
+            self.kernel.constants = &self.constants[0]
         self.scale = scale
         self.features = features
         self.rows = dense_rows(features)
@@ -97,36 +114,80 @@ cdef inline Index padded(Index count) noexcept nogil:
     return (count + WIDEST_VECTOR - 1) & -WIDEST_VECTOR
 
 
-def unit_normalizers(features, bint center):
-    """For each row, (a, b, c) such that (row * a - b) * c has length one.
+def unit_normalizers(features, bint center, const double[::1] weights=None):
+    """For each row, (a, b, c) such that (row * a - b) * c has length one, but for its blanks.
 
     With `center` its mean is zero as well. c is zero for a row that has no direction.
+    """
+    result = np.empty((features.shape[0], 3))
+    cdef double[:, ::1] out = result
+    cdef DenseRows rows = dense_rows(features)
+    cdef Index row, k, count, dimension = rows.dimension
+    cdef double[::1] point = np.empty(dimension), kept = np.ones(dimension)
+    cdef double low, high
+    cdef bint is_weighted = weights is not None
+    with nogil:
+        for row in range(out.shape[0]):
+            check_interrupt(4 * dimension)
+            read_row(&rows, row, &point[0])
+            simd().extremes64(&point[0], dimension, &low, &high)
+            count = dimension
+            if is_weighted or isnan(low):
+                count = 0
+                for k in range(dimension):
+                    point[count], kept[count] = point[k], weights[k] if is_weighted else 1
+                    count += kept[count] > 0 and not isnan(point[count])
+            (<Affine*>&out[row, 0])[0] = unit_normalizer(&point[0], &kept[0], count, center)
+    return result
+
+
+cdef Affine unit_normalizer(const double* point, const double* weights, Index count,
+                            bint center) noexcept nogil:
+    cdef double low, high, centered, mean = 0, weight = 0, total = 0
+    cdef Index k
+    simd().extremes64(point, count, &low, &high)
+    if count == 0 or low == high and (center or high == 0):
+        return Affine(0, 0, 0)
+    cdef double scale = scale_below_one(max(fabs(low), fabs(high)))
+    if center:
+        for k in range(count):
+            mean += weights[k] * (point[k] * scale)
+            weight += weights[k]
+        mean /= weight
+    for k in range(count):
+        centered = point[k] * scale - mean
+        total += weights[k] * (centered * centered)
+    return Affine(scale, mean, 1 / sqrt(total))
+
+
+def share_normalizers(features):
+    """For each row, (a, 0, c) such that row * a * c sums to one. c is zero for a row of zeros.
+
+    The sum is compensated (Knuth's TwoSum), so proportional rows end a few ulps apart at most.
     """
     result = np.zeros((features.shape[0], 3))
     cdef double[:, ::1] out = result
     cdef DenseRows rows = dense_rows(features)
-    cdef Index row, k, dimension = rows.dimension
-    cdef double[::1] point = np.empty(dimension)
-    cdef double low, high, scale, mean, total, centered
-    cdef int exponent
+    cdef double[::1] point = np.empty(rows.dimension)
+    cdef double low, high, scale, term, total, raised, added, lost
+    cdef Index row, k
     with nogil:
         for row in range(out.shape[0]):
-            check_interrupt(3 * dimension)
+            check_interrupt(4 * rows.dimension)
             read_row(&rows, row, &point[0])
-            simd().extremes64(&point[0], dimension, &low, &high)
-            if low == high and (center or high == 0):
-                continue
-            frexp(max(fabs(low), fabs(high)), &exponent)
-            scale = ldexp(1, min(-exponent, 1000))
-            mean = total = 0
-            if center:
-                for k in range(dimension):
-                    mean += point[k] * scale
-                mean /= dimension
-            for k in range(dimension):
-                centered = point[k] * scale - mean
-                total += centered * centered
-            out[row, PRESCALE] = scale
-            out[row, SHIFT] = mean
-            out[row, POSTSCALE] = 1 / sqrt(total)
+            simd().extremes64(&point[0], rows.dimension, &low, &high)
+            scale, total, lost = scale_below_one(high), 0, 0
+            for k in range(rows.dimension):
+                term = point[k] * scale
+                raised = total + term
+                added = raised - total
+                lost += (total - (raised - added)) + (term - added)
+                total = raised
+            (<Affine*>&out[row, 0])[0] = Affine(scale, 0, 1 / (total + lost) if high else 0)
     return result
+
+
+cdef inline double scale_below_one(double largest) noexcept nogil:
+    cdef int exponent
+    frexp(largest, &exponent)
+    return ldexp(1, min(-exponent, 1000))

@@ -20,6 +20,7 @@ import numpy as np
 
 
 cpdef enum SparseFormula:
+    BRAYCURTIS  # of values that are not negative
     CITYBLOCK
     COSINE
     EUCLIDEAN
@@ -62,6 +63,7 @@ cdef class SparseSpace(Space):
     cdef double[::1] values
     cdef double[::1] sizes  # each row's sum of squares or, for cityblock, of absolute values
     cdef SparseFormula formula
+    cdef bint is_cityblock  # or a ratio of it
     cdef double unit
 
     def __init__(self, const Index[::1] starts, const Index[::1] columns, values,
@@ -71,6 +73,7 @@ cdef class SparseSpace(Space):
         self.starts = starts
         self.columns = columns
         self.formula = formula
+        self.is_cityblock = formula == CITYBLOCK or formula == BRAYCURTIS
         self.unit = 1 / scale
         self.values = np.ones(len(values)) if formula == JACCARD else values * scale
         self.sizes = np.zeros(n)
@@ -81,7 +84,7 @@ cdef class SparseSpace(Space):
                     normalize(&self.values[starts[row]], self.length(row))
                 for k in range(starts[row], starts[row + 1]):
                     value = self.values[k]
-                    self.sizes[row] += fabs(value) if formula == CITYBLOCK else value * value
+                    self.sizes[row] += fabs(value) if self.is_cityblock else value * value
                 check_interrupt(4 * self.length(row))
 
     cdef inline Index length(self, Index item) noexcept nogil:
@@ -144,7 +147,7 @@ cdef class SparseSpace(Space):
     cdef inline void find_common(self, const Band* band, Index item,
                                  double* common) noexcept nogil:
         """The item's dot product with each row of the band, or its like for cityblock."""
-        cdef bint is_cityblock = self.formula == CITYBLOCK
+        cdef bint is_cityblock = self.is_cityblock
         cdef Index column, bucket, k, p
         cdef const Posting* posting
         cdef double value
@@ -170,6 +173,8 @@ cdef class SparseSpace(Space):
         # Negated, so that it also catches sizes that overflowed.
         if not gap * MOST_CANCELLATION > sizes:
             gap = self.summed_gaps(a, b)
+        if self.formula == BRAYCURTIS:
+            return gap / sizes if gap else 0
         if self.formula == COSINE:
             return min(gap / 2, 2.0)
         return sqrt(gap) * self.unit if self.formula == EUCLIDEAN else gap
@@ -183,7 +188,7 @@ cdef class SparseSpace(Space):
             in_a = j == j_end or (i < i_end and self.columns[i] <= self.columns[j])
             in_b = i == i_end or (j < j_end and self.columns[j] <= self.columns[i])
             gap = (self.values[i] if in_a else 0) - (self.values[j] if in_b else 0)
-            total += fabs(gap) if self.formula == CITYBLOCK else gap * gap
+            total += fabs(gap) if self.is_cityblock else gap * gap
             i += in_a
             j += in_b
         return total

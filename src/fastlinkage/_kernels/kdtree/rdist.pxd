@@ -1,11 +1,11 @@
 # A reduced distance, or rdist, as in scikit-learn's trees: a sum or a maximum over coordinates that
 # the distance rises with. It is squared Euclidean, cityblock or Chebyshev, and takes no root.
 
-from libc.math cimport INFINITY, M_PI, asin, fabs, sin, sqrt
+from libc.math cimport INFINITY, M_PI, fabs, sin, sqrt
 
 from fastlinkage._kernels.base.lance_williams cimport just_above
 from fastlinkage._kernels.base.simd cimport (
-    ARC, CITYBLOCK, COSINE, EUCLIDEAN, SQEUCLIDEAN, Index, Kernel,
+    ARC, CITYBLOCK, COSINE, EUCLIDEAN, SQEUCLIDEAN, Index, Kernel, simd,
 )
 
 
@@ -69,5 +69,5 @@ cdef inline double distance_from_rdist(const Kernel* kernel, double total) noexc
     if kernel.formula == COSINE:
         return min(total * 0.5, 2.0)
     if kernel.formula == ARC:
-        return 2 * asin(min(sqrt(total) * 0.5, 1.0))
+        return simd().arc(total)
     return total

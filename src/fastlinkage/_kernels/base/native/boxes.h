@@ -23,11 +23,11 @@ unsigned lanes_near_box(const Kernel *rdist, const Packet *packet, const double 
             auto gap = zero;
             for (Index k = 0; k < dimension; ++k) {
                 Reals x = load(packet->columns + k * LEAF + lane);
-                gap.add(x, lesser(greater(x, splat(box[k])), splat(box[dimension + k])), *rdist);
+                gap.add(x, lesser(greater(x, splat(box[k])), splat(box[dimension + k])), {*rdist, k, 1.0});
             }
             Reals limit = load(packet->limits + lane) + load(packet->slopes + lane) * value;
             limit = load(packet->shunned + lane) != value ? limit : splat(0.0);
-            lanes |= lanes_below(gap.total, limit) << lane;
+            lanes |= lanes_below(gap.sum[0], limit) << lane;
         }
         return lanes & ((1u << packet->count) - 1);
     });
@@ -41,12 +41,12 @@ unsigned leaf_rdists(const Kernel *rdist, const double *point, const double *lea
         for (Index k = 0; k < rdist->dimension; ++k)
 #pragma GCC unroll 8
             for (int v = 0; v < LEAF / LANES; ++v)
-                sums[v].add(splat(point[k * LEAF]), load(leaf + k * LEAF + v * LANES), *rdist);
+                sums[v].add(splat(point[k * LEAF]), load(leaf + k * LEAF + v * LANES), {*rdist, k, 1.0});
         unsigned hits = 0;
 #pragma GCC unroll 8
         for (int v = 0; v < LEAF / LANES; ++v) {
-            store(out + v * LANES, lesser(sums[v].total, splat(INF)));
-            hits |= lanes_below(sums[v].total, splat(limit)) << (v * LANES);
+            store(out + v * LANES, lesser(sums[v].sum[0], splat(INF)));
+            hits |= lanes_below(sums[v].sum[0], splat(limit)) << (v * LANES);
         }
         return hits;
     });

@@ -16,7 +16,8 @@ typedef int64_t Index;
 enum { WIDEST_VECTOR = 8, LEAF = 16, BIT_ROWS = 4 };
 
 typedef enum Formula {
-    EUCLIDEAN, SQEUCLIDEAN, CITYBLOCK, CHEBYSHEV, MINKOWSKI, HAMMING, COSINE, ARC, PRODUCT
+    EUCLIDEAN, SQEUCLIDEAN, CITYBLOCK, CHEBYSHEV, MINKOWSKI, HAMMING, COSINE, ARC, PRODUCT,
+    WITH_WEIGHTS = 64, WITH_BLANKS = 128
 } Formula;
 
 typedef struct {
@@ -24,6 +25,9 @@ typedef struct {
     Index dimension;
     double p;
     double unit;
+    const double *weights;
+    double total_weight;
+    const double *constants;
 } Kernel;
 
 typedef enum { LEAST, GREATEST, SUM, LEAST_PLUS } Fold;
@@ -58,6 +62,8 @@ typedef struct {
     void (*distances)(const Kernel *kernel, const double *rows, Index n_rows,
                       const double *columns, Index column_stride, Index n_columns,
                       double *out, Index out_stride);
+    const char *(*formula_name)(Index formula);
+    double (*arc)(double squared_chord);
     Index (*finish_products)(const Kernel *kernel, double *row, double own, const double *squares,
                              double least_share, Index count);
     void (*extremes64)(const double *values, Index count, double *low, double *high);

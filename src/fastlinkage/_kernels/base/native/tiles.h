@@ -1,0 +1,142 @@
+// Tiles of distances, by any formula. Coordinates are summed in order, as SciPy sums them.
+#ifndef FASTLINKAGE_TILES_H
+#define FASTLINKAGE_TILES_H
+
+#include "vector.h"
+
+namespace {
+
+// What add() knows of its coordinate. One of no weight is skipped.
+struct Coordinate {
+    const Kernel &kernel;
+    Index index;
+    double weight;
+};
+
+// What result() knows of its pairs.
+struct Pair {
+    const Kernel &kernel;
+    Reals weight;   // of the coordinates that both points have
+    Reals stretch;  // the weight of all coordinates over that
+};
+
+// The base of every formula.
+template <int N> struct Sums {
+    static constexpr int N_SUMS = N;
+    static constexpr bool needs_largest_gap = false, squares_gaps = false;
+    static constexpr bool is_long = false;  // add() takes many registers
+    Reals sum[N]{};
+};
+
+struct Tile {
+    Kernel kernel;
+    const double *rows, *columns;
+    Index column_stride, n_columns;
+    double *out;
+    Index out_stride;
+};
+
+[[gnu::noinline]] void store_first(double *to, Reals values, Index count)
+{
+    for (int lane = 0; lane < count; ++lane)
+        to[lane] = values[lane];
+}
+
+// ROWS x VECTORS running distances stay in registers while the coordinates stream past.
+template <class F, int VARIANT, int ROWS, int VECTORS>
+[[gnu::flatten]] inline void register_block(const Tile &tile, Index row, Index column)
+{
+    constexpr bool is_weighted = VARIANT & WITH_WEIGHTS, has_blanks = VARIANT & WITH_BLANKS;
+    const Kernel kernel = tile.kernel;
+    const double *x = tile.rows + row * kernel.dimension;
+    F state[ROWS][VECTORS];
+    Reals shared[ROWS][VECTORS]{};
+
+    auto each_coordinate = [&](auto visit) {
+        const double *y = tile.columns + column;
+        for (Index k = 0; k < kernel.dimension; ++k, y += tile.column_stride) {
+            const Coordinate c{kernel, k, is_weighted ? kernel.weights[k] : 1.0};
+            if (c.weight == 0)
+                continue;
+#pragma GCC unroll 4
+            for (int r = 0; r < ROWS; ++r)
+#pragma GCC unroll 4
+                for (int v = 0; v < VECTORS; ++v)
+                    visit(r, v, splat(x[r * kernel.dimension + k]), load(y + v * LANES), c);
+        }
+    };
+    if constexpr (F::needs_largest_gap)
+        each_coordinate([&](int r, int v, Reals a, Reals b, Coordinate) {
+            state[r][v].largest = greater(magnitude(a - b), state[r][v].largest);  // not a NaN
+        });
+    each_coordinate([&](int r, int v, Reals a, Reals b, Coordinate c) {
+        F &f = state[r][v];
+        if constexpr (has_blanks) {
+            F added = f;
+            added.add(a, b, c);
+            const Reals gap = a - b;
+#pragma GCC unroll 8
+            for (int i = 0; i < F::N_SUMS; ++i)
+                f.sum[i] = gap == gap ? added.sum[i] : f.sum[i];
+            shared[r][v] = gap == gap ? shared[r][v] + c.weight : shared[r][v];
+        } else if (F::squares_gaps && v % 2)
+            f.add(gap_by_multiplier(a, b), Reals{}, c);
+        else
+            f.add(a, b, c);
+    });
+
+    const Index room = tile.n_columns - column;
+    const Reals whole = splat(is_weighted ? kernel.total_weight : (double)kernel.dimension);
+#pragma GCC unroll 4
+    for (int r = 0; r < ROWS; ++r)
+#pragma GCC unroll 4
+        for (int v = 0; v < VECTORS; ++v) {
+            const Reals weight = has_blanks ? shared[r][v] : whole;
+            Reals distance = state[r][v].result({kernel, weight, has_blanks ? whole / weight : splat(1.0)});
+            if (has_blanks)
+                distance = weight > 0 ? distance : splat(__builtin_nan(""));
+            double *to = tile.out + (row + r) * tile.out_stride + column + v * LANES;
+            if (VECTORS > 1 || room >= LANES)
+                store(to, distance);
+            else
+                store_first(to, distance, room);
+        }
+}
+
+template <class F, int VARIANT, int ROWS, int VECTORS>
+inline void row_band(const Tile &tile, Index row)
+{
+    Index column = 0;
+    if constexpr (VECTORS > 1)
+        for (; column + VECTORS * LANES <= tile.n_columns; column += VECTORS * LANES)
+            register_block<F, VARIANT, ROWS, VECTORS>(tile, row, column);
+    for (; column < tile.n_columns; column += LANES)
+        register_block<F, VARIANT, ROWS, 1>(tile, row, column);
+}
+
+// Wide blocks are only for the formulas that gain by them, since each takes long to compile.
+template <class F, int VARIANT> void fill(const Tile tile, Index n_rows)
+{
+    constexpr bool is_light = VARIANT == 0 && F::N_SUMS <= 2 && !F::is_long;
+    constexpr int ROWS = F::N_SUMS > 3 ? 2 : 4;
+    Index row = 0;
+    for (; row + ROWS <= n_rows; row += ROWS)
+        row_band<F, VARIANT, ROWS, is_light ? 2 : 1>(tile, row);
+    for (; row < n_rows; ++row)
+        row_band<F, VARIANT, 1, is_light ? 4 : 1>(tile, row);
+}
+
+// A formula by name: plain, with weights, with blanks, and with both.
+struct Entry {
+    const char *name;
+    void (*variants[4])(Tile tile, Index n_rows);
+};
+
+template <class F> constexpr Entry entry(const char *name)
+{
+    return {name, {fill<F, 0>, fill<F, WITH_WEIGHTS>, fill<F, WITH_BLANKS>,
+                   fill<F, WITH_WEIGHTS | WITH_BLANKS>}};
+}
+
+}  // namespace
+#endif

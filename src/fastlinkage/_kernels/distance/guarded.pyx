@@ -1,0 +1,134 @@
+"""Spaces that stand in front of another, and catch the pairs that it cannot measure."""
+
+from libc.math cimport INFINITY, fabs
+
+from fastlinkage._kernels.base.allocation cimport allocate, deallocate
+from fastlinkage._kernels.base.interrupt cimport check_interrupt
+from fastlinkage._kernels.base.simd cimport Index, simd
+from fastlinkage._kernels.distance.space cimport Space
+
+import numpy as np
+
+cdef double ROUNDING_BELOW_ZERO = 1e-12
+
+
+cdef class Guard(Space):
+    cdef Space inner
+
+    def __init__(self, Space inner):
+        super().__init__(inner.size, inner.magnitude, inner.cost)
+        self.inner = inner
+        self.tile_rows = inner.tile_rows
+        self.tile_columns = inner.tile_columns
+
+
+cdef class CheckedSpace(Guard):
+    """Raises ``error(a, b, value)`` for two items whose distance is negative or not finite.
+
+    An item is at distance zero from itself, whatever the formula says.
+    """
+
+    cdef object error
+
+    def __init__(self, Space inner, error):
+        super().__init__(inner)
+        self.error = error
+
+    cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
+                   double* out, Index out_stride) except -1 nogil:
+        cdef Index r, c, first = self.size, last = -1
+        cdef double low, high
+        cdef double* row
+        self.inner.block(rows, n_rows, columns, n_columns, out, out_stride)
+        for c in range(n_columns):
+            first, last = min(first, columns[c]), max(last, columns[c])
+        for r in range(n_rows):
+            row = out + r * out_stride
+            for c in range(n_columns if first <= rows[r] <= last else 0):
+                if columns[c] == rows[r]:
+                    row[c] = 0
+            simd().extremes64(row, n_columns, &low, &high)
+            for c in range(0 if low >= 0 else n_columns):
+                if not -ROUNDING_BELOW_ZERO <= row[c] < INFINITY:
+                    with gil:
+                        raise self.error(*sorted([rows[r], columns[c]]), row[c])
+                row[c] = max(row[c], 0.0)
+        return 0
+
+
+cdef class RefinedSpace(Guard):
+    """A fast formula, and a slower one for the close pairs, of which the first loses digits.
+
+    Two items are close if the fast one gives NaN, or no more than the sum of their `margins`. So
+    which formula measures a pair depends on that pair alone.
+    """
+
+    cdef Space exact
+    cdef const double[::1] margins
+
+    def __init__(self, Space fast, Space exact, const double[::1] margins):
+        super().__init__(fast)
+        self.exact = exact
+        self.margins = margins
+
+    cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
+                   double* out, Index out_stride) except -1 nogil:
+        cdef Index r, c, count
+        cdef double low, high, own, widest = 0
+        cdef double* row
+        cdef Index* places = <Index*>allocate(n_columns * (2 * sizeof(Index) + sizeof(double)))
+        cdef Index* items = places + n_columns
+        cdef double* distances = <double*>(items + n_columns)
+        for c in range(n_columns):
+            widest = max(widest, self.margins[columns[c]])
+        try:
+            self.inner.block(rows, n_rows, columns, n_columns, out, out_stride)
+            for r in range(n_rows):
+                row, own, count = out + r * out_stride, self.margins[rows[r]], 0
+                simd().extremes64(row, n_columns, &low, &high)
+                if low > own + widest:
+                    continue
+                for c in range(n_columns):
+                    places[count], items[count] = c, columns[c]
+                    count += not row[c] > own + self.margins[columns[c]]
+                if count:
+                    self.exact.block(rows + r, 1, items, count, distances, count)
+                for c in range(count):
+                    row[places[c]] = distances[c]
+        finally:
+            deallocate(places)
+        return 0
+
+
+def agree_on_close_pairs(Space fast, Space exact, const double[:, ::1] points, keys,
+                         const double[::1] margins, double tolerance, Index most_pairs):
+    """Whether two spaces agree, to a relative `tolerance`, on all points within their `margins`.
+
+    Two `keys` must be no farther apart than their points. The intervals of key +- margin are
+    swept in order, so only pairs whose intervals meet are tried. False if over `most_pairs` do.
+    """
+    starts = np.subtract(keys, margins)
+    cdef const Index[::1] order = starts.argsort(kind="stable")
+    cdef const double[::1] sorted_starts = starts[order], ends = np.add(keys, margins)
+    cdef unsigned char[::1] is_copy = np.zeros(fast.size, np.uint8)
+    cdef Index i, j, a, b, k, n = fast.size, dimension = points.shape[1]
+    cdef double reach, rough, right
+    cdef bint agrees = True
+    with nogil:
+        for i in range(n):
+            a, j = order[i], i + 1
+            while agrees and not is_copy[i] and j < n and sorted_starts[j] <= ends[a]:
+                b, k = order[j], 0
+                reach = margins[a] + margins[b]
+                while k < dimension and fabs(points[a, k] - points[b, k]) <= reach:
+                    k += 1
+                if k == dimension and not is_copy[j]:
+                    fast.block(&a, 1, &b, 1, &rough, 1)
+                    exact.block(&a, 1, &b, 1, &right, 1)
+                    agrees, is_copy[j] = fabs(rough - right) <= tolerance * right, right == 0
+                    most_pairs -= 0 if is_copy[j] else 4 * dimension
+                most_pairs -= 1
+                agrees = agrees and most_pairs >= 0
+                j += 1
+            check_interrupt(8 * (j - i))
+    return agrees
