@@ -11,16 +11,17 @@ from fastlinkage._api.assignment import center_distances
 from fastlinkage._api.kcenter import gonzalez
 from fastlinkage._api.linkage import agglomerate
 from fastlinkage._dendrogram.origin import count_pieces
-from fastlinkage._input.arrays import Table
+from fastlinkage._input.arrays import Table, is_sparse
 from fastlinkage._input.callables import returns_matrix
 from fastlinkage._input.connectivity import adjacent_pairs, bridges
-from fastlinkage._input.dataset import describe
+from fastlinkage._input.dataset import as_new_rows, describe
 from fastlinkage._input.edge_list import EdgeList
 from fastlinkage._input.graph import is_graph
 from fastlinkage._input.kinds import Kind, appearance, as_given, is_precomputed, misreading
 from fastlinkage._input.metrics import resolve_metric
+from fastlinkage._input.metrics.gower import is_gower
 from fastlinkage._input.precomputed import mirrored_upper_triangle
-from fastlinkage._input.tables import as_table, holds_vectors
+from fastlinkage._input.tables import as_table, holds_vectors, is_frame
 from fastlinkage._kernels.graph.graph import component_labels
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
@@ -42,9 +43,23 @@ from sklearn.utils.validation import check_is_fitted, check_memory, validate_dat
 __all__ = ["AgglomerativeClustering", "KCenter"]
 
 
-def _validated(estimator: Any, X: Data, *, reset: bool = True, **checks: Any) -> Numbers:
+def _omits_blanks(estimator: Any) -> bool:
+    return (estimator.nan_policy or ("omit" if is_gower(estimator.metric) else "raise")) == "omit"
+
+
+def _metric_parameters(estimator: Any) -> dict[str, Any]:
+    return {} if estimator.nan_policy is None else {"nan_policy": estimator.nan_policy}
+
+
+def _validated(estimator: Any, X: Data, *, reset: bool = True, **checks: Any) -> Data:
     """scikit-learn's checks of dense input, less those that the metric makes needless."""
     metric = estimator.metric
+    if is_gower(metric) and not is_sparse(X):
+        # A frame stays one, since its columns have types.
+        X = X if is_frame(X) or isinstance(X, np.ndarray) else np.array(X, object)
+        return validate_data(estimator, X, reset=reset, skip_check_array=True)
+    if _omits_blanks(estimator):
+        checks["ensure_all_finite"] = "allow-nan"
     if holds_vectors(X) and not callable(metric):
         X = as_table(X).values
     dtypes: list[type] = [np.float64, np.float32]
@@ -92,6 +107,8 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
         Clusters merge only below this height, and not at it.
     compute_distances : bool, default False
         Set `distances_` even without a threshold.
+    nan_policy : {"raise", "omit"}, optional
+        As for `fastlinkage.linkage`.
     n_jobs : int, optional
         As for `fastlinkage.linkage`.
 
@@ -124,6 +141,8 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
     array([0, 0, 0, 1])
     """
 
+    _state_version = 2
+
     def __init__(
         self,
         n_clusters: int | None = 2,
@@ -135,6 +154,7 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
         linkage: str = "ward",
         distance_threshold: float | None = None,
         compute_distances: bool = False,
+        nan_policy: str | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
@@ -145,11 +165,17 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
         self.linkage = linkage
         self.distance_threshold = distance_threshold
         self.compute_distances = compute_distances
+        self.nan_policy = nan_policy
         self.n_jobs = n_jobs
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        return {"nan_policy": None, **state}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = tags.input_tags.sparse = self.metric == "precomputed"
+        tags.input_tags.allow_nan = _omits_blanks(self)
         return tags
 
     def fit(self, X: Data, y: Data = None) -> Self:
@@ -179,7 +205,8 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
         X, metric = self._distances_or_rows(X)
         connectivity, self.n_connected_components_ = self._completed(given, X, metric, n)
         build = check_memory(self.memory).cache(agglomerate, ignore=["n_jobs"])
-        tree = build(X, self.linkage, metric, connectivity=connectivity, n_jobs=self.n_jobs)
+        options = {"connectivity": connectivity, **_metric_parameters(self)}
+        tree = build(X, self.linkage, metric, n_jobs=self.n_jobs, **options)
         if metric is not self.metric:
             tree._origin = replace(tree._origin, metric=self.metric, n_columns=self.n_features_in_)
         self.dendrogram_ = tree
@@ -241,7 +268,7 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
                     " Completing it; fastlinkage.agglomerate would keep them apart.",
                     stacklevel=3,
                 )
-                dataset = describe(X, metric, {}, job)
+                dataset = describe(X, metric, _metric_parameters(self), job)
                 pairs = np.concatenate([pairs, bridges(dataset, labels, job)])
         return EdgeList(n, pairs, np.zeros(len(pairs))), count
 
@@ -277,6 +304,8 @@ class KCenter(
         `predict` and `transform` take each new row's distances to the fitted rows.
     start : int or sequence of int, default 0
         The rows that are the first centres.
+    nan_policy : {"raise", "omit"}, optional
+        As for `fastlinkage.linkage`.
     n_jobs : int, optional
         As for `fastlinkage.linkage`.
 
@@ -314,6 +343,8 @@ class KCenter(
     (array([0, 1]), array([[2., 5.]]))
     """
 
+    _state_version = 2
+
     def __init__(
         self,
         n_clusters: int | None = 8,
@@ -321,17 +352,24 @@ class KCenter(
         radius: float | None = None,
         metric: MetricLike = "euclidean",
         start: Any = 0,
+        nan_policy: str | None = None,
         n_jobs: int | None = None,
     ) -> None:
         self.n_clusters = n_clusters
         self.radius = radius
         self.metric = metric
         self.start = start
+        self.nan_policy = nan_policy
         self.n_jobs = n_jobs
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        return {"nan_policy": None, **state}
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = self.metric == "precomputed"
+        tags.input_tags.allow_nan = _omits_blanks(self)
         return tags
 
     def fit(self, X: Data, y: Data = None) -> Self:
@@ -363,9 +401,10 @@ class KCenter(
             start=self.start,
             metric=self.metric,
             n_jobs=self.n_jobs,
+            **_metric_parameters(self),
         )
         self.center_indices_ = result.centers
-        self.cluster_centers_ = X[result.centers]
+        self.cluster_centers_ = (X.iloc if hasattr(X, "iloc") else X)[result.centers]
         self.labels_ = result.labels
         self.n_clusters_ = self._n_features_out = len(result.centers)
         self.radius_ = result.radius
@@ -402,12 +441,12 @@ class KCenter(
         """
         rows, metric = self._new_rows(X), self._result._metric
         if metric is None:
-            return rows[:, self.center_indices_].astype(np.float64)
+            return np.asarray(rows[:, self.center_indices_], np.float64)
         with Job(self.n_jobs, None) as job:
-            return center_distances(
-                Table(rows), self.center_indices_, self.cluster_centers_, metric, job
-            )
+            given, centers = as_new_rows(rows, metric), self._result._rows
+            assert centers is not None
+            return center_distances(given, self.center_indices_, centers, metric, job)
 
-    def _new_rows(self, X: Data) -> Numbers:
+    def _new_rows(self, X: Data) -> Data:
         check_is_fitted(self)
         return _validated(self, X, reset=False)

@@ -23,7 +23,11 @@ def test_scikit_learns_checks(estimator, check):
 
 def test_the_parameters_are_scikit_learns():
     expected = cluster.AgglomerativeClustering().get_params()
-    assert AgglomerativeClustering().get_params() == {**expected, "n_jobs": None}
+    assert AgglomerativeClustering().get_params() == {
+        **expected,
+        "nan_policy": None,
+        "n_jobs": None,
+    }
 
 
 @pytest.mark.parametrize("linkage", ["ward", "complete", "average", "single"])

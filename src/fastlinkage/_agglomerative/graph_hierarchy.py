@@ -65,7 +65,12 @@ def constrained_hierarchy(
     if dataset.rows is None:
         raise ValueError(f'with connectivity, method="{method.name}" needs dense rows of features')
     _require_room_to_merge(dataset.size, pairs, 16 * dataset.rows.size, job)
-    merges = run_generic(AdjacentMeans(pairs, dataset.rows, method.linkage, weights), math.inf, job)
+    rows, metric = dataset.rows, dataset.metric
+    if metric is not None and metric.has_blanks:
+        raise ValueError(f'with connectivity, method="{method.name}" needs every cell of X')
+    if metric is not None and "w" in metric.parameters:
+        rows = (rows - metric.parameters["center"]) * np.sqrt(metric.parameters["w"])
+    merges = run_generic(AdjacentMeans(pairs, rows, method.linkage, weights), math.inf, job)
     # A merge makes new neighbours, which may be nearer than its parts were to each other.
     return _whole_tree(dataset.size, merges, replace(method, is_reducible=False), math.inf)
 

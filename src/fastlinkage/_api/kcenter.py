@@ -8,7 +8,7 @@ import numpy as np
 
 from fastlinkage._api.assignment import nearest_centers, nearest_columns
 from fastlinkage._input.arrays import Table, is_sparse
-from fastlinkage._input.dataset import Rows, describe, values_of
+from fastlinkage._input.dataset import Rows, as_new_rows, describe, values_of
 from fastlinkage._input.kinds import Given, as_given
 from fastlinkage._input.metrics import Metric
 from fastlinkage._input.sparse_rows import SparseRows
@@ -91,7 +91,7 @@ class Centers(Versioned):
         ndarray of shape (m,)
             Places in `centers`. The earlier centre wins a tie.
         """
-        given = as_given(new_rows, None if self._metric is None else self._metric.function)
+        given = as_new_rows(new_rows, self._metric)
         if isinstance(given, Table) and given.is_series and self._rows is not None:
             given = replace(given, values=given.values[:, None], is_series=False)
         self._check_columns(given)

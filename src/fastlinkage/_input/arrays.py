@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fastlinkage._kernels.distance.matrix import extremes
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.errors import InputError, Remedy
-from fastlinkage._util.types import Data, Indices, Names, Numbers, Reals
+from fastlinkage._util.types import Data, Floats, Indices, Names, Numbers, Reals
 
 _TILE_CELLS = 1 << 16
 
@@ -134,6 +134,12 @@ def value_range(values: Numbers, job: Job) -> tuple[float, float]:
     return float(lows.min()), float(highs.max())
 
 
+def column_ranges(values: Numbers) -> tuple[Floats, Floats]:
+    """Each column's least and greatest value, but for its blanks. NaN if it has only those."""
+    lows, highs = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=0)
+    return lows.astype(np.float64), highs.astype(np.float64)
+
+
 def first_non_finite(values: Numbers) -> int:
     """The flat position of the first value that is not finite."""
     step = 1 << 20
@@ -144,9 +150,11 @@ def first_non_finite(values: Numbers) -> int:
     raise AssertionError("every value is finite")
 
 
-def non_finite_error(table: Table) -> InputError:
+def non_finite_error(table: Table, for_blank: tuple[Remedy, ...] = ()) -> InputError:
     row, column = divmod(first_non_finite(table.values), table.values.shape[1])
-    return non_finite_cell_error(table, row, column)
+    error = non_finite_cell_error(table, row, column)
+    more = for_blank if np.isnan(table.values[row, column]) else ()
+    return InputError(error.problem, *error.remedies, *more)
 
 
 def non_finite_cell_error(table: Table, row: int, column: int) -> InputError:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from fastlinkage._input.arrays import Table, non_finite_error, tile_ranges
+from fastlinkage._input.metrics.blanks import FOR_BLANKS
 from fastlinkage._kernels.base.duplicates import first_equal_rows
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
@@ -127,7 +128,7 @@ def pack(table: Table, job: Job, *, any_nonzero: bool) -> PackedBits | None:
     for first, last in ranges:
         tile = table.values[first:last]
         if tile.dtype.kind == "f" and not np.isfinite(tile).all():
-            raise non_finite_error(table)
+            raise non_finite_error(table, FOR_BLANKS)
         octets = np.packbits(tile.astype(bool, copy=False), axis=1)
         words.view(np.uint8)[first:last, : octets.shape[1]] = octets
     return PackedBits._from_words(words, n_bits)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from fastlinkage._input.arrays import Table
-from fastlinkage._input.foreign_metrics import checked_distances
 from fastlinkage._input.integers import exceeds_float64
 from fastlinkage._kernels.distance.space import CallbackSpace, Space
 from fastlinkage._util.types import Floats, Indices
 
 _PYTHON_CALL_COST = 5000.0
+_ROUNDING_BELOW_ZERO = 1e-12
 
 
 def callable_space(
@@ -34,9 +34,21 @@ def callable_space(
 
     def tile(rows: Indices, columns: Indices) -> Floats:
         distances = np.array([[measure(a, b) for b in columns.tolist()] for a in rows.tolist()])
-        return checked_distances(distances, rows, columns, name, table)
+        return _checked(distances, rows, columns, name, table)
 
     return CallbackSpace(len(values), 1.0, _PYTHON_CALL_COST, tile, True)
+
+
+def _checked(distances: Floats, rows: Indices, columns: Indices, name: str, table: Table) -> Floats:
+    distances[rows[:, None] == columns] = 0
+    is_valid = np.isfinite(distances) & (distances >= -_ROUNDING_BELOW_ZERO)
+    if not is_valid.all():
+        r, c = divmod(int(is_valid.argmin()), len(columns))
+        raise ValueError(
+            f"{name} gives {distances[r, c]} between {table.row(rows[r])} and "
+            f"{table.row(columns[c])}, but a distance must be finite and not negative"
+        )
+    return np.maximum(distances, 0, out=distances)
 
 
 def returns_matrix(function: Callable[..., Any]) -> bool:

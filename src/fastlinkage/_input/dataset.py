@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fastlinkage._input import compact_metrics
 from fastlinkage._input.arrays import (
     Table,
+    is_sparse,
     non_finite_error,
     readable_features,
     tile_ranges,
@@ -18,7 +18,10 @@ from fastlinkage._input.arrays import (
 from fastlinkage._input.bit_rows import PackedBits, first_equal_bits
 from fastlinkage._input.integers import exceeds_float64
 from fastlinkage._input.kinds import Given, Kind, as_given, kind_of
-from fastlinkage._input.metrics import Features, Metric, check_keywords, resolve_metric
+from fastlinkage._input.metrics import METRICS, Metric, check_keywords, compact, resolve_metric
+from fastlinkage._input.metrics.blanks import FOR_BLANKS, features_with_blanks
+from fastlinkage._input.metrics.dense import Features
+from fastlinkage._input.metrics.gower import coded_table
 from fastlinkage._input.precomputed import condensed_space, square_space
 from fastlinkage._input.sparse_rows import SparseRows, cleaned
 from fastlinkage._kernels.base.duplicates import first_equal_rows, first_equal_sparse_rows
@@ -54,9 +57,11 @@ class Dataset:
     def first_equals(self) -> Indices | None:
         """For each row, the lowest that equals it; None if equal rows may not be at distance 0."""
         metric = self.metric
-        if metric is None or metric.name == "russellrao":
+        if metric is None or metric.function is not None or metric.has_blanks:
             return None
-        return self.first_equals_among(None) if metric.has_kernel or self.rows is None else None
+        if metric.name == "russellrao" or (metric.name == "dice" and self.rows is not None):
+            return None
+        return self.first_equals_among(None)
 
     def first_equals_among(self, items: Indices | None) -> Indices:
         """For each of these rows of features, the first place among them with an equal row."""
@@ -73,6 +78,15 @@ class Dataset:
 
 def values_of(given: Given) -> Rows:
     return given.values if isinstance(given, Table) else given
+
+
+def as_new_rows(X: Data, metric: Metric | None) -> Given:
+    """Read `X` as the rows that `metric` was fitted to were read."""
+    if metric is None or metric.function is not None:
+        return as_given(X, None if metric is None else metric.function)
+    if "codings" in metric.parameters and not (isinstance(X, PackedBits) or is_sparse(X)):
+        return coded_table(X, metric.parameters["codings"])
+    return as_given(X)
 
 
 def describe(X: Data, metric: MetricLike, parameters: Mapping[str, Any], job: Job) -> Dataset:
@@ -109,44 +123,50 @@ def describe_features(
     if not isinstance(given, Table):
         numbers = np.arange(len(given)) if numbers is None else numbers
         if isinstance(given, PackedBits):
-            space = compact_metrics.bit_space(metric, given, numbers)
+            space = compact.bit_space(metric, given, numbers)
             return Dataset(space, metric=metric, compact=given)
         rows = cleaned(given, job)
         if metric.needs_bits:
             _require_sparse_bits(rows, numbers)
-        space = compact_metrics.sparse_space(metric, rows, numbers)
+        space = compact.sparse_space(metric, rows, numbers)
         return Dataset(space, metric=metric, compact=rows)
 
     table = given if numbers is None else replace(given, numbers=numbers)
     if metric.needs_bits:
         _require_bits(table)
-    if (bits := compact_metrics.packed_for(metric, table, job)) is not None:
+    if (bits := compact.packed_for(metric, table, job)) is not None:
         return replace(describe_features(bits, metric, job), names=table.names)
     features = features_for(metric, table, job)
     metric = metric.fitted(features)
     if metric.function is not None:
         # Nothing says that the user's function is safe to call from another thread.
         job.n_threads = 1
-    return Dataset(metric.space(features), table.names, features.table.values, metric)
+    return Dataset(metric.space(features, job), table.names, features.table.values, metric)
 
 
 def features_for(metric: Metric, table: Table, job: Job) -> Features:
     """Checked features, unless the user's function measures them: it may cope with anything."""
     if metric.function is None:
-        return checked_features(table, job)
+        remedies = FOR_BLANKS if "nan_policy" in METRICS[metric.name].parameters else ()
+        return checked_features(table, job, metric.omits_blanks, remedies)
     if table.values.dtype != object:
         table = replace(table, values=readable_features(table.values, job))
     return Features(table, -math.inf, math.inf)
 
 
-def checked_features(table: Table, job: Job) -> Features:
+def checked_features(
+    table: Table, job: Job, omits_blanks: bool = False, remedies: tuple[Remedy, ...] = ()
+) -> Features:
+    """The `remedies` are added to the error for a blank."""
     _require_cells(table)
     values = readable_features(table.values, job)
     if values is not table.values:
         table = replace(table, values=values)
     low, high = value_range(values, job)
+    if math.isnan(low) and omits_blanks:
+        return features_with_blanks(table, job)
     if math.isnan(low):
-        raise non_finite_error(table)
+        raise non_finite_error(table, remedies)
     return Features(table, low, high)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from fastlinkage._input.arrays import Table, is_sparse, tile_ranges
 from fastlinkage._input.bit_rows import PackedBits
+from fastlinkage._input.metrics.gower import coded_table, is_gower
 from fastlinkage._input.rounding import RELATIVE_ROUNDING, diagonal_rounding, rounding_of
 from fastlinkage._input.sparse_rows import SparseRows, cleaned, sparse_rows
 from fastlinkage._input.tables import NotNumbersError, as_objects, as_table
@@ -52,6 +53,8 @@ def as_given(X: Data, metric: MetricLike = None) -> Given:
         return X
     if is_sparse(X):
         return sparse_rows(X)
+    if is_gower(metric):
+        return coded_table(X)
     try:
         return as_table(X)
     except NotNumbersError:

@@ -25,9 +25,9 @@ def as_table(X: Data) -> Table:
         return X
     if type(X) is np.ndarray and X.ndim in (1, 2) and X.dtype.kind in "biuf":
         return Table(X)
-    if _is_frame(X):
+    if is_frame(X):
         if X.shape[1] == 1 and holds_vectors(X):
-            return _from_vectors(_column(X, 0))
+            return _from_vectors(column_of(X, 0))
         return _from_frame(X)
     if _is_instance(X, "pandas", "Index"):
         X = X.to_series().reset_index(drop=True)
@@ -43,23 +43,23 @@ def as_table(X: Data) -> Table:
 
 def as_objects(X: Data) -> Table:
     """Whatever `X` holds, for a function to measure: rows of a table, or the items of a list."""
-    if _is_frame(X):
+    if is_frame(X):
         values = np.empty(X.shape, object)
         for place, out in enumerate(values.T):
-            out[:] = np.fromiter(_column(X, place).to_list(), object)
-        return Table(values, _index_names(X), list(X.columns))
+            out[:] = np.fromiter(column_of(X, place).to_list(), object)
+        return Table(values, index_names(X), list(X.columns))
     if isinstance(X, np.ndarray) and X.ndim == 2:
         return Table(np.array(X, object))
     items = np.fromiter(X.to_list() if _is_series(X) else X, object)
-    return Table(items, _index_names(X))
+    return Table(items, index_names(X))
 
 
 def holds_vectors(X: Data) -> bool:
     """Whether `X` is one column, alone or in a frame, whose cells are vectors."""
     if isinstance(X, np.ndarray):
         return X.dtype == object and X.ndim == 1 and len(X) > 0 and np.ndim(X[0]) == 1
-    if _is_frame(X) and X.shape[1] == 1:
-        X = _column(X, 0)
+    if is_frame(X) and X.shape[1] == 1:
+        X = column_of(X, 0)
     if not _is_series(X):
         return False
     if not _is_pandas(X):
@@ -72,7 +72,7 @@ def _is_instance(value: object, module: str, name: str) -> bool:
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], name))
 
 
-def _is_frame(X: Data) -> bool:
+def is_frame(X: Data) -> bool:
     return _is_instance(X, "pandas", "DataFrame") or _is_instance(X, "polars", "DataFrame")
 
 
@@ -84,11 +84,11 @@ def _is_pandas(X: Data) -> bool:
     return hasattr(X, "iloc")
 
 
-def _column(frame: Any, place: int) -> Any:
+def column_of(frame: Any, place: int) -> Any:
     return frame.iloc[:, place] if _is_pandas(frame) else frame.to_series(place)
 
 
-def _index_names(X: Data) -> Names | None:
+def index_names(X: Data) -> Names | None:
     if not _is_pandas(X):
         return None
     index = X.index
@@ -122,7 +122,7 @@ def _from_vectors(column: Any) -> Table:
     cells = column.to_numpy()
     if cells.ndim == 2 and cells.dtype.kind in "biuf":  # Polars's Array type
         return Table(cells)
-    return _stacked(cells, _index_names(column))
+    return _stacked(cells, index_names(column))
 
 
 def _stacked(vectors: NDArray[Any], names: Names | None) -> Table:
@@ -144,7 +144,7 @@ def _stacked(vectors: NDArray[Any], names: Names | None) -> Table:
 
 
 def _from_frame(frame: Any) -> Table:
-    names, columns, dtypes = _index_names(frame), list(frame.columns), list(frame.dtypes)
+    names, columns, dtypes = index_names(frame), list(frame.columns), list(frame.dtypes)
     # Most frames have one plain type, and are read without a look at each column.
     if _is_pandas(frame) and all(isinstance(dtype, np.dtype) for dtype in dtypes):
         kinds = {dtype.kind for dtype in dtypes}
@@ -153,7 +153,7 @@ def _from_frame(frame: Any) -> Table:
     elif not _is_pandas(frame) and len(set(dtypes)) <= 1 and all(t.is_float() for t in dtypes):
         return Table(frame.to_numpy(), names, columns)
 
-    parts = [_numbers(_column(frame, place), label) for place, label in enumerate(columns)]
+    parts = [_numbers(column_of(frame, place), label) for place, label in enumerate(columns)]
     arrays = [part.values for part in parts]
     dtype, is_rounded = np.result_type(*{array.dtype for array in arrays}), False
     if dtype.kind == "f":
@@ -179,7 +179,7 @@ def _numbers(column: Any, label: object) -> Table:
             return Table(np.asarray(column.to_numpy(getattr(dtype, "numpy_dtype", None))))
         return Table(column.astype("Float64").to_numpy(np.float64, na_value=np.nan))
     # Decimals are objects, whether pandas or Arrow holds them. Categories are only labels.
-    elif dtype.kind == "O" and dtype != "category" and all(map(_is_real, column.dropna())):
+    elif dtype.kind == "O" and dtype != "category" and all(map(is_real, column.dropna())):
         return _from_objects(Table(column.to_numpy(object, na_value=np.nan)))
     if holds_vectors(column):
         raise NotNumbersError(
@@ -189,10 +189,11 @@ def _numbers(column: Any, label: object) -> Table:
     raise NotNumbersError(
         f"column {label!r} holds {dtype}, not real numbers",
         Remedy("", "drop it, or encode it", "leave it out with --columns"),
+        Remedy("To mix numbers with categories and text", 'pass metric="gower"'),
     )
 
 
-def _is_real(value: object) -> bool:
+def is_real(value: object) -> bool:
     is_text_or_complex = isinstance(value, str | bytes | complex | np.complexfloating)
     is_other = isinstance(value, np.datetime64 | np.timedelta64 | np.ndarray)
     return hasattr(value, "__float__") and not is_text_or_complex and not is_other
@@ -205,7 +206,7 @@ def _has_large_values(values: NDArray[Any]) -> bool:
 def _from_objects(table: Table) -> Table:
     values = table.values
     for place, value in np.ndenumerate(values):
-        if not _is_real(value):
+        if not is_real(value):
             where = table.cell(*place) if values.ndim == 2 else f"place {place[0]}"
             raise NotNumbersError(
                 f"X must hold real numbers, but {where} holds {value!r}", _WITH_A_FUNCTION

@@ -77,7 +77,7 @@ def norm_of(dataset: Dataset) -> str:
     remedy = "Use the discrete radius, whose centre is one of the rows."
     if metric is None:
         raise ValueError(f"a distance matrix has no space around it, and so no radius. {remedy}")
-    if not metric.has_kernel or metric.name not in ("euclidean", "chebyshev", "cityblock"):
+    if not metric.is_plain or metric.name not in ("euclidean", "chebyshev", "cityblock"):
         raise ValueError(
             'the radius needs metric="euclidean", "chebyshev" or "cityblock", '
             f"not {metric}. {remedy}"

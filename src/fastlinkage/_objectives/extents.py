@@ -44,7 +44,7 @@ def farthest_pair(dataset: Dataset, items: Indices, job: Job, floor: float = 0.0
     if power is None or len(items) <= FEW_ITEMS:
         return _among_all_pairs(space, items, job)
     assert dataset.metric is not None
-    if dataset.metric.name == "chebyshev" and dataset.metric.has_kernel:
+    if dataset.metric.name == "chebyshev" and dataset.metric.is_plain:
         assert dataset.rows is not None
         # Ties abound here, but the answer is at the two ends of some column.
         columns = (column[items] for column in dataset.rows.T)

@@ -11,7 +11,8 @@ import numpy as np
 
 from fastlinkage._input.arrays import Table
 from fastlinkage._input.dataset import Dataset, describe_features
-from fastlinkage._input.metrics import Features, Metric
+from fastlinkage._input.metrics import Metric
+from fastlinkage._input.metrics.dense import Features
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Indices, Numbers
 from fastlinkage.dask._scheduler import Lazy, aligned, fetched, kept, task
@@ -72,9 +73,9 @@ class FittedMetric:
         table = stacked(blocks).table()
         if self.is_packed:
             return describe_features(table, self.metric, job)
-        features = Features(table, self.low, self.high)
+        features = Features(table, self.low, self.high, self.metric.has_blanks)
         metric = self.metric.fitted(features)
-        return Dataset(metric.space(features), None, table.values, metric)
+        return Dataset(metric.space(features, job), None, table.values, metric)
 
 
 @dataclass(frozen=True)

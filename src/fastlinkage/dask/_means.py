@@ -46,8 +46,8 @@ class _Points:
 def is_reducible_with_means(method: Method, metric: Metric) -> bool:
     """Like `plan.has_means`, but it must answer before any row has been read."""
     if method.name in ("average", "weighted"):
-        return metric.has_kernel and metric.name in _SQUARED
-    return method.name == "ward" and metric.has_kernel
+        return metric.is_plain and metric.name in _SQUARED
+    return method.name == "ward" and metric.is_plain
 
 
 def merges_by_means(reading: Reading, method: Method, weights: Floats, job: Job) -> Merges:

@@ -1,6 +1,7 @@
 """Checking a Dask array where its chunks lie."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import dask.array
@@ -10,6 +11,8 @@ from fastlinkage._input.arrays import Table, readable_features
 from fastlinkage._input.dataset import describe_features, features_for
 from fastlinkage._input.kinds import AS_FEATURES, Kind, appearance, diagonal_kind
 from fastlinkage._input.metrics import Metric, resolve_metric
+from fastlinkage._input.metrics.dense import Features
+from fastlinkage._input.metrics.linear import CENTER_ROWS
 from fastlinkage._input.tables import as_table
 from fastlinkage._kernels.base.checksum import checksum
 from fastlinkage._runtime.job import Job
@@ -18,7 +21,7 @@ from fastlinkage._util.types import Data, MetricLike, Numbers
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric
 from fastlinkage.dask._scheduler import Lazy, fetched, kept, task
 
-# SciPy estimates these from the rows. A sum by chunks would round otherwise than on one machine.
+# These are estimated from the rows. A sum by chunks would round otherwise than on one machine.
 _ESTIMATED = {"seuclidean": "V", "mahalanobis": "VI"}
 _MOST_FETCHED_ROWS = 1000
 
@@ -32,6 +35,7 @@ class Reading(NamedTuple):
 class _Survey(NamedTuple):
     low: float
     high: float
+    has_blanks: bool
     is_packed: bool
     n_bytes: int
     checksum: int
@@ -44,6 +48,10 @@ def checked_metric(metric: MetricLike, parameters: Mapping[str, Any]) -> Metric:
             "or give X.compute() to the function in fastlinkage"
         )
     resolved = resolve_metric(metric, parameters)
+    if resolved.function is None and resolved.name == "gower":
+        raise NotImplementedError(
+            'metric="gower" is not distributed: give X.compute() to the function in fastlinkage'
+        )
     key = _ESTIMATED.get(resolved.name) if resolved.function is None else None
     if key is not None and key not in resolved.parameters:
         raise NotImplementedError(
@@ -73,11 +81,22 @@ def read(X: Data, metric: MetricLike, parameters: Mapping[str, Any]) -> Reading:
     for survey in surveys:
         if isinstance(survey, Exception):
             raise survey
-    lows, highs, are_packed, sizes, checksums = zip(*surveys, strict=True)
+    lows, highs, have_blanks, are_packed, sizes, checksums = zip(*surveys, strict=True)
     if metric is None and starts[-1] == widths[0] > 1:
         _require_features(blocks, min(lows), max(highs))
+    resolved = replace(resolved, has_blanks=any(have_blanks))
     fitted = FittedMetric(resolved, min(lows), max(highs), all(are_packed))
-    return Reading(BlockedRows(blocks, starts, fitted), sum(sizes), list(checksums))
+    rows = BlockedRows(blocks, starts, fitted)
+    if resolved.function is None and resolved.parameters:
+        head = rows.gathered(np.arange(min(rows.size, CENTER_ROWS)))
+        rows = replace(rows, fitted=fetched([task(_fitted_to_head, fitted, head)])[0])
+    return Reading(rows, sum(sizes), list(checksums))
+
+
+def _fitted_to_head(fitted: FittedMetric, head: Block, job: Job) -> FittedMetric:
+    """With the centre that the metric would take from the whole of X."""
+    features = Features(head.table(), fitted.low, fitted.high, fitted.metric.has_blanks)
+    return replace(fitted, metric=fitted.metric.fitted(features))
 
 
 def _require_features(blocks: list[Lazy], low: float, high: float) -> None:
@@ -145,4 +164,6 @@ def _survey(block: Block, metric: Metric, job: Job) -> _Survey | ValueError:
     except ValueError as error:
         return error
     words = block.values.view(f"u{block.values.itemsize}").reshape(-1)
-    return _Survey(features.low, features.high, is_packed, words.nbytes, checksum(words))
+    return _Survey(
+        features.low, features.high, features.has_blanks, is_packed, words.nbytes, checksum(words)
+    )

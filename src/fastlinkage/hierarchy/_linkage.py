@@ -17,11 +17,13 @@ from fastlinkage._input.arrays import Table, is_sparse
 from fastlinkage._input.dataset import Dataset, checked_features, describe
 from fastlinkage._input.kinds import Kind, appearance, as_given, kind_of, misreading
 from fastlinkage._input.metrics import resolve_metric
+from fastlinkage._input.metrics.blanks import BY_OMITTING
 from fastlinkage._input.tables import as_table
 from fastlinkage._kernels.dendrogram import linkage_matrix
 from fastlinkage._kernels.merge.scipy_order import ChainClusters, prim_path
 from fastlinkage._neighbors.all_pairs import condensed, materialize
 from fastlinkage._runtime.job import Job
+from fastlinkage._util.errors import InputError
 from fastlinkage._util.types import Data, Floats, MetricLike
 from fastlinkage.hierarchy._checked import checked
 
@@ -36,7 +38,7 @@ _METRICS_WITH_SCIPYS_BITS = {
     "hamming",
     "jaccard",
 }
-_METRICS_NOT_IN_SCIPY = {"haversine", "spearman"}
+_METRICS_NOT_IN_SCIPY = {"gower", "haversine", "spearman"}
 # Beyond about 32 columns, streaming all rows past each one costs more than a matrix of tiles.
 _MOST_COST_BY_ROW = 6.5
 
@@ -101,7 +103,7 @@ def linkage(
     resolved = resolve_method(method)
     with Job(progress=None) as job:
         table = _checked_observations(y, metric, job)
-        dataset = describe(table, metric, {}, job) if _has_scipys_bits(table, metric) else None
+        dataset = _described(table, metric, job) if _has_scipys_bits(table, metric) else None
         n = len(table.values) if dataset is None else dataset.size
         if optimal_ordering:
             require_room_for_ordering(n, job)
@@ -113,7 +115,7 @@ def linkage(
         if dataset is None:
             if follows_scipy and not resolved.needs_euclidean:
                 table = Table(_scipys_distances(table, metric, job))
-            dataset = describe(table, metric, {}, job)
+            dataset = _described(table, metric, job)
         resolved.check(dataset)
         if follows_scipy:
             Z = _in_scipys_order(dataset, resolved, job)
@@ -149,6 +151,18 @@ def _checked_observations(y: Data, metric: MetricLike, job: Job) -> Table:
     return table
 
 
+def _described(table: Table, metric: MetricLike, job: Job) -> Dataset:
+    try:
+        return describe(table, metric, {}, job)
+    except InputError as error:
+        if BY_OMITTING not in error.remedies:
+            raise
+        # SciPy's signature has no such keyword.
+        ours = BY_OMITTING._replace(python='call fastlinkage.linkage with nan_policy="omit"')
+        remedies = [ours if remedy == BY_OMITTING else remedy for remedy in error.remedies]
+        raise InputError(error.problem, *remedies) from None
+
+
 def _is_condensed(table: Table) -> bool:
     return table.values.ndim == 1 and table.values.dtype != object
 
@@ -157,7 +171,7 @@ def _scipys_distances(table: Table, metric: MetricLike, job: Job) -> Floats:
     if callable(metric):
         return condensed(describe(table, metric, {}, job).space, job)
     checked_features(table, job)
-    return distance.pdist(table.values.astype(float), cast(Any, metric))
+    return distance.pdist(table.values.astype(float), cast(Any, resolve_metric(metric, {}).name))
 
 
 def _has_scipys_bits(table: Table, metric: MetricLike) -> bool:
@@ -231,7 +245,7 @@ def optimal_leaf_ordering(Z: Data, y: Data, metric: MetricLike = DEFAULT_METRIC)
     """
     matrix = checked(Z)
     with Job(progress=None) as job:
-        dataset = describe(_checked_observations(y, metric, job), metric, {}, job)
+        dataset = _described(_checked_observations(y, metric, job), metric, job)
         if dataset.size != len(matrix) + 1:
             raise ValueError(f"Z has {len(matrix) + 1} leaves, but y {dataset.size} observations")
         return optimally_ordered(matrix, dataset.space, job)

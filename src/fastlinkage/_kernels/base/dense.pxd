@@ -185,10 +185,12 @@ cdef inline double changed(double value, Affine change) noexcept nogil:
 
 
 cdef inline float widened(uint32_t half) noexcept nogil:
-    """The value of a finite float16, without a branch, so that loops of it vectorise."""
+    """The value of a float16, without a branch, so that loops of it vectorise."""
     cdef uint32_t is_subnormal = (half & 0x7C00U) == 0, sign = (half & 0x8000U) << 16
     # A subnormal is read with the least normal exponent, and then loses the leading one.
     cdef uint32_t bits = sign | (((half & 0x7FFFU) << 13) + ((127U - 15U + is_subnormal) << 23))
+    # Infinity and NaN have the greatest exponent.
+    bits |= 0x7F800000U & -<uint32_t>((half & 0x7C00U) == 0x7C00U)
     cdef uint32_t excess_bits = (sign | ((127U - 14U) << 23)) & -is_subnormal
     cdef float value, excess
     memcpy(&value, &bits, sizeof(float))

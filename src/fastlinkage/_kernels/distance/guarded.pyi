@@ -15,8 +15,7 @@ class RefinedSpace(Guard):
 def agree_on_close_pairs(
     fast: Space,
     exact: Space,
-    points: Floats,
-    keys: Floats,
+    projections: Floats,
     margins: Floats,
     tolerance: float,
     most_pairs: int,

@@ -100,18 +100,20 @@ cdef class RefinedSpace(Guard):
         return 0
 
 
-def agree_on_close_pairs(Space fast, Space exact, const double[:, ::1] points, keys,
+def agree_on_close_pairs(Space fast, Space exact, const double[:, ::1] projections,
                          const double[::1] margins, double tolerance, Index most_pairs):
     """Whether two spaces agree, to a relative `tolerance`, on all points within their `margins`.
 
-    Two `keys` must be no farther apart than their points. The intervals of key +- margin are
-    swept in order, so only pairs whose intervals meet are tried. False if over `most_pairs` do.
+    Such points are within their margins in each of their `projections` onto unit vectors. The
+    intervals around the first are swept in order, so only pairs whose intervals meet are tried.
+    False if more than `most_pairs` do.
     """
+    keys = np.asarray(projections)[:, 0]
     starts = np.subtract(keys, margins)
     cdef const Index[::1] order = starts.argsort(kind="stable")
     cdef const double[::1] sorted_starts = starts[order], ends = np.add(keys, margins)
     cdef unsigned char[::1] is_copy = np.zeros(fast.size, np.uint8)
-    cdef Index i, j, a, b, k, n = fast.size, dimension = points.shape[1]
+    cdef Index i, j, a, b, k, n = fast.size, dimension = projections.shape[1]
     cdef double reach, rough, right
     cdef bint agrees = True
     with nogil:
@@ -120,13 +122,13 @@ def agree_on_close_pairs(Space fast, Space exact, const double[:, ::1] points, k
             while agrees and not is_copy[i] and j < n and sorted_starts[j] <= ends[a]:
                 b, k = order[j], 0
                 reach = margins[a] + margins[b]
-                while k < dimension and fabs(points[a, k] - points[b, k]) <= reach:
+                while k < dimension and fabs(projections[a, k] - projections[b, k]) <= reach:
                     k += 1
                 if k == dimension and not is_copy[j]:
                     fast.block(&a, 1, &b, 1, &rough, 1)
                     exact.block(&a, 1, &b, 1, &right, 1)
                     agrees, is_copy[j] = fabs(rough - right) <= tolerance * right, right == 0
-                    most_pairs -= 0 if is_copy[j] else 4 * dimension
+                    most_pairs -= 0 if is_copy[j] else <Index>exact.cost
                 most_pairs -= 1
                 agrees = agrees and most_pairs >= 0
                 j += 1

@@ -13,6 +13,7 @@ class PointSpace(Space):
         normalizers: Floats | None = None,
         weights: Floats | None = None,
         constants: Floats | None = None,
+        column_map: Floats | None = None,
     ) -> None: ...
     def middle(self, rows: Indices) -> Floats: ...
 

@@ -33,12 +33,13 @@ cdef class PointSpace(Space):
     """Rows of floats or integers, read in place and compared in float64.
 
     Coordinates are multiplied by `scale`, a power of two that keeps their squares in range,
-    or are put through their row's `normalizers`. `weights` and `constants` are for a formula that
-    reads them.
+    or are put through their row's `normalizers`. Before the `scale`, a `column_map` subtracts its
+    first row and multiplies by its second. `weights` and `constants` are for the formula.
     """
 
     def __init__(self, features, Formula formula, double magnitude, *,
-                 double p=2, double scale=1, normalizers=None, weights=None, constants=None):
+                 double p=2, double scale=1, normalizers=None, weights=None, constants=None,
+                 column_map=None):
         n_rows, dimension = features.shape
         super().__init__(n_rows, magnitude, 1 + dimension / 6)
         self.kernel = Kernel(formula, dimension, p, 1 / scale, NULL, 0, NULL)
@@ -53,6 +54,8 @@ cdef class PointSpace(Space):
         self.rows = dense_rows(features)
         self.is_normalized = normalizers is not None
         self.normalizers = normalizers
+        self.is_mapped = column_map is not None
+        self.column_map = column_map
         if dimension >= WIDE:
             self.tile_rows = TILE_COLUMNS
 
@@ -66,12 +69,31 @@ cdef class PointSpace(Space):
     cdef void load(self, const Index* items, Index count, double* out,
                    Index item_stride, Index coordinate_stride) noexcept nogil:
         """Write the coordinates that the kernel compares."""
-        cdef Affine scaled = Affine(self.scale, 0, 1)
+        cdef Affine scaled = Affine(1 if self.is_mapped else self.scale, 0, 1)
         cdef const Affine* changes = &scaled
         if self.is_normalized:
             changes = <const Affine*>&self.normalizers[0, 0]
         read_rows(&self.rows, Request(items, count, changes, self.is_normalized, out, item_stride,
                                       coordinate_stride))
+        if self.is_mapped:
+            self.map_columns(count, out, item_stride, coordinate_stride)
+
+    cdef void map_columns(self, Index count, double* out, Index item_stride,
+                          Index coordinate_stride) noexcept nogil:
+        cdef const double* shifts = &self.column_map[0, 0]
+        cdef const double* factors = &self.column_map[1, 0]
+        cdef Index place, k, dimension = self.kernel.dimension
+        cdef double scale = self.scale, shift, factor
+        cdef double* run
+        # The inner loop runs along memory.
+        for place in range(count if coordinate_stride == 1 else 0):
+            run = out + place * item_stride
+            for k in range(dimension):
+                run[k] = (run[k] - shifts[k]) * factors[k] * scale
+        for k in range(0 if coordinate_stride == 1 else dimension):
+            run, shift, factor = out + k * coordinate_stride, shifts[k], factors[k]
+            for place in range(count):
+                run[place * item_stride] = (run[place * item_stride] - shift) * factor * scale
 
     cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
                    double* out, Index out_stride) except -1 nogil:

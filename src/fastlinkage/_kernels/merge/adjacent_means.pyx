@@ -36,7 +36,7 @@ cdef class AdjacentMeans(GraphClusters):
         cdef const Vertex* vertex = &self.vertices[own]
         cdef Edge* edge
         cdef Index place
-        cdef Kernel square = Kernel(SQEUCLIDEAN, self.means.shape[2], 2, 1)
+        cdef Kernel square = Kernel(SQEUCLIDEAN, self.means.shape[2], 2, 1, NULL, 0, NULL)
         cdef Id other
         cdef double total, a = vertex.size, b
         for place in range(vertex.count):

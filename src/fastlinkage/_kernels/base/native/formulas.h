@@ -212,6 +212,15 @@ struct Dice : Sums<2> {
     Reals result(const Pair &) const { return sum[0] == 0 ? sum[0] : sum[0] / (2 * sum[1] + sum[0]); }
 };
 
+// With weights, it does not.
+struct WeightedDice : Dice {
+    void add(Reals x, Reals y, Coordinate c)
+    {
+        sum[0] = x != y ? sum[0] + c.weight : sum[0];
+        sum[1] = lesser(magnitude(x), magnitude(y)) > 0 ? sum[1] + c.weight : sum[1];
+    }
+};
+
 // The first nine are in the order of `Formula`, by which other kernels know them.
 constexpr Entry FORMULAS[] = {
     entry<Euclidean>("euclidean"),
@@ -226,11 +235,12 @@ constexpr Entry FORMULAS[] = {
     {"product", {fill<Product, 0>}},
     {"correlation", {nullptr, nullptr, fill<PairwiseCorrelation, WITH_BLANKS>,
                      fill<PairwiseCorrelation, WITH_WEIGHTS | WITH_BLANKS>}},
+    {"dice", {fill<Dice, 0>, fill<WeightedDice, WITH_WEIGHTS>, fill<Dice, WITH_BLANKS>,
+              fill<WeightedDice, WITH_WEIGHTS | WITH_BLANKS>}},
     {"mixture", {fill<Mixture, 0>}},
     {"jensenshannon", {fill<JensenShannon, 0>}},
     entry<BrayCurtis>("braycurtis"),
     entry<Canberra>("canberra"),
-    entry<Dice>("dice"),
     entry<Gower>("gower"),
     entry<Jaccard>("jaccard"),
     entry<RogersTanimoto>("rogerstanimoto"),

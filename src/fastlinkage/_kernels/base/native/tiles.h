@@ -74,11 +74,11 @@ template <class F, int VARIANT, int ROWS, int VECTORS>
         if constexpr (has_blanks) {
             F added = f;
             added.add(a, b, c);
-            const Reals gap = a - b;
+            const auto is_present = (a == a) & (b == b);
 #pragma GCC unroll 8
             for (int i = 0; i < F::N_SUMS; ++i)
-                f.sum[i] = gap == gap ? added.sum[i] : f.sum[i];
-            shared[r][v] = gap == gap ? shared[r][v] + c.weight : shared[r][v];
+                f.sum[i] = is_present ? added.sum[i] : f.sum[i];
+            shared[r][v] = is_present ? shared[r][v] + c.weight : shared[r][v];
         } else if (F::squares_gaps && v % 2)
             f.add(gap_by_multiplier(a, b), Reals{}, c);
         else

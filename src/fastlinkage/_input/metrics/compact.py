@@ -6,7 +6,13 @@ import numpy as np
 
 from fastlinkage._input.arrays import Table
 from fastlinkage._input.bit_rows import PackedBits, pack
-from fastlinkage._input.metrics import Metric, no_direction_error, norm_magnitude
+from fastlinkage._input.metrics import Metric
+from fastlinkage._input.metrics.dense import (
+    negative_error,
+    no_direction_error,
+    norm_magnitude,
+    scale_for_sums,
+)
 from fastlinkage._input.sparse_rows import SparseRows
 from fastlinkage._kernels.base.lance_williams import coordinate_scale
 from fastlinkage._kernels.distance.bit_space import BitFormula, BitSpace
@@ -37,11 +43,14 @@ def sparse_space(metric: Metric, rows: SparseRows, numbers: Indices) -> Space:
     """The space of `cleaned` rows."""
     _require_one_of(metric, SparseFormula.__members__, "sparse")
     starts, columns, values = rows.parts()
+
+    def cell(entry: np.intp) -> str:
+        return f"row {numbers[starts.searchsorted(entry, 'right') - 1]}, column {columns[entry]}"
+
     if not (is_finite := np.isfinite(values)).all():
         entry = is_finite.argmin()
-        row = numbers[starts.searchsorted(entry, "right") - 1]
         raise ValueError(
-            f"X holds {values[entry]} at row {row}, column {columns[entry]}. "
+            f"X holds {values[entry]} at {cell(entry)}. "
             "Drop or fill the missing and infinite values first."
         )
     formula, lengths = SparseFormula[metric.name.upper()], np.diff(starts)
@@ -50,6 +59,10 @@ def sparse_space(metric: Metric, rows: SparseRows, numbers: Indices) -> Space:
     if metric.name in ("cosine", "jaccard"):
         return SparseSpace(starts, columns, values, formula, 2.0)
     low, high = float(values.min(initial=0)), float(values.max(initial=0))
+    if metric.name == "braycurtis":
+        if low < 0:
+            raise negative_error(metric, cell(values.argmin()), low)
+        return SparseSpace(starts, columns, values, formula, 1.0, scale_for_sums(high))
     most_differing = min(rows.shape[1], 2 * int(lengths.max(initial=1)))
     magnitude = norm_magnitude(metric, low, high, most_differing)
     scale = coordinate_scale(max(-low, high)) if metric.name == "euclidean" else 1.0

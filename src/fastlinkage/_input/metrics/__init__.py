@@ -1,0 +1,197 @@
+"""The metrics by name, and the spaces that they make of rows of features.
+
+Each metric is one row of `METRICS`. Most rows name `formula_space`, which runs the formula of the
+same name in _kernels/base/native/formulas.h, with weights and blanks. So a new metric is a formula
+there and a row here. `dense` makes the spaces of dense rows, and `compact` those of packed and
+sparse ones. `linear` and `gower` hold the metrics that are first fitted to the rows.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fastlinkage._input.callables import callable_space
+from fastlinkage._input.metrics import gower, linear
+from fastlinkage._input.metrics.dense import (
+    Features,
+    angle_space,
+    checked_space,
+    divergence_space,
+    formula_space,
+    mismatch_space,
+    norm_space,
+    rank_space,
+    ratio_space,
+    sphere_space,
+)
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._runtime.job import Job
+from fastlinkage._util import arguments
+from fastlinkage._util.types import Floats, MetricLike
+
+
+@dataclass(frozen=True)
+class Definition:
+    """What is known of a named metric."""
+
+    space: Callable[["Metric", Features, Job], Space]
+    aliases: str = ""
+    parameters: tuple[str, ...] = ("w", "nan_policy")
+    # The power of the distance that is proven to obey the triangle inequality, if any is.
+    power: float | None = None
+    # Adds to the parameters whatever the metric takes from the rows, unless they have it.
+    fit: Callable[["Metric", Features], "Metric"] | None = None
+
+
+_linear = partial(Definition, linear.space, fit=linear.fit)
+
+METRICS = {
+    "braycurtis": Definition(ratio_space),
+    "canberra": Definition(ratio_space, power=1),
+    "chebyshev": Definition(norm_space, "chebychev cheby cheb ch", power=1),
+    "cityblock": Definition(norm_space, "manhattan l1 cblock cb c", power=1),
+    "correlation": Definition(angle_space, "pearson co", power=0.5),
+    "cosine": Definition(angle_space, "cos", power=0.5),
+    "dice": Definition(checked_space),
+    "euclidean": _linear("l2 euclid eu e", power=1),
+    "gower": Definition(gower.space, fit=gower.fit),
+    "hamming": Definition(mismatch_space, "matching hamm ha h", power=1),
+    "haversine": Definition(sphere_space, parameters=(), power=1),
+    "jaccard": Definition(formula_space, "tanimoto jacc ja j", power=1),
+    "jensenshannon": Definition(divergence_space, "js", ()),
+    "mahalanobis": _linear("mahal mah", ("VI",), power=1),
+    "minkowski": Definition(norm_space, "pnorm mi m", ("p", "w", "nan_policy"), power=1),
+    "rogerstanimoto": Definition(formula_space),
+    "russellrao": Definition(checked_space),
+    "seuclidean": _linear("se s", ("V", "nan_policy"), power=1),
+    "sokalsneath": Definition(formula_space),
+    "spearman": Definition(rank_space, parameters=("nan_policy",), power=0.5),
+    "sqeuclidean": _linear("sqeuclid sqe", power=0.5),
+    "yule": Definition(formula_space),
+}
+_FULL_NAMES = {alias: name for name, row in METRICS.items() for alias in row.aliases.split()}
+_NORMS = {1: "cityblock", 2: "euclidean", math.inf: "chebyshev"}
+_MOST_WEIGHT = 1e100
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A metric under its full name, with checked parameters."""
+
+    name: str
+    parameters: Mapping[str, Any] = field(default_factory=dict)
+    function: Callable[..., float] | None = None
+    # An estimated V or VI is that of the features times these powers of two.
+    scale: Floats | float | None = None
+    # Tanimoto's distance is Jaccard's on bits, but means something else on other values.
+    needs_bits: bool = False
+    # Whether some cells are left out. Until it is `fitted` to rows, whether some may be.
+    has_blanks: bool = False
+
+    def __str__(self) -> str:
+        if self.function is not None:
+            return f"the function {self.name}"
+        name = f"weighted {self.name}" if "w" in self.parameters else self.name
+        return f"{name} with blanks omitted" if self.has_blanks else name
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether this is a named metric with neither weights nor blanks."""
+        return self.function is None and "w" not in self.parameters and not self.has_blanks
+
+    @property
+    def omits_blanks(self) -> bool:
+        return self.function is None and "nan_policy" in self.parameters
+
+    @property
+    def power(self) -> float | None:
+        """The power of the distance that is known to obey the triangle inequality, if any."""
+        # With blanks, each pair has its own columns: a row may be at 0 from two that are far apart.
+        if self.function is not None or self.has_blanks:
+            return None
+        power = METRICS[self.name].power
+        return None if power is None else min(power, float(self.parameters.get("p", power)))
+
+    def fitted(self, features: Features) -> "Metric":
+        """Fix whatever is estimated from the rows, so that new rows are measured alike."""
+        if self.function is not None:
+            return self
+        metric, fit = self, METRICS[self.name].fit
+        if self.parameters:
+            width = features.table.values.shape[1]
+            arrays = {
+                key: _checked_array(key, value, width)
+                for key, value in self.parameters.items()
+                if key in ("w", "V", "VI")
+            }
+            parameters = {**self.parameters, **arrays}
+            metric = replace(self, parameters=parameters, has_blanks=features.has_blanks)
+        return metric if fit is None else fit(metric, features)
+
+    def space(self, features: Features, job: Job) -> Space:
+        """The distances between these rows, once it is `fitted`."""
+        if self.function is not None:
+            return callable_space(self.function, self.parameters, features.table)
+        return METRICS[self.name].space(self, features, job)
+
+
+def resolve_metric(metric: MetricLike, parameters: Mapping[str, Any]) -> Metric:
+    if callable(metric):
+        return Metric(getattr(metric, "__name__", "callable"), parameters, metric)
+    name = "euclidean" if metric is None else metric
+    if isinstance(name, str):
+        name = _FULL_NAMES.get(name.lower(), name.lower())
+    name = arguments.one_of("metric", name, METRICS)
+    given = dict(parameters)
+    policy = given.pop("nan_policy", None)
+    check_keywords(given, METRICS[name].parameters, f"the {name} metric")
+    given = {key: value for key, value in given.items() if value is not None}
+    if omits := _omits_blanks(name, policy):
+        given["nan_policy"] = "omit"
+    if name == "minkowski":
+        p = arguments.non_negative("p", given.pop("p", 2))
+        if p == 0:
+            raise ValueError("p must be above zero")
+        if p in _NORMS:
+            name = _NORMS[p]
+        else:
+            given["p"] = p
+    return Metric(name, given, needs_bits=str(metric).lower() == "tanimoto", has_blanks=omits)
+
+
+def _omits_blanks(name: str, policy: Any) -> bool:
+    if policy is None:
+        return name == "gower"
+    omits = arguments.one_of("nan_policy", policy, ("raise", "omit")) == "omit"
+    if omits and "nan_policy" not in METRICS[name].parameters:
+        raise ValueError(
+            f'{name} distance needs every cell, so it has no nan_policy="omit": '
+            "drop or fill the missing values first"
+        )
+    return omits
+
+
+def check_keywords(parameters: Mapping[str, Any], known: tuple[str, ...], owner: str) -> None:
+    for key in parameters:
+        if key not in known:
+            raise TypeError(f"unexpected keyword argument {key!r}: it is no parameter of {owner}")
+
+
+def _checked_array(key: str, value: Any, dimension: int) -> Floats:
+    array = np.array(value, np.float64)
+    shape = (dimension, dimension) if key == "VI" else (dimension,)
+    if array.shape != shape:
+        raise ValueError(f"{key} must have shape {shape}, to match X, not {array.shape}")
+    if not np.isfinite(array).all():
+        raise ValueError(f"{key} must be finite")
+    if (key == "w" and array.min() < 0) or (key == "V" and array.min() <= 0):
+        raise ValueError(f"{key}[{array.argmin()}] is {array.min()}, but must be positive")
+    if key == "w" and array.max() > _MOST_WEIGHT:
+        raise ValueError(f"w[{array.argmax()}] is {array.max()}, which could overflow: rescale w")
+    if not array.any():
+        raise ValueError(f"{key} must not be all zeros")
+    return array

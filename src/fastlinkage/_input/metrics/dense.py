@@ -1,0 +1,232 @@
+"""The spaces that metrics make of dense rows. The formulas are in native/formulas.h."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastlinkage._input.arrays import Table, tile_ranges
+from fastlinkage._input.integers import as_codes
+from fastlinkage._kernels.base.lance_williams import coordinate_scale
+from fastlinkage._kernels.distance.coordinates import sphere_points
+from fastlinkage._kernels.distance.guarded import CheckedSpace, RefinedSpace
+from fastlinkage._kernels.distance.points import (
+    PointSpace,
+    formula_named,
+    share_normalizers,
+    unit_normalizers,
+)
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.distance.special_spaces import (
+    MixtureSpace,
+    SharedAngleSpace,
+    SharedRankSpace,
+)
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Floats, Numbers
+
+if TYPE_CHECKING:
+    from fastlinkage._input.metrics import Metric
+
+# Below these distances, the fast formulas would keep fewer than about eleven digits.
+_LEAST_SHARED_ANGLE, _LEAST_DIVERGENCE = 1e-4, 0.05
+
+
+@dataclass(frozen=True)
+class Features:
+    """A table of `readable_features`, and their range. They are finite, or NaN for a blank."""
+
+    table: Table
+    low: float
+    high: float
+    has_blanks: bool = False
+
+    @property
+    def largest(self) -> float:
+        return max(-self.low, self.high)
+
+
+def point_space(
+    formula: str, features: Features, magnitude: float, weights: Floats | None, **options: Any
+) -> PointSpace:
+    number = formula_named(
+        formula, with_weights=weights is not None, with_blanks=features.has_blanks
+    )
+    return PointSpace(features.table.values, number, magnitude, weights=weights, **options)
+
+
+def checked(space: Space, metric: "Metric", features: Features, always: bool = False) -> Space:
+    """Refuse the pairs that have no distance, if there may be any."""
+    if not (always or features.has_blanks):
+        return space
+    return CheckedSpace(space, partial(_undefined_error, metric, features.table))
+
+
+def _undefined_error(metric: "Metric", table: Table, a: int, b: int, value: float) -> ValueError:
+    pair = f"{table.row(a)} and {table.row(b)}"
+    is_shared = ~np.isnan(table.values[[a, b]]).any(axis=0) & (metric.parameters.get("w", 1) > 0)
+    count = int(is_shared.sum())
+    if not metric.has_blanks or (count and not math.isnan(value)):
+        return ValueError(
+            f"{metric.name} gives {value} between {pair}, but a distance must be finite and not "
+            "negative"
+        )
+    columns = "no column" if count == 0 else "one column" if count == 1 else f"{count} columns"
+    flaw = "all zeros" if metric.name == "cosine" else "constant"
+    return ValueError(
+        f"{pair} have {columns} in common{f', where one of them is {flaw}' if count else ''}, so "
+        f"their {metric.name} distance is undefined: drop one of them, or fill its blanks"
+    )
+
+
+def relative_weights(metric: "Metric") -> Floats | None:
+    """For a metric that takes only their ratios, the weights at a scale that cannot overflow."""
+    weights = metric.parameters.get("w")
+    return None if weights is None else np.ldexp(weights, 1 - math.frexp(weights.max())[1])
+
+
+def scale_for_sums(largest: float) -> float:
+    return 2.0**-40 if largest > 1e295 else 1.0
+
+
+def formula_space(
+    metric: "Metric", features: Features, job: Job, check: bool = False, scale: float = 1.0
+) -> Space:
+    """By the formula of the metric's name, whose distances must be far from overflow."""
+    weights = metric.parameters.get("w")
+    magnitude = float(features.table.values.shape[1] if weights is None else weights.sum())
+    space = point_space(metric.name, features, max(magnitude, 2.0), weights, scale=scale)
+    return checked(space, metric, features, check or weights is not None)
+
+
+def checked_space(metric: "Metric", features: Features, job: Job) -> Space:
+    """For a formula that may fail, or put a row at some distance from itself."""
+    return formula_space(metric, features, job, check=True)
+
+
+def mismatch_space(metric: "Metric", features: Features, job: Job) -> Space:
+    return formula_space(metric, replace(features, table=as_codes(features.table)), job)
+
+
+def ratio_space(metric: "Metric", features: Features, job: Job) -> Space:
+    """For a formula that ignores the scale of the rows."""
+    # By Bray and Curtis, a row is infinitely far from its negative.
+    may_fail = metric.name == "braycurtis" and features.low < 0
+    return formula_space(metric, features, job, may_fail, scale_for_sums(features.largest))
+
+
+def _exponent(metric: "Metric") -> float:
+    named = {"cityblock": 1, "chebyshev": math.inf}.get(metric.name, 2)
+    return float(metric.parameters.get("p", named))
+
+
+def norm_magnitude(metric: "Metric", low: float, high: float, total_weight: float) -> float:
+    """A bound on the distances between rows of values from `low` to `high`."""
+    is_squared, spread = metric.name == "sqeuclidean", high - low
+    magnitude = spread * math.exp(min(math.log(total_weight) / _exponent(metric), 700))
+    if is_squared:
+        magnitude *= magnitude
+    if not math.isfinite(magnitude) or (is_squared and spread and magnitude < 1e-270):
+        raise ValueError(
+            f"{metric.name} distances between values from {low:.3g} to {high:.3g} "
+            "are outside the range of float64: rescale X"
+        )
+    return magnitude
+
+
+def norm_space(metric: "Metric", features: Features, job: Job) -> Space:
+    weights = metric.parameters.get("w")
+    total_weight = features.table.values.shape[1] if weights is None else weights.sum()
+    magnitude = norm_magnitude(metric, features.low, features.high, total_weight)
+    scale = coordinate_scale(features.largest) if metric.name == "euclidean" else 1.0
+    space = point_space(metric.name, features, magnitude, weights, p=_exponent(metric), scale=scale)
+    return checked(space, metric, features)
+
+
+def angle_space(metric: "Metric", features: Features, job: Job) -> Space:
+    values, weights = features.table.values, relative_weights(metric)
+    normalizers = _normalizers(metric, features.table, values, weights)
+    if not features.has_blanks:
+        return point_space("cosine", features, 2.0, weights, normalizers=normalizers)
+    fast = point_space(metric.name, features, 2.0, weights, normalizers=normalizers)
+    weights = np.ones(values.shape[1]) if weights is None else weights
+    exact = SharedAngleSpace(values, weights, metric.name == "correlation")
+    margins = np.full(len(values), _LEAST_SHARED_ANGLE / 2)
+    return checked(RefinedSpace(fast, exact, margins), metric, features)
+
+
+def _normalizers(metric: "Metric", table: Table, values: Numbers, weights: Floats | None) -> Floats:
+    normalizers = unit_normalizers(values, metric.name != "cosine", weights)
+    if not normalizers[:, 2].all():
+        raise no_direction_error(metric, table.row(int(normalizers[:, 2].argmin())))
+    return normalizers
+
+
+def no_direction_error(metric: "Metric", row: str) -> ValueError:
+    flaw = "constant" if metric.name in ("correlation", "spearman") else "all zeros"
+    return ValueError(
+        f"{row} is {flaw}, so its {metric.name} distance is undefined: "
+        "drop that row, or choose another metric"
+    )
+
+
+def rank_space(metric: "Metric", features: Features, job: Job) -> Space:
+    values, width = features.table.values, features.table.values.shape[1]
+    ranks = np.empty(
+        values.shape, np.int32 if features.has_blanks else np.min_scalar_type(2 * width)
+    )
+    for row, out in zip(values, ranks, strict=True):
+        ordered = np.sort(row)
+        below = ordered.searchsorted(row, "left")
+        if features.has_blanks:
+            out[:] = np.where(np.isnan(row), width, below)
+        else:
+            # Twice the mean rank of equal values.
+            out[:] = below + ordered.searchsorted(row, "right")
+    normalizers = _normalizers(
+        metric, features.table, values if features.has_blanks else ranks, None
+    )
+    if features.has_blanks:
+        return checked(SharedRankSpace(ranks), metric, features)
+    return PointSpace(ranks, formula_named("cosine"), 2.0, normalizers=normalizers)
+
+
+def divergence_space(metric: "Metric", features: Features, job: Job) -> Space:
+    table, values = features.table, features.table.values
+    for first, last in tile_ranges(*values.shape) if features.low < 0 else ():
+        if (is_negative := values[first:last] < 0).any():
+            row, column = divmod(int(is_negative.argmax()), values.shape[1])
+            cell = table.cell(first + row, column)
+            raise negative_error(metric, cell, values[first + row, column])
+    normalizers = share_normalizers(values)
+    if not normalizers[:, 2].all():
+        raise no_direction_error(metric, table.row(int(normalizers[:, 2].argmin())))
+    exact = point_space(metric.name, features, 1.0, None, normalizers=normalizers)
+    margins = np.full(len(values), _LEAST_DIVERGENCE / 2)
+    return RefinedSpace(MixtureSpace(values, normalizers), exact, margins)
+
+
+def negative_error(metric: "Metric", cell: str, value: float) -> ValueError:
+    return ValueError(
+        f"{metric.name} compares amounts, which cannot be negative, but {cell} is {value}"
+    )
+
+
+def sphere_space(metric: "Metric", features: Features, job: Job) -> Space:
+    table = features.table
+    if table.values.shape[1] != 2:
+        raise ValueError(
+            f"haversine needs two columns, latitude and longitude; X has {table.values.shape[1]}"
+        )
+    angles = table.values.astype(np.float64)
+    # The slack admits a pole that was rounded to float32.
+    is_outside = np.abs(angles) > np.array([np.pi / 2, 2 * np.pi]) * (1 + 1e-6)
+    if is_outside.any():
+        row, column = divmod(int(is_outside.argmax()), 2)
+        raise ValueError(
+            f"haversine needs latitude, then longitude, in radians, but {table.cell(row, column)} "
+            f"is {float(table.values[row, column])}. For degrees, pass np.radians(X)."
+        )
+    return PointSpace(sphere_points(angles), formula_named("arc"), np.pi)
