@@ -63,8 +63,9 @@ def linkage(
         "single", "complete", "average", "weighted", "minimax" (or "discrete_radius"), "ward",
         "centroid" or "median". The last three need Euclidean distances.
     metric : str or callable, optional
-        Any name that SciPy's ``pdist`` takes; "haversine", "spearman" or "precomputed"; or a
-        function of two rows. The default is Euclidean. A condensed vector ignores it.
+        Any name that SciPy's ``pdist`` takes; "pearson", "spearman", "haversine" or
+        "precomputed"; "gower", for a frame of mixed types; or a function of two rows. The default
+        is Euclidean. A condensed vector ignores it.
     optimal_ordering : bool, default False
         Flip branches so that the distances between neighbouring leaves have the least sum.
     weights : array_like of shape (n,), optional
@@ -89,6 +90,7 @@ def linkage(
         The bytes that the call may allocate. The default is most of what is free.
     **metric_parameters
         The metric's own parameters: ``p``, ``w``, ``V`` or ``VI``, or a function's keywords.
+        With ``nan_policy="omit"``, each pair is measured on the columns that both rows have.
 
     Returns
     -------
