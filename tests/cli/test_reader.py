@@ -198,6 +198,10 @@ def test_names_come_before_dates(load):
     assert list(load("x,day,who\n1.5,2024-03-01,Ada\n2,2024-03-02,Bo\n").names) == NAMES[:2]
 
 
+def test_a_triangle_of_zeros_is_not_an_empty_one(load):
+    assert load("3\na\nb 0\nc 0 0\n").values.tolist() == np.zeros((3, 3)).tolist()
+
+
 def test_choosing_columns(load):
     assert load(CLEAN, "--columns", "Sales, size").columns == ["sales", "size"]
     assert load(CLEAN, "--columns", "2-3").columns == ["size", "sales"]

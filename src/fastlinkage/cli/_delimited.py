@@ -230,8 +230,10 @@ def _parse(
     body: Text, layout: Layout, plain: list[int], point: str
 ) -> tuple[Floats | None, dict[int, Any]]:
     """The `plain` columns as numbers, if they all are, and the others as strings."""
-    with suppress(pa.ArrowInvalid, _Irregular):
-        return _parse_rectangle(body, layout, plain, point)
+    with suppress(_Irregular):
+        for numeric in (plain, []) if plain else ([],):
+            with suppress(pa.ArrowInvalid):
+                return _parse_rectangle(body, layout, numeric, point)
     # Arrow can neither pad a short row nor say which line is at fault.
     rows, parts = body.rows(), []
     while batch := list(islice(rows, 1 + _BATCH_CELLS // layout.width)):

@@ -115,15 +115,15 @@ def as_distances(source: Source, options: Namespace) -> Source:
 
 def _fill_mirror_images(values: Floats, average: bool) -> None:
     """Fill each gap, and a whole triangle of zeros, from the other triangle."""
+    tiles = [(values[a:b], values[:, a:b].T) for a, b in tile_ranges(*values.shape)]
+    for band, mirror in tiles:
+        np.copyto(band, mirror, where=np.isnan(band))
     for side in (values, values.T):
         if len(values) > 2 and not any(row[k:].any() for k, row in enumerate(side, 1)):
             for k, row in enumerate(side):
                 row[k + 1 :] = side[k + 1 :, k]
-    for first, last in tile_ranges(*values.shape):
-        band, mirror = values[first:last], values[:, first:last].T
-        np.copyto(band, mirror, where=np.isnan(band))
-        if average:
-            band[:] = mirror[:] = np.where(np.isnan(mirror), band, band / 2 + mirror / 2)
+    for band, mirror in tiles if average else ():
+        band[:] = mirror[:] = band / 2 + mirror / 2
 
 
 def from_similarities(
