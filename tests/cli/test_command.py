@@ -139,6 +139,7 @@ def test_names_stay_text(run):
         ("tree WINE -o WINE", LINE, "is the input"),
         ("tree missing.csv", LINE, "missing.csv: No such file"),
         ("tree - --metric closeness", LINE, "metric must be one of"),
+        ("tree - --metric gower", LINE, "needs the types of a frame's columns"),
         ("tree - --metric cosine", LINE, "('a') is all zeros"),
         ("tree - --metric cityblock --method ward", LINE, "use --metric euclidean"),
         ("tree - --metric haversine", "x,y\n120,10\n3,4\n", "latitude and then longitude"),

@@ -76,6 +76,12 @@ def run(options: Namespace) -> None:
     _output.check_targets([path for path in paths if path is not None], options.file)
     if options.metric not in (None, "precomputed"):
         options.metric = resolve_metric(options.metric, {}).name
+    if options.metric == "gower":
+        # Reading only the numbers would drop the columns that it is chosen for.
+        raise ValueError(
+            "--metric gower needs the types of a frame's columns: "
+            'in Python, pass the frame with metric="gower"'
+        )
     option = "radius" if options.command == "centers" else "threshold"
     length: Length | None = getattr(options, option)
     limit = None if length is None else length.checked(options.metric, f"--{option}")
