@@ -276,6 +276,7 @@ def test_the_workers_list_the_neighbours_of_means(monkeypatch, method, metric):
     X = sample("blobs", 700, 24)[np.arange(900) % 700]
     weights = np.random.default_rng(0).uniform(0.5, 2, len(X))
     monkeypatch.setattr(plan, "_LEAST_WORK_FOR_MEANS", 0)
+    monkeypatch.setattr(plan, "MEANS_LIST_LENGTH", 2)
     expected = fl.linkage(X, method, metric, weights=weights)
     monkeypatch.setattr(_means, "LEAST_PAIRS_TO_SPREAD", 10_000)
     with mock.patch.object(_means, "fill_lists", wraps=_means.fill_lists) as later_passes:

@@ -1,5 +1,5 @@
 from fastlinkage._agglomerative import plan, threshold
-from fastlinkage._agglomerative.routes import levels, parts, products
+from fastlinkage._agglomerative.routes import levels, parts, shortcuts
 from fastlinkage._neighbors import all_pairs, farthest_first, filters, kdtree, radius_graph
 from fastlinkage._runtime import job
 
@@ -14,7 +14,7 @@ def shrink_pieces(monkeypatch):
     monkeypatch.setattr(plan, "MEANS_LIST_LENGTH", 2)
     monkeypatch.setattr(plan, "MOST_MATRIX_BYTES", 4000)
     monkeypatch.setattr(levels, "HEAP_SIZE", 10)
-    monkeypatch.setattr(products, "LEAST_DIMENSION", 6)
+    monkeypatch.setattr(shortcuts, "LEAST_DIMENSION_FOR_PRODUCTS", 6)
     monkeypatch.setattr(kdtree, "WORK_PER_TASK", 2000)
     monkeypatch.setattr(filters, "LEAST_DIMENSION", 4)
     monkeypatch.setattr(filters, "LEAST_SIZE", 8)

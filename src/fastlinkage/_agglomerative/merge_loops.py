@@ -51,18 +51,16 @@ def run_reciprocal(
     threshold: float,
     job: Job,
     n_left: int = 1,
-    prepare: Callable[[Indices], None] | None = None,
+    prepare: Callable[[Indices], Indices] | None = None,
 ) -> Merges:
     """Merge mutual neighbours until few are known, or at most `n_left` clusters remain.
 
-    `prepare` is told which clusters a round is about to search.
+    `prepare` is given the clusters that a round must search, and returns those that it has not.
     """
     _begin(clusters, threshold, job)
     live, stale = survivors(clusters, np.arange(clusters.n_items))
     while len(live) and clusters.n_live > n_left:
-        if prepare is not None:
-            prepare(stale)
-        _search(clusters, stale, job)
+        _search(clusters, stale if prepare is None else prepare(stale), job)
         merge_round(clusters, live)
         before = len(live)
         live, stale = survivors(clusters, live)

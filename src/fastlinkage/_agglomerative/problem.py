@@ -19,6 +19,8 @@ class Problem:
     triangle_factor: float = math.inf
     # Each distance is a call of the user's function, so nothing counts but how many are measured.
     is_callable: bool = False
+    # The items are in random order, so those met so far are a fair sample of them all.
+    is_shuffled: bool = False
 
     def among(self, items: Indices) -> "Problem":
         return replace(self, space=Subspace(self.space, items), sizes=self.sizes[items])

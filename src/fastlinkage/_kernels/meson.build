@@ -55,6 +55,7 @@ kernels = {
     'minimax',
     'quantized_means',
     'reciprocal',
+    'refined_complete',
     'row_clusters',
     'scipy_order',
     'window_clusters',

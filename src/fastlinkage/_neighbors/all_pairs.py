@@ -49,14 +49,23 @@ def materialize(space: Space, job: Job) -> MatrixSpace:
     return MatrixSpace(condensed(space, job), n, space.magnitude)
 
 
-def nearest_lists(space: Space, length: int, job: Job, labels: Indices | None = None) -> Candidates:
-    """Each item's `length` nearest, among those with another label if labels are given."""
-    lists = Candidates(space, length, labels)
+def nearest_lists(
+    space: Space,
+    length: int,
+    job: Job,
+    labels: Indices | None = None,
+    threshold: float = np.inf,
+    is_shuffled: bool = False,
+) -> Candidates:
+    """Each item's `length` nearest below the threshold, and with another label if any are given."""
+    lists = Candidates(space, length, labels, threshold)
     rounds = block_rounds(space.size, space.cost)
     done = 0
     job.progress.begin("neighbours", len(rounds), lambda: done)
     for blocks in rounds:
-        job.map(lists.scan, blocks)
+        job.map(
+            partial(lists.scan, share_met=(done + 1) / len(rounds) if is_shuffled else 1), blocks
+        )
         done += 1
     return lists
 

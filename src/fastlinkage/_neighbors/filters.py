@@ -12,7 +12,6 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fastlinkage._kernels.distance.filtered import Filtered
-from fastlinkage._kernels.distance.groups import GroupSpace
 from fastlinkage._kernels.distance.projected import ProjectedRows
 from fastlinkage._kernels.distance.quantized import QuantizedRows, euclidean_dimension
 from fastlinkage._kernels.distance.space import Space, Subspace, rows_of, whole_of
@@ -49,7 +48,9 @@ class Query(NamedTuple):
     @classmethod
     def nearest(cls, size: int, count: int, limit: float = math.inf) -> Self:
         """For lists of neighbours, which either item of a pair may enter."""
-        return cls(size * size / 2, limit, 2 * _share_ever_listed(count, size))
+        return cls(
+            size * size / 2, limit, 2 * (_share_ever_listed(min(count, 4), size) + count / size)
+        )
 
     @classmethod
     def nearest_center(cls, size: int, n_centers: int) -> Self:
@@ -157,7 +158,7 @@ def _project(quantized: QuantizedRows, axes: Axes | None, job: Job) -> Projected
 
 
 def _work_to_project(like: QuantizedRows, axes: Axes | None) -> float:
-    return 3 * like.dimension if axes is None else len(axes.rows) * (8 + like.dimension / 30)
+    return 6 * like.dimension if axes is None else len(axes.rows) * (15 + like.dimension / 10)
 
 
 def _chains(source: _Source, sample: QuantizedRows, query: Query, job: Job) -> Iterator[_Chain]:
@@ -211,17 +212,6 @@ def _axes_to_try(
         axes = principal_axes(source.sample(count, 1), widths[-1], job)
         candidates = (rounded(axes[:width], job) for width in widths)
         yield from (axes for axes in candidates if axes.distortion < 0.1)
-
-
-def lower_bounds_for(space: Space, job: Job) -> Space:
-    """Cheap and tight lower bounds on the distances; or, if there are none, the space itself."""
-    return quantize(space, job) if has_filter(space, job) else space
-
-
-def filter_of_groups(groups: GroupSpace, job: Job) -> GroupSpace:
-    """Lower bounds on the distances between groups, whose members are quantized side by side."""
-    quantized = quantize(Subspace(groups.base, groups.members), job)
-    return groups.over(Subspace(quantized, groups.members.argsort()))
 
 
 def has_filter(space: Space, job: Job) -> bool:

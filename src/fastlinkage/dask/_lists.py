@@ -7,6 +7,7 @@ import numpy as np
 
 from fastlinkage._kernels.distance.candidates import Candidates
 from fastlinkage._kernels.distance.space import Space
+from fastlinkage._neighbors.filters import Query, filtered
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Indices, Numbers
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric
@@ -52,6 +53,18 @@ def fill_lists(lists: Candidates, blocks: list[Indices], parts: list[list[Lazy]]
     for items, found in zip(blocks, merged, strict=True):
         for whole, part in zip(lists.arrays(), found, strict=True):
             whole[items] = part
+
+
+def lists_across(space: Space, labels: Indices, names: Indices, length: int, job: Job) -> Lists:
+    """The lists of a space's first items, among its last ones, which have these `names`."""
+    count = space.size - len(names)
+    query = Query.nearest(space.size, length)._replace(n_pairs=count * len(names))
+    lists = Candidates(filtered(space, query, job), length, labels)
+    distances, places, bounds = lists.arrays()
+    bounds[count:] = -np.inf  # these want no neighbours
+    lists.scan(0, count, count, space.size)
+    neighbors = np.where(places[:count] < 0, -1, names[(places[:count] - count).clip(0)])
+    return Lists(distances[:count].copy(), neighbors, bounds[:count])
 
 
 def _list_neighbors(

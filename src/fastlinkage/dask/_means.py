@@ -13,17 +13,17 @@ from fastlinkage._agglomerative.methods import Method
 from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._agglomerative.routes import run_route
 from fastlinkage._agglomerative.routes.islands import by_islands
-from fastlinkage._agglomerative.routes.means import quantize_means
+from fastlinkage._agglomerative.routes.means import quantize_means, search_lists
 from fastlinkage._input.metrics import Metric
 from fastlinkage._kernels.distance.candidates import Candidates
 from fastlinkage._kernels.distance.quantized import QuantizedRows
 from fastlinkage._kernels.distance.space import rows_of
 from fastlinkage._kernels.merge.quantized_means import QuantizedMeans
 from fastlinkage._neighbors.filters import Query, filtered
-from fastlinkage._runtime.job import Job, even_ranges
+from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Indices
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, even_blocks, pairs_between
-from fastlinkage.dask._lists import Lists, fill_lists, nearest_lists
+from fastlinkage.dask._lists import Lists, fill_lists, lists_across, nearest_lists
 from fastlinkage.dask._reading import Reading
 from fastlinkage.dask._scheduler import fetched, shared, task
 
@@ -98,14 +98,11 @@ def _spread(rows: BlockedRows, part: Problem, job: Job) -> Merges:
 
 def _relist(
     clusters: QuantizedMeans, quantized: QuantizedRows, lists: Candidates, job: Job, stale: Indices
-) -> None:
+) -> Indices:
     """Have the workers scan the quantized rows for the clusters whose lists have run out."""
-    if len(stale) * clusters.n_live < LEAST_PAIRS_TO_SPREAD:
-        return
-    ranges = even_ranges(len(stale), len(stale) * 100 * quantized.cost)
-    waiting = np.concatenate(job.map(clusters.unsettled, [(stale[a:b],) for a, b in ranges]))
+    waiting = search_lists(clusters, quantized.dimension, job, stale)
     if len(waiting) * clusters.n_live < LEAST_PAIRS_TO_SPREAD:
-        return
+        return waiting
     live = clusters.clusters_by_slot()
     seekers = even_blocks(np.flatnonzero(np.isin(live, waiting)), clusters.n_live)
     sides = [
@@ -114,17 +111,12 @@ def _relist(
     ]
     parts = [[task(_scan_points, a, b, lists.length) for b in sides[1]] for a in sides[0]]
     fill_lists(lists, [live[slots] for slots in seekers], parts)
+    return waiting
 
 
 def _scan_points(seekers: _Points, others: _Points, length: int, job: Job) -> Lists:
-    count, names = len(seekers.names), np.concatenate([seekers.names, others.names])
-    query = Query.nearest(len(names), length)._replace(n_pairs=count * len(others.names))
-    space = filtered(seekers.quantized.followed_by(others.quantized), query, job)
-    lists = Candidates(space, length, names)
-    distances, places, bounds = lists.arrays()
-    bounds[count:] = -np.inf  # the others want no neighbours
-    lists.scan(0, count, count, space.size)
-    return Lists(distances[:count].copy(), np.append(names, -1)[places[:count]], bounds[:count])
+    space = seekers.quantized.followed_by(others.quantized)
+    return lists_across(space, np.append(seekers.names, others.names), others.names, length, job)
 
 
 def _scan(

@@ -1,5 +1,9 @@
 """The route for clusters that a mean sums up, in any dimension."""
 
+from functools import partial
+
+import numpy as np
+
 from fastlinkage._agglomerative import plan
 from fastlinkage._agglomerative.merge_loops import run_generic, run_reciprocal
 from fastlinkage._agglomerative.merges import NO_MERGES, Merges
@@ -8,33 +12,40 @@ from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._kernels.distance.candidates import Candidates
 from fastlinkage._kernels.distance.quantized import QuantizedRows
 from fastlinkage._kernels.distance.space import Space
-from fastlinkage._kernels.merge.quantized_means import QuantizedMeans, single_terms
+from fastlinkage._kernels.merge.quantized_means import QuantizedMeans, key_above, single_terms
 from fastlinkage._neighbors.all_pairs import nearest_lists
 from fastlinkage._neighbors.filters import Query, filtered, quantize
-from fastlinkage._runtime.job import Job
-from fastlinkage._util.types import Floats
+from fastlinkage._runtime.job import Job, even_ranges
+from fastlinkage._util.types import Floats, Indices
 
 
 def by_means(problem: Problem, job: Job, made: Merges = NO_MERGES) -> Merges:
     """All the merges, starting with those already `made`."""
     method, length = problem.method, plan.MEANS_LIST_LENGTH
-    quantized = filtered(
-        quantize_means(problem.space, problem.sizes, method, job),
-        Query.nearest(problem.space.size, length),
-        job,
+    quantized = quantize_means(problem.space, problem.sizes, method, job)
+    threshold = key_above(quantized, problem.threshold)
+    lower_bounds = filtered(quantized, Query.nearest(quantized.size, length, threshold), job)
+    if len(made.pairs):
+        # Lists below every key settle nothing, so each cluster that remains will scan for itself.
+        lists = Candidates(lower_bounds, length, None, -1)
+    else:
+        lists = nearest_lists(lower_bounds, length, job, None, threshold, problem.is_shuffled)
+    clusters = QuantizedMeans(
+        lower_bounds, lists, method.linkage, problem.sizes, problem.is_shuffled
     )
-    # Lists below every key settle nothing, so each cluster that remains will scan for itself.
-    is_fresh = not len(made.pairs)
-    lists = (
-        nearest_lists(quantized, length, job)
-        if is_fresh
-        else Candidates(quantized, length, None, -1)
-    )
-    clusters = QuantizedMeans(quantized, lists, method.linkage, problem.sizes)
     clusters.replay(made.pairs)
-    return (run_reciprocal if method.is_reducible else run_generic)(
-        clusters, problem.threshold, job
-    )
+    if not method.is_reducible:
+        return run_generic(clusters, problem.threshold, job)
+    prepare = partial(search_lists, clusters, quantized.dimension, job)
+    return run_reciprocal(clusters, problem.threshold, job, prepare=prepare)
+
+
+def search_lists(clusters: QuantizedMeans, dimension: int, job: Job, stale: Indices) -> Indices:
+    """Make the last round's means, and return those of the `stale` clusters that need a scan."""
+    job.map(clusters.make_means, even_ranges(clusters.n_unions, 30 * dimension * clusters.n_unions))
+    clusters.release_parts()
+    ranges = even_ranges(len(stale), (1000 + 8 * dimension) * len(stale))
+    return np.concatenate(job.map(clusters.search_lists, [(stale[a:b],) for a, b in ranges]))
 
 
 def quantize_means(space: Space, sizes: Floats, method: Method, job: Job) -> QuantizedRows:

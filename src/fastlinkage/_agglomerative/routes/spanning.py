@@ -1,7 +1,6 @@
 """The routes of single linkage that need only distances."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -12,21 +11,16 @@ from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._kernels.distance.candidates import Candidates
 from fastlinkage._kernels.distance.groups import GroupSpace
 from fastlinkage._kernels.distance.matrix import MatrixSpace
-from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.distance.space import whole_of
 from fastlinkage._kernels.graph.boruvka import Forest
 from fastlinkage._kernels.graph.prim import locate_edges, prim
-from fastlinkage._neighbors.all_pairs import condensed_places, materialize, nearest_lists
-from fastlinkage._neighbors.filters import Query, filter_of_groups, filtered, lower_bounds_for
+from fastlinkage._neighbors.all_pairs import materialize, nearest_lists
+from fastlinkage._neighbors.filters import Query, filtered
 from fastlinkage._runtime.job import Job, even_ranges
-from fastlinkage._util.types import Floats, Indices
+from fastlinkage._util.types import Indices
 
-# Bounds that have not settled the tree after so many tries are too loose.
-_MOST_TRIES = 12
 # The matrix of this many trees for each root of n takes linear memory.
 TREES_PER_ROOT = 8
-# Exact lists at least halve the trees that can still be joined. Bounds that leave more than this
-# share have stalled.
-_MOST_LEFT = 0.75
 
 
 def by_prim(problem: Problem, job: Job) -> Merges:
@@ -37,61 +31,41 @@ def by_prim(problem: Problem, job: Job) -> Merges:
 
 
 def by_boruvka(problem: Problem, job: Job) -> Merges:
-    """Grow a forest from candidate lists until the matrix of its trees takes linear memory."""
-    space, n = problem.space, problem.space.size
-    lower_bounds = lower_bounds_for(space, job)
-    forest = Forest(n, math.nextafter(problem.threshold, math.inf))
-    is_filtered = lower_bounds is not space and grow_forest(
-        forest, partial(_lists, space, lower_bounds, job), job
-    )
-    is_open = is_filtered or grow_forest(forest, partial(_lists, space, space, job), job, 1)
-    merges = Merges(*forest.edges())
-    if not is_open or forest.n_components == 1:
-        return merges
-    groups = GroupSpace(space, problem.method.linkage, problem.sizes, *merges)
-    bridges = _bridges_from_bounds(groups, job) if is_filtered else None
-    if bridges is None:
-        bridges = _located(groups, *prim(materialize(groups, job)), True, job)
-    return merges.then(bridges, np.arange(n))
+    """Borůvka's rounds over lists of neighbours, which are renewed only where they fall short."""
+    n, length = problem.space.size, plan.TREE_LIST_LENGTH
+    threshold = math.nextafter(problem.threshold, math.inf)
+    space = filtered(problem.space, Query.nearest(n, length, threshold), job)
+    forest = Forest(n, threshold)
+    lists = nearest_lists(space, length, job, None, threshold, problem.is_shuffled)
+    # A stored matrix is slow to read a few rows at a time.
+    most_to_rescan = 0 if isinstance(whole_of(space), MatrixSpace) else n // 4
+    while len(seekers := grow_forest(forest, lists, job)):
+        is_small = forest.n_components <= TREES_PER_ROOT * math.isqrt(n)
+        if is_small and space is problem.space and len(seekers) > most_to_rescan:
+            return _completed_on_matrix(problem, Merges(*forest.edges()), job)
+        if len(seekers) > 2 * most_to_rescan:
+            lists = nearest_lists(space, length, job, forest.labels, threshold, problem.is_shuffled)
+        else:
+            ranges = even_ranges(len(seekers), len(seekers) * n * space.cost, least=64)
+            rescan = partial(lists.rescan, forest.labels, threshold, problem.is_shuffled)
+            job.map(rescan, [(seekers[a:b],) for a, b in ranges], "neighbours")
+    return Merges(*forest.edges())
 
 
-def _lists(space: Space, lower_bounds: Space, job: Job, forest: Forest) -> Candidates:
-    labels = forest.labels if forest.n_components < space.size else None
-    query = Query.nearest(space.size, plan.TREE_LIST_LENGTH)
-    lists = nearest_lists(filtered(lower_bounds, query, job), plan.TREE_LIST_LENGTH, job, labels)
-    if lower_bounds is not space:
-        job.map(
-            partial(lists.remeasure, space), even_ranges(space.size, 100 * space.size * space.cost)
-        )
-    return lists
+def grow_forest(forest: Forest, lists: Candidates, job: Job) -> Indices:
+    """Add the edges that these exact lists prove. Returns the items that need new lists to go on.
 
-
-def grow_forest(
-    forest: Forest,
-    find_lists: Callable[[Forest], Candidates],
-    job: Job,
-    most_left: float = _MOST_LEFT,
-) -> bool:
-    """Make passes until the matrix of the trees takes linear memory.
-
-    Returns False as soon as a pass joins nothing, or leaves more than `most_left` of the trees.
+    One component may wait for the others to reach it, so that with the most such items is left out.
     """
-    n = len(forest.labels)
-    while (before := forest.n_components) == n or before > TREES_PER_ROOT * math.isqrt(n):
-        forest.consult(find_lists(forest))
-        _grow_from_lists(forest, job)
-        if forest.n_components > min(before - 1, most_left * before):
-            return False
-    return True
-
-
-def _grow_from_lists(forest: Forest, job: Job) -> None:
-    """Add the edges that the forest's lists prove."""
+    forest.consult(lists)
     while True:
         survey(forest, job)
         forest.drop_unproven()
         if not forest.join():
-            return
+            break
+    seekers = forest.in_doubt()
+    labels = forest.labels[seekers]
+    return seekers.compress(labels != np.bincount(labels, minlength=1).argmax())
 
 
 def survey(forest: Forest, job: Job) -> None:
@@ -99,37 +73,13 @@ def survey(forest: Forest, job: Job) -> None:
     forest.survey()
 
 
-def _bridges_from_bounds(groups: GroupSpace, job: Job) -> Merges | None:
-    bounds = materialize(filter_of_groups(groups, job), job)
-    return bridges_from_bounds(bounds, partial(_located, groups, are_exact=False, job=job))
-
-
-def bridges_from_bounds(
-    bounds: MatrixSpace, locate: Callable[[Indices, Floats], Merges]
-) -> Merges | None:
-    """Join the groups by their lower bounds, and measure the edges taken, until all are exact."""
-    n = bounds.size
-    measured: dict[int, Indices] = {}
-    for _ in range(_MOST_TRIES):
-        edges, weights = prim(bounds)
-        low, high = np.sort(edges, axis=1).T
-        cells = condensed_places(n, low, high)
-        is_new = ~np.isin(cells, list(measured))
-        if not is_new.any():
-            return Merges(np.array([measured[cell] for cell in cells]), weights)
-        found = locate(edges[is_new], weights[is_new])
-        bounds.values[cells[is_new]] = found.heights
-        measured.update(zip(cells[is_new], found.pairs, strict=True))
-    return None
-
-
-def _located(
-    groups: GroupSpace, edges: Indices, weights: Floats, are_exact: bool, job: Job
-) -> Merges:
-    """The closest pair of members for each of these pairs of groups."""
-    ranges = even_ranges(len(edges), 4 * groups.cost * len(edges))
+def _completed_on_matrix(problem: Problem, merges: Merges, job: Job) -> Merges:
+    """Span the trees by their matrix, and find the closest two members for each edge."""
+    trees = GroupSpace(problem.space, problem.method.linkage, problem.sizes, *merges)
+    edges, weights = prim(materialize(trees, job))
+    ranges = even_ranges(len(edges), 4 * trees.cost * len(edges))
     job.map(
-        partial(locate_edges, groups.base, groups.members, groups.starts),
-        [(edges[first:last], weights[first:last], are_exact) for first, last in ranges],
+        partial(locate_edges, trees.base, trees.members, trees.starts),
+        [(edges[first:last], weights[first:last], True) for first, last in ranges],
     )
-    return Merges(edges, weights)
+    return merges.then(Merges(edges, weights), np.arange(problem.space.size))

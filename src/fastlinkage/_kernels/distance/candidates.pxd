@@ -12,4 +12,7 @@ cdef class Candidates:
     cdef const Index[::1] labels
 
     cdef void offer(self, Index item, Index neighbor, double distance) noexcept nogil
+    cdef Index rank_after(self, double share_met) noexcept nogil
+    cdef void offer_among(self, Index rank, Index item, Index neighbor,
+                          double distance) noexcept nogil
     cdef void clear(self, Index item, double bound) noexcept nogil

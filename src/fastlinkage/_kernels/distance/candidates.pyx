@@ -2,10 +2,15 @@
 
 from libc.math cimport INFINITY
 
-from fastlinkage._kernels.base.simd cimport simd
-from fastlinkage._kernels.distance.sweep cimport NearSweep
+from fastlinkage._kernels.base.simd cimport MOST_SIFTED, Hit, Side, simd
+from fastlinkage._kernels.distance.sweep cimport NearSweep, rows_to_sift
 
 import numpy as np
+
+from fastlinkage._kernels.distance.space import HIT
+
+cdef enum:
+    SPARE_PLACES = 4
 
 
 cdef class Candidates:
@@ -29,8 +34,13 @@ cdef class Candidates:
         return (np.asarray(self.distances)[:, 1:], np.asarray(self.neighbors)[:, 1:],
                 np.asarray(self.bounds))
 
-    def scan(self, Index first_row, Index last_row, Index first_column, Index last_column):
-        """Offer each pair of a block to both its items. Threads must not share an item."""
+    def scan(self, Index first_row, Index last_row, Index first_column, Index last_column,
+             double share_met=1):
+        """Offer each pair of a block to both its items. Threads must not share an item.
+
+        After this block, an item will have met a random `share_met` of the others.
+        """
+        cdef Index rank = self.rank_after(share_met)
         cdef NearSweep sweep = NearSweep(self.space, first_row, last_row, first_column, last_column,
                                          self.bounds, self.labels)
         cdef Index k, row, column
@@ -41,31 +51,57 @@ cdef class Candidates:
                     row, column = sweep.top + sweep.hits[k].row, sweep.left + sweep.hits[k].column
                     distance = sweep.hits[k].distance
                     if distance < self.bounds[row]:
-                        self.offer(row, column, distance)
+                        self.offer_among(rank, row, column, distance)
                     if distance < self.bounds[column]:
-                        self.offer(column, row, distance)
+                        self.offer_among(rank, column, row, distance)
 
-    def remeasure(self, Space exact, Index first, Index last):
-        """Replace lower bounds in these items' lists with distances. Their `bounds` still hold."""
-        cdef Index[::1] neighbors = np.empty(self.length, np.int64)
-        cdef double[::1] distances = np.empty(self.length)
-        cdef Index item, k, count
+    def rescan(self, const Index[::1] labels, double threshold, bint is_shuffled,
+               const Index[::1] items):
+        """List afresh these items' nearest with another label. Threads may share the work."""
+        cdef Index n = self.space.size, band = rows_to_sift(n), top = 0, left, rank, k, item
+        cdef Hit[::1] hits = np.empty(min(band, items.shape[0]) * MOST_SIFTED, HIT)
+        cdef Index[MOST_SIFTED] own_labels, others
+        cdef double[MOST_SIFTED] limits
+        cdef Side rows, columns
         with nogil:
-            for item in range(first, last):
-                count = 0
-                while count < self.length and self.neighbors[item, count + 1] >= 0:
-                    neighbors[count] = self.neighbors[item, count + 1]
-                    count += 1
-                    self.distances[item, count] = INFINITY
-                exact.block(&item, 1, &neighbors[0], count, &distances[0], count)
-                for k in range(count):
-                    simd().insert_sorted(&self.distances[item, 1], &self.neighbors[item, 1],
-                                         count, distances[k], neighbors[k])
+            while top < items.shape[0]:
+                rows = Side(&items[top], min(band, items.shape[0] - top), &limits[0],
+                            &own_labels[0])
+                for k in range(rows.count):
+                    self.clear(items[top + k], threshold)
+                    own_labels[k] = labels[items[top + k]]
+                left = 0
+                while left < n:
+                    columns = Side(&others[0], min(n - left, MOST_SIFTED), NULL, &labels[left])
+                    rank = self.rank_after((left + columns.count) / <double>n if is_shuffled else 1)
+                    for k in range(columns.count):
+                        others[k] = left + k
+                    for k in range(rows.count):
+                        limits[k] = self.bounds[items[top + k]]
+                    for k in range(self.space.near_pairs(rows, columns, &hits[0])):
+                        item = items[top + hits[k].row]
+                        if hits[k].distance < self.bounds[item]:
+                            self.offer_among(rank, item, left + hits[k].column, hits[k].distance)
+                    left += columns.count
+                top += band
+
+    cdef Index rank_after(self, double share_met) noexcept nogil:
+        """How long a list need be so far, if the items come in random order.
+
+        The nearest `length` of all are spread evenly among them. Keeping only those expected so
+        far, and a few more, saves most insertions. It leaves a list short now and then.
+        """
+        return min(self.length, SPARE_PLACES + <Index>(self.length * share_met + 0.999))
 
     cdef void offer(self, Index item, Index neighbor, double distance) noexcept nogil:
-        self.bounds[item] = max(distance, self.distances[item, self.length - 1])
-        simd().insert_sorted(&self.distances[item, 1], &self.neighbors[item, 1], self.length,
-                             distance, neighbor)
+        self.offer_among(self.length, item, neighbor, distance)
+
+    cdef void offer_among(self, Index rank, Index item, Index neighbor,
+                          double distance) noexcept nogil:
+        """Insert a distance that is below the item's bound into its first `rank` places."""
+        simd().insert_sorted(&self.distances[item, 1], &self.neighbors[item, 1], rank, distance,
+                             neighbor)
+        self.bounds[item] = min(self.bounds[item], self.distances[item, rank])
 
     cdef void clear(self, Index item, double bound) noexcept nogil:
         cdef Index k

@@ -12,3 +12,5 @@ cdef class Members:
     cdef Index[::1] singles
 
     cdef int unite(self, Index kept, Index gone) except -1 nogil
+    cdef int unite_in_order(self, Index kept, Index gone) except -1 nogil
+    cdef int replace(self, Index kept, Index gone, MemberList united) noexcept nogil

@@ -29,9 +29,26 @@ cdef class Members:
         cdef Index* items = <Index*>allocate((first.count + second.count) * sizeof(Index))
         memcpy(items, first.items, first.count * sizeof(Index))
         memcpy(items + first.count, second.items, second.count * sizeof(Index))
+        return self.replace(kept, gone, MemberList(first.count + second.count, items))
+
+    cdef int unite_in_order(self, Index kept, Index gone) except -1 nogil:
+        """Like `unite`, for lists that ascend and must go on ascending, whoever comes first."""
+        cdef MemberList first = self.lists[kept], second = self.lists[gone]
+        cdef Index count = first.count + second.count, a = 0, b = 0
+        cdef Index* items = <Index*>allocate(count * sizeof(Index))
+        while a + b < count:
+            if b == second.count or (a < first.count and first.items[a] < second.items[b]):
+                items[a + b] = first.items[a]
+                a += 1
+            else:
+                items[a + b] = second.items[b]
+                b += 1
+        return self.replace(kept, gone, MemberList(count, items))
+
+    cdef int replace(self, Index kept, Index gone, MemberList united) noexcept nogil:
         release(&self.lists[kept])
         release(&self.lists[gone])
-        self.lists[kept] = MemberList(first.count + second.count, items)
+        self.lists[kept] = united
         return 0
 
 

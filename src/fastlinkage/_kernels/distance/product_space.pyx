@@ -4,7 +4,6 @@ from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport PRODUCT, Index, simd
 from fastlinkage._kernels.distance.points cimport PointSpace
-from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, Space
 
 import numpy as np
 
@@ -76,28 +75,3 @@ cdef class ProductSpace(PointSpace):
                 if out[r * out_stride + c] < 0:
                     self.source.block(rows + r, 1, columns + c, 1, out + r * out_stride + c, 1)
         return 0
-
-
-def remeasure_heights(Space rough, Space exact, const Index[::1] leaves,
-                      const Index[:, ::1] spans, double[::1] heights):
-    """Find the pair that gave each height of complete linkage in `rough`, and measure it again.
-
-    A merge joins leaves[a:b] to leaves[b:c], where (a, b, c) is its span.
-    """
-    cdef double[TILE_COLUMNS] row
-    cdef Index merge, top, left, width, k
-    cdef bint is_found
-    with nogil:
-        for merge in range(heights.shape[0]):
-            top, left, is_found = spans[merge, 0], spans[merge, 1], False
-            while top < spans[merge, 1] and not is_found:
-                width = min(spans[merge, 2] - left, TILE_COLUMNS)
-                rough.block(&leaves[top], 1, &leaves[left], width, row, width)
-                for k in range(width):
-                    if row[k] == heights[merge]:
-                        exact.block(&leaves[top], 1, &leaves[left + k], 1, &heights[merge], 1)
-                        is_found = True
-                        break
-                left += width
-                if left == spans[merge, 2]:
-                    top, left = top + 1, spans[merge, 1]

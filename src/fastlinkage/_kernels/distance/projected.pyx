@@ -65,7 +65,7 @@ cdef class ProjectedRows(Space):
     def __init__(self, Index size, QuantizedRows like, axes=None, double axis_step=1,
                  double distortion=0):
         self.width = like.dimension if axes is None else len(axes)
-        super().__init__(size, 0, 0.3 + self.width / 100.0)
+        super().__init__(size, 0, 0.5 + self.width / 70.0)
         self.axis_step = axis_step
         self.distortion = distortion
         self.view.form, self.view.unit = like.view.form, like.view.unit

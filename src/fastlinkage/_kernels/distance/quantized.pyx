@@ -31,6 +31,7 @@ import numpy as np
 cdef enum:
     TOP_EXPONENT = 20  # of the lengths, after the zoom
     LONGEST = 46340  # the root of 2^31
+    FEW_PAIRS = 256  # in a narrow block, are not worth turning a strip on its side
 
 cdef double SLACK = 2.0 ** -20, SHORTEST = 2.0 ** -40, UNDERFLOW = 2.0 ** -50
 
@@ -76,8 +77,8 @@ cdef class QuantizedRows(Space):
             self.view.unit *= 0.5 if source.kernel.formula == COSINE else source.kernel.unit
 
     cdef make_room(self, Index size, Index dimension, double magnitude):
-        Space.__init__(self, size, magnitude, 1.5 + dimension / 64.0)
-        self.pair_cost = 20 + dimension / 12.0
+        Space.__init__(self, size, magnitude, 2 + dimension / 40.0)
+        self.pair_cost = 50 + dimension / 6.0
         self.tile_rows = TILE_COLUMNS
         self.dimension = dimension
         self.words = new_records(&self.view.records, size, (dimension + 1) // 2)
@@ -100,6 +101,11 @@ cdef class QuantizedRows(Space):
         return _from_arrays(self.view.form, self.view.unit, self.dimension,
                             np.concatenate([self.words, others.words]),
                             np.concatenate([self.fields, others.fields]))
+
+    def looseness(self):
+        """What `least_bound` needs, for rows that are not `in_rdists`."""
+        square, _, margin, _ = self.fields.max(axis=0).astype(float)
+        return Looseness(self.view.form == GAP, self.view.unit, 2 * margin, 8 * SLACK * square)
 
     def fill(self, const double[::1] terms, Index first, Index last):
         """Store the points first to last, with their `terms` unless that is None."""
@@ -146,6 +152,15 @@ cdef class QuantizedRows(Space):
 
     cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
                    double* out, Index out_stride) except -1 nogil:
+        cdef Hit[FEW_PAIRS] hits
+        cdef Index k, count = n_rows * n_columns
+        if count <= FEW_PAIRS and min(n_rows, n_columns) < 8:
+            for k in range(count):
+                hits[k] = Hit(k // n_columns, k % n_columns, 0)
+            simd().quantized_pairs(&self.view, rows, columns, hits, count)
+            for k in range(count):
+                out[hits[k].row * out_stride + hits[k].column] = hits[k].distance
+            return check_interrupt(count * self.dimension)
         cdef void* room = allocate_strip(&self.view.records)
         simd().quantized_bounds(&self.view, rows, n_rows, columns, n_columns, cache_aligned(room),
                                 out, out_stride)

@@ -83,6 +83,11 @@ cdef class Forest:
                 if self.lists.bounds[item] < self.shortest[self.components[item]]:
                     self.exits[self.components[item]] = NO_EXIT
 
+    def in_doubt(self):
+        """The items that may have a lighter edge out of their component than any that is listed."""
+        shortest = np.take(self.shortest, self.labels)
+        return np.flatnonzero(np.asarray(self.lists.bounds) < shortest)
+
     cdef inline void propose(self, Index item) noexcept nogil:
         cdef Index component = self.components[item]
         cdef double distance = self.lists.distances[item, self.cursors[item]]

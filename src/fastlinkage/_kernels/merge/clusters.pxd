@@ -36,6 +36,7 @@ cdef class Clusters:
 
     cdef int find(self, Index cluster, Neighbor* nearest, void* scratch) except -1 nogil
     cdef int absorb(self, Index kept, Index gone, double key) except -1 nogil
+    cdef bint confirm(self, Index cluster) except -1 nogil
     cdef double height_of(self, double key) noexcept nogil
     cdef double key_above(self, double height) noexcept nogil
 

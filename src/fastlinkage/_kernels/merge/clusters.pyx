@@ -58,6 +58,10 @@ cdef class Clusters:
         with gil:
             raise NotImplementedError
 
+    cdef bint confirm(self, Index cluster) except -1 nogil:
+        """Whether the cluster's key is exact. If `find` gave only a lower bound, raise that."""
+        return True
+
     cdef double height_of(self, double key) noexcept nogil:
         return to_distance(self.keys, key)
 

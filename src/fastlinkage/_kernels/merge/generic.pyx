@@ -41,7 +41,8 @@ def merge_closest_pairs(Clusters clusters, Index n_left=1):
             if not is_stale(states, cluster):
                 if states[cluster].nearest.cluster == UNKNOWN:
                     break
-                clusters.merge(cluster, states[cluster].nearest.cluster, heap[0].key)
+                if clusters.confirm(cluster):
+                    clusters.merge(cluster, states[cluster].nearest.cluster, heap[0].key)
             clusters.search(cluster, &scratch[0])
             sift_down(heap, count, 0, Entry(states[cluster].nearest.key, cluster), ties)
             check_interrupt(64)

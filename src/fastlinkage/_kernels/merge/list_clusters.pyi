@@ -5,4 +5,6 @@ from fastlinkage._kernels.merge.clusters import Clusters
 from fastlinkage._util.types import Floats
 
 class ListClusters(Clusters):
-    def __init__(self, space: Space, lists: Candidates, method: Linkage, sizes: Floats) -> None: ...
+    def __init__(
+        self, space: Space, lower_bounds: Space, lists: Candidates, method: Linkage, sizes: Floats
+    ) -> None: ...

@@ -29,6 +29,7 @@ cdef struct Shortlist:
     Index count
     Index* clusters
     double* keys
+    bint* is_tight  # whether the key is from the lower bounds of all the members' pairs
     int* places  # by cluster: one more than its place above, or zero
 
 
@@ -37,10 +38,11 @@ cdef class ListClusters(Clusters):
 
     Each cluster has a bound below its key to all clusters that its members do not list. A
     neighbour found within that bound is the true one; otherwise the neighbour is UNKNOWN.
-    The lists must be full. They may hold lower bounds, since every key comes from `space`.
+    The lists may hold lower bounds, since every key comes from `space`. Then they also choose which
+    clusters to measure there.
     """
 
-    cdef Space space
+    cdef Space space, lower_bounds
     cdef Candidates lists
     cdef Index[::1] cluster_of, next_member, n_members
     cdef double[::1] bounds
@@ -49,13 +51,14 @@ cdef class ListClusters(Clusters):
     cdef double[::1] squares  # for Ward: the sum of each cluster's keys
     cdef double least_size
 
-    def __init__(self, Space space, Candidates lists, Linkage method, sizes):
+    def __init__(self, Space space, Space lower_bounds, Candidates lists, Linkage method, sizes):
         super().__init__(method, sizes, space.magnitude)
         n = self.n_items
         self.space = space
+        self.lower_bounds = lower_bounds
         self.lists = lists
         self.search_cost = 1000 + 50 * space.cost
-        self.scratch_bytes = 16 * self.shortlist_room() + n * sizeof(int)
+        self.scratch_bytes = 16 * self.shortlist_room() + (n + self.shortlist_room()) * sizeof(int)
         self.cluster_of = np.arange(n, dtype=np.int64)
         self.next_member = np.full(n, END, np.int64)
         self.n_members = np.ones(n, np.int64)
@@ -86,6 +89,7 @@ cdef class ListClusters(Clusters):
         shortlist.clusters = <Index*>scratch
         shortlist.keys = <double*>(shortlist.clusters + self.shortlist_room())
         shortlist.places = <int*>(shortlist.keys + self.shortlist_room())
+        shortlist.is_tight = <bint*>(shortlist.places + self.n_items)
         self.list_members(cluster, &members)
         if self.method == COMPLETE:
             self.bound_farthest(cluster, &members, &shortlist)
@@ -94,6 +98,7 @@ cdef class ListClusters(Clusters):
         key_of(&shortlist, cluster)[0] = INFINITY
         for place in range(shortlist.count):
             shortlist.places[shortlist.clusters[place]] = 0
+            shortlist.is_tight[place] = self.lower_bounds is self.space
 
         nearest.key = self.bounds[cluster]
         while True:
@@ -103,7 +108,11 @@ cdef class ListClusters(Clusters):
             if self.n_members[shortlist.clusters[place]] > MOST_MEMBERS:
                 nearest[0] = Neighbor(shortlist.keys[place], UNKNOWN)
                 break
-            key = self.measure(cluster, &members, shortlist.clusters[place])
+            if not shortlist.is_tight[place]:
+                key = self.measure(self.lower_bounds, cluster, &members, shortlist.clusters[place])
+                shortlist.keys[place], shortlist.is_tight[place] = key * (1 - 1e-12), True
+                continue
+            key = self.measure(self.space, cluster, &members, shortlist.clusters[place])
             if improves(key, nearest):
                 nearest[0] = Neighbor(key, shortlist.clusters[place])
             shortlist.keys[place] = INFINITY
@@ -147,6 +156,8 @@ cdef class ListClusters(Clusters):
             if self.lists.bounds[members.items[k]] > self.lists.bounds[item]:
                 item = members.items[k]
         for k in range(1, self.lists.length + 1):
+            if self.lists.neighbors[item, k] == END:
+                break
             other = self.cluster_of[self.lists.neighbors[item, k]]
             key_of(shortlist, other)[0] = self.lists.distances[item, k]
 
@@ -166,6 +177,8 @@ cdef class ListClusters(Clusters):
                                        else self.shares[item])
             distances, neighbors = &self.lists.distances[item, 1], &self.lists.neighbors[item, 1]
             for k in range(self.lists.length):
+                if neighbors[k] == END:
+                    break
                 shortfall = bound - to_key(keys, distances[k])
                 key_of(shortlist, self.cluster_of[neighbors[k]])[0] += (
                     self.pair_weight(item, neighbors[k]) * shortfall)
@@ -188,13 +201,14 @@ cdef class ListClusters(Clusters):
             return ward_key(total, self.sizes[a], self.sizes[b], self.squares[a], self.squares[b])
         return total
 
-    cdef double measure(self, Index cluster, const Members* own, Index other) except? -1 nogil:
+    cdef double measure(self, Space space, Index cluster, const Members* own,
+                        Index other) except? -1 nogil:
         cdef Members theirs
         cdef double[MOST_MEMBERS * MOST_MEMBERS] distances
         cdef double key, total = 0, low = INFINITY, high = 0
         cdef Index r, c
         self.list_members(other, &theirs)
-        self.space.block(own.items, own.count, theirs.items, theirs.count, distances, theirs.count)
+        space.block(own.items, own.count, theirs.items, theirs.count, distances, theirs.count)
         for r in range(own.count):
             for c in range(theirs.count):
                 key = to_key(self.keys, distances[r * theirs.count + c])

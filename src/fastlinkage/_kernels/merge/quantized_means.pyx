@@ -4,14 +4,15 @@ from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
-from fastlinkage._kernels.base.lance_williams cimport CENTROID, MEDIAN, Linkage, share_of
-from fastlinkage._kernels.base.simd cimport Hit, Index, Kernel, Side, simd
+from fastlinkage._kernels.base.lance_williams cimport CENTROID, MEDIAN, Linkage, share_of, updated
+from fastlinkage._kernels.base.simd cimport MOST_SIFTED, Hit, Index, Kernel, Side, simd
 from fastlinkage._kernels.distance.candidates cimport Candidates
 from fastlinkage._kernels.distance.filtered cimport Filtered
 from fastlinkage._kernels.distance.projected cimport ProjectedRows
 from fastlinkage._kernels.distance.quantized cimport QuantizedRows
 from fastlinkage._kernels.distance.records cimport padded_words
-from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space, side_of
+from fastlinkage._kernels.distance.space cimport Space, side_of
+from fastlinkage._kernels.distance.sweep cimport rows_to_sift
 from fastlinkage._kernels.kdtree.rdist cimport distance_from_rdist, rdist_above, rdist_of
 from fastlinkage._kernels.merge.clusters cimport UNKNOWN, Clusters, Neighbor, is_alive
 from fastlinkage._kernels.merge.means cimport (
@@ -21,7 +22,19 @@ from fastlinkage._kernels.merge.means cimport (
 import numpy as np
 
 cdef enum:
-    NO_RECORD = -1
+    NONE = -1
+
+
+# A merge whose mean has yet to be made, by moving that of its `base` part towards the other's.
+cdef struct Union:
+    Index kept, gone, base
+    Index base_record, other_record
+    double kept_size, gone_size
+
+
+def key_above(QuantizedRows quantized, double height):
+    """The threshold on the keys of `QuantizedMeans` that stands for this height."""
+    return rdist_above(&quantized.source.kernel, height)
 
 
 def single_terms(Linkage method, const double[::1] sizes):
@@ -36,8 +49,11 @@ def single_terms(Linkage method, const double[::1] sizes):
 cdef class QuantizedMeans(Clusters):
     """Ward, centroid and median linkage; and average or weighted linkage of squared distances.
 
-    Each cluster lists the least few lower bounds of its last scan, starting with `lists`. While
-    those settle who its neighbour is, it needs no other scan. Every key is measured in float64.
+    Each cluster has a list of lower bounds, and a bound below its key to every cluster that holds
+    none of the listed. Reducibility keeps that true as others merge, and the Lance-Williams formula
+    gives it for a union. While a list settles who the neighbour is, its cluster needs no scan.
+    Every key is measured in float64.
+
     The `lower_bounds` are quantized rows `in_rdists`, which projected rows may filter. They hold
     the live clusters in their first slots.
     """
@@ -47,16 +63,22 @@ cdef class QuantizedMeans(Clusters):
     cdef ProjectedRows projected
     cdef Candidates lists
     cdef Kernel rdist
-    cdef bint sees_only_elders
+    cdef bint sees_only_elders, is_shuffled
     cdef Index[::1] slots, slot_clusters, heirs
+    # By cluster: when its list was last revised, and the absorbed part whose list is still to add.
+    cdef Index[::1] listed_at, partners
+    cdef double least_size
     cdef double[::1] terms
     # Only a union has a record of its mean. A single item is read from the source.
     cdef double[:, ::1] records
     cdef Index[::1] record_of, free_records
     cdef Index n_free
-    cdef double[::1] loose_means
+    cdef Union* unions
+    cdef unsigned char[::1] union_memory
+    cdef readonly Index n_unions
 
-    def __init__(self, Space lower_bounds, Candidates lists, Linkage method, sizes):
+    def __init__(self, Space lower_bounds, Candidates lists, Linkage method, sizes,
+                 bint is_shuffled=False):
         super().__init__(method, sizes, 1)
         self.lower_bounds = lower_bounds
         if isinstance(lower_bounds, Filtered):
@@ -65,6 +87,7 @@ cdef class QuantizedMeans(Clusters):
             self.quantized = lower_bounds
         n, dimension = self.n_items, self.quantized.dimension
         self.lists = lists
+        self.is_shuffled = is_shuffled
         self.rdist = rdist_of(self.quantized.source.kernel)
         # A union may be nearer than its parts were. The heap leaves such a pair to the younger.
         self.sees_only_elders = method == CENTROID or method == MEDIAN
@@ -72,12 +95,19 @@ cdef class QuantizedMeans(Clusters):
         self.terms = single_terms(method, sizes)
         self.n_free = n // 2
         self.records = np.empty((self.n_free, 2 * dimension))
-        self.record_of = np.full(n, NO_RECORD, np.int64)
+        self.record_of = np.full(n, NONE, np.int64)
         self.free_records = np.arange(self.n_free, dtype=np.int64)[::-1].copy()
-        self.loose_means = np.empty(2 * padded_words(dimension))
-        self.scratch_bytes = 4 * dimension * sizeof(double) + TILE_ROWS * TILE_COLUMNS * sizeof(Hit)
+        self.listed_at, self.partners = np.zeros(n, np.int64), np.full(n, NONE, np.int64)
+        self.least_size = sizes.min()
+        self.union_memory = np.empty((n // 2 + 1) * sizeof(Union), np.uint8)
+        self.unions = <Union*>&self.union_memory[0]
+        self.batch = rows_to_sift(n)
         self.search_cost = self.quantized.cost * n / 4
-        self.batch = TILE_ROWS
+        self.scratch_bytes = (4 * padded_words(dimension) * sizeof(double)
+                              + self.batch * MOST_SIFTED * sizeof(Hit))
+
+    cdef unsigned char[::1] new_scratch(self):
+        return np.empty(self.scratch_bytes, np.uint8)
 
     cdef double height_of(self, double key) noexcept nogil:
         return distance_from_rdist(&self.quantized.source.kernel, key)
@@ -85,17 +115,17 @@ cdef class QuantizedMeans(Clusters):
     cdef double key_above(self, double height) noexcept nogil:
         return rdist_above(&self.quantized.source.kernel, height)
 
-    cdef double* mean_of(self, Index cluster, double* room) noexcept nogil:
+    cdef double* mean_of(self, Index cluster, Index record, double* room) noexcept nogil:
         cdef Index dimension = self.rdist.dimension
-        if self.record_of[cluster] != NO_RECORD:
-            return &self.records[self.record_of[cluster], 0]
+        if record != NONE:
+            return &self.records[record, 0]
         self.quantized.source.load(&self.quantized.rows[cluster], 1, room, dimension, 1)
         memset(room + dimension, 0, dimension * sizeof(double))
         return room
 
     cdef double measure(self, Index cluster, const double* mean, Index other,
                         double* room) noexcept nogil:
-        cdef const double* theirs = self.mean_of(other, room)
+        cdef const double* theirs = self.mean_of(other, self.record_of[other], room)
         # Two rows are summed in order, so that their height is their distance to the bit.
         cdef double rdist = (rdist_of_means(&self.rdist, mean, theirs)
                              if self.record_of[cluster] == self.record_of[other]
@@ -107,91 +137,116 @@ cdef class QuantizedMeans(Clusters):
             self.sees_only_elders and self.states[other].formed_at > self.states[cluster].formed_at)
 
     cdef int find(self, Index cluster, Neighbor* nearest, void* scratch) except -1 nogil:
+        self.make_all_means(<double*>scratch)
         if not self.consult(cluster, nearest, <double*>scratch):
             self.find_by_scan(&cluster, 1, nearest, <double*>scratch)
         return 0
 
-    def search_each(self, const Index[::1] clusters):
-        # The clusters whose lists fail them share a scan.
-        cdef unsigned char[::1] memory = self.new_scratch()
-        cdef double* scratch = <double*>&memory[0]
-        cdef Index[TILE_ROWS] waiting
-        cdef Neighbor[TILE_ROWS] nearest
-        cdef Index k, row, count = 0
+    def search_lists(self, const Index[::1] clusters):
+        """Search those of the clusters that need no scan, and return the others.
+
+        Threads may share the work, here and in `search_each`, once all the means are made.
+        """
+        cdef unsigned char[::1] scratch = self.new_scratch()
+        cdef Index[::1] waiting = np.empty(clusters.shape[0], np.int64)
+        cdef Neighbor nearest
+        cdef Index k, count = 0
         with nogil:
             for k in range(clusters.shape[0]):
-                waiting[count], nearest[count] = clusters[k], Neighbor(self.threshold, UNKNOWN)
-                if self.consult(clusters[k], &nearest[count], scratch):
-                    self.record(clusters[k], nearest[count])
+                waiting[count], nearest = clusters[k], Neighbor(self.threshold, UNKNOWN)
+                if self.consult(clusters[k], &nearest, <double*>&scratch[0]):
+                    self.record(clusters[k], nearest)
                 else:
                     count += 1
-                if count == TILE_ROWS or (count > 0 and k == clusters.shape[0] - 1):
-                    self.find_by_scan(waiting, count, nearest, scratch)
-                    for row in range(count):
-                        self.record(waiting[row], nearest[row])
-                    count = 0
+        return np.asarray(waiting)[:count]
+
+    def search_each(self, const Index[::1] clusters):
+        cdef const Index[::1] waiting = self.search_lists(clusters)
+        cdef unsigned char[::1] scratch = self.new_scratch()
+        cdef Neighbor[MOST_SIFTED] nearest
+        cdef Index row, count, first = 0
+        with nogil:
+            while first < waiting.shape[0]:
+                count = min(waiting.shape[0] - first, self.batch)
+                for row in range(count):
+                    nearest[row] = Neighbor(self.threshold, UNKNOWN)
+                self.find_by_scan(&waiting[first], count, nearest, <double*>&scratch[0])
+                for row in range(count):
+                    self.record(waiting[first + row], nearest[row])
+                first += count
 
     def replay(self, const Index[:, ::1] pairs):
         """Make merges that another route has found, with the keys that a search would measure."""
         cdef Index[::1] clusters = np.arange(self.n_items, dtype=np.int64)  # by that route's name
         cdef unsigned char[::1] memory = self.new_scratch()
         cdef double* scratch = <double*>&memory[0]
+        cdef const double* mean
         cdef Index k, kept, gone
         with nogil:
             for k in range(pairs.shape[0]):
                 kept = min(clusters[pairs[k, 0]], clusters[pairs[k, 1]])
                 gone = max(clusters[pairs[k, 0]], clusters[pairs[k, 1]])
                 clusters[pairs[k, 0]] = kept
-                self.merge(kept, gone, self.measure(kept, self.mean_of(kept, scratch), gone,
-                                                    scratch + 2 * self.rdist.dimension))
+                mean = self.mean_of(kept, self.record_of[kept], scratch)
+                self.merge(kept, gone,
+                           self.measure(kept, mean, gone, scratch + 2 * self.rdist.dimension))
+                self.make_all_means(scratch)
 
     def clusters_by_slot(self):
-        """The live clusters, in the order in which the quantized rows holds them."""
+        """The live clusters, in the order in which the quantized rows hold them."""
         return np.array(self.slot_clusters[:self.n_live])
 
-    def unsettled(self, const Index[::1] clusters):
-        """Those of the clusters whose search would take a scan. Threads may share the work."""
-        cdef unsigned char[::1] scratch = self.new_scratch()
-        cdef Index[::1] found = np.empty(clusters.shape[0], np.int64)
-        cdef Neighbor nearest
-        cdef Index k, count = 0
-        with nogil:
-            for k in range(clusters.shape[0]):
-                found[count], nearest = clusters[k], Neighbor(self.threshold, UNKNOWN)
-                count += not self.consult(clusters[k], &nearest, <double*>&scratch[0])
-        return np.asarray(found)[:count]
-
     cdef bint consult(self, Index cluster, Neighbor* nearest, double* scratch) except -1 nogil:
-        """Lower `nearest` to the best of the list. Returns whether nothing else can be nearer.
-
-        A listed bound still holds for the union that its cluster has joined, or else that of
-        another part does.
-        """
-        cdef double* bounds = &self.lists.distances[cluster, 1]
-        cdef Index* listed = &self.lists.neighbors[cluster, 1]
+        """Lower `nearest` to the best of the list. Returns whether nothing else can be nearer."""
+        self.revise_list(cluster)
         cdef double key, beyond = self.lists.bounds[cluster]
-        cdef Index k, place, other, length = self.lists.length
+        cdef Index place, other
         cdef const double* mean = NULL
-        while (place := simd().argmin(bounds, length)) >= 0:
-            if bounds[place] >= min(nearest.key, beyond):
+        for place in range(1, self.lists.length + 1):
+            other = self.lists.neighbors[cluster, place]
+            if other == NONE or self.lists.distances[cluster, place] >= min(nearest.key, beyond):
                 break
-            other = listed[place]
-            while not is_alive(self.states, other):
-                other = self.heirs[other]
-            if not self.is_visible(other, cluster):
-                bounds[place] = INFINITY
-                continue
             if mean == NULL:
-                mean = self.mean_of(cluster, scratch)
+                mean = self.mean_of(cluster, self.record_of[cluster], scratch)
             key = self.measure(cluster, mean, other, scratch + 2 * self.rdist.dimension)
-            for k in range(length):
-                if listed[k] == other:
-                    bounds[k] = INFINITY
-            bounds[place], listed[place] = key, other
             if key < nearest.key:
                 nearest[0] = Neighbor(key, other)
             check_interrupt(4 * self.rdist.dimension)
         return nearest.key <= beyond
+
+    cdef int revise_list(self, Index cluster) except -1 nogil:
+        """Replace the listed clusters that have merged by their unions, with new bounds."""
+        cdef Index[MOST_SIFTED] others, slots
+        cdef Hit[MOST_SIFTED] hits
+        cdef double* bounds = &self.lists.distances[cluster, 1]
+        cdef Index* listed = &self.lists.neighbors[cluster, 1]
+        cdef Index k, other, length = self.lists.length, n_kept = 0, count = 0
+        cdef Index partner = self.partners[cluster], since = self.listed_at[cluster]
+        cdef double beyond = self.lists.bounds[cluster]
+        if since == self.n_merges:
+            return 0
+        for k in range(length if partner == NONE else 2 * length):
+            other = listed[k] if k < length else self.lists.neighbors[partner, 1 + k - length]
+            if other == NONE:
+                continue
+            if partner == NONE and self.states[other].formed_at <= since:
+                bounds[n_kept], listed[n_kept] = bounds[k], other
+                n_kept += 1
+                continue
+            while not is_alive(self.states, other):
+                other = self.heirs[other]
+            if self.is_visible(other, cluster) and not holds(others, count, other):
+                others[count], slots[count], hits[count] = other, self.slots[other], Hit(0, count, 0)
+                count += 1
+        for k in range(n_kept, length):
+            bounds[k], listed[k] = beyond, NONE
+        self.quantized.measure_pairs(side_of(&self.slots[cluster], 1), side_of(slots, count), hits,
+                                     count)
+        for k in range(count):
+            if hits[k].distance < self.lists.bounds[cluster]:
+                self.lists.offer(cluster, others[k], hits[k].distance)
+        self.listed_at[cluster], self.partners[cluster] = self.n_merges, NONE
+        return 0
 
     cdef int find_by_scan(self, const Index* clusters, Index count, Neighbor* nearest,
                           double* scratch) except -1 nogil:
@@ -208,17 +263,20 @@ cdef class QuantizedMeans(Clusters):
     cdef int scan(self, const Index* clusters, Index count, Neighbor* nearest,
                   double* scratch) except -1 nogil:
         """Fill the clusters' lists; or, given one's `nearest`, measure all that may beat it."""
-        cdef Index[TILE_ROWS] rows
-        cdef double[TILE_ROWS] limits
-        cdef Index[TILE_COLUMNS] columns
+        cdef Index[MOST_SIFTED] rows, columns
+        cdef double[MOST_SIFTED] limits
         cdef Hit* hits = <Hit*>(scratch + 4 * self.rdist.dimension)
-        cdef const double* mean = self.mean_of(clusters[0], scratch) if nearest else NULL
+        cdef const double* mean = NULL
         cdef Index left = 0, n_live = self.n_items - self.n_merges, width, row, k, cluster, other
+        cdef Index rank
         cdef double key
+        if nearest:
+            mean = self.mean_of(clusters[0], self.record_of[clusters[0]], scratch)
         for row in range(count):
             rows[row] = self.slots[clusters[row]]
         while left < n_live:
-            width = min(n_live - left, TILE_COLUMNS)
+            width = min(n_live - left, MOST_SIFTED)
+            rank = self.lists.rank_after((left + width) / <double>n_live if self.is_shuffled else 1)
             for k in range(width):
                 columns[k] = left + k
             for row in range(count):
@@ -231,7 +289,7 @@ cdef class QuantizedMeans(Clusters):
                 if not self.is_visible(other, cluster):
                     continue
                 if nearest == NULL:
-                    self.lists.offer(cluster, other, hits[k].distance)
+                    self.lists.offer_among(rank, cluster, other, hits[k].distance)
                     continue
                 key = self.measure(cluster, mean, other, scratch + 2 * self.rdist.dimension)
                 if key < nearest.key:
@@ -241,34 +299,89 @@ cdef class QuantizedMeans(Clusters):
         return 0
 
     cdef int absorb(self, Index kept, Index gone, double key) except -1 nogil:
-        cdef Index dimension = self.rdist.dimension
-        cdef Index base = gone if self.record_of[kept] == NO_RECORD else kept
-        cdef Index other = kept + gone - base, record = self.record_of[base]
-        if record == NO_RECORD:
+        cdef Index base = gone if self.record_of[kept] == NONE else kept
+        cdef Index record = self.record_of[base]
+        self.unions[self.n_unions] = Union(kept, gone, base, record,
+                                           self.record_of[kept + gone - base], self.sizes[kept],
+                                           self.sizes[gone])
+        self.n_unions += 1
+        if record == NONE:
             self.n_free -= 1
             record = self.free_records[self.n_free]
-        cdef double* mean = self.mean_of(base, &self.records[record, 0])
-        cdef const double* joining = self.mean_of(other, &self.loose_means[0])
-        self.terms[kept] = merged_term(self.method, self.sizes[kept], self.sizes[gone],
-                                       self.terms[kept], self.terms[gone],
-                                       rdist_of_means(&self.rdist, mean, joining))
-        move_mean(mean, joining, share_of(self.method, self.sizes[other], self.sizes[base]),
-                  dimension)
-        if self.record_of[other] != NO_RECORD:
-            self.free_records[self.n_free] = self.record_of[other]
-            self.n_free += 1
         self.record_of[kept], self.heirs[gone] = record, kept
 
-        memcpy(&self.loose_means[0], mean, dimension * sizeof(double))
-        self.quantized.store(self.slots[kept], &self.loose_means[0], mean + dimension,
-                             self.terms[kept])
         cdef Index last = self.n_items - self.n_merges - 1, hole = self.slots[gone]
         if self.projected is not None:
-            self.projected.store(self.slots[kept], self.quantized, self.slots[kept],
-                                 &self.loose_means[0])
             self.projected.copy(last, hole)
         self.quantized.copy(last, hole)
         self.slot_clusters[hole] = self.slot_clusters[last]
         self.slots[self.slot_clusters[hole]] = hole
-        self.lists.clear(kept, -1)
+        self.inherit_lists(kept, gone, key)
+        return check_interrupt(self.rdist.dimension)
+
+    cdef void inherit_lists(self, Index kept, Index gone, double key) noexcept nogil:
+        cdef double a = self.lists.bounds[kept], b = self.lists.bounds[gone]
+        if (self.sees_only_elders or min(a, b) < key or self.partners[kept] != NONE
+                or self.partners[gone] != NONE):
+            self.lists.clear(kept, -1)
+            self.partners[kept] = NONE
+            return
+        # Ward's update grows with the third cluster's size, so the least size is the worst case.
+        cdef double beyond = updated(self.method, a, b, key, self.sizes[kept], self.sizes[gone],
+                                     self.least_size)
+        self.lists.bounds[kept] = max(min(a, b), beyond * (1 - 1e-12))
+        self.partners[kept] = gone
+
+    def make_means(self, Index first, Index last):
+        """Make the means of some of the `n_unions`. Threads may share this, and then one of them
+        must `release_parts`.
+        """
+        cdef unsigned char[::1] scratch = self.new_scratch()
+        cdef Index k
+        with nogil:
+            for k in range(first, last):
+                self.make_mean(self.unions[k], <double*>&scratch[0])
+
+    def release_parts(self):
+        self.free_parts()
+
+    cdef void free_parts(self) noexcept nogil:
+        cdef Index k
+        for k in range(self.n_unions):
+            if self.unions[k].other_record != NONE:
+                self.free_records[self.n_free] = self.unions[k].other_record
+                self.n_free += 1
+        self.n_unions = 0
+
+    cdef int make_all_means(self, double* room) except -1 nogil:
+        cdef Index k
+        for k in range(self.n_unions):
+            self.make_mean(self.unions[k], room)
+        self.free_parts()
+        return 0
+
+    cdef int make_mean(self, Union made, double* room) except -1 nogil:
+        cdef Index dimension = self.rdist.dimension, kept = made.kept, slot = self.slots[kept]
+        cdef double* mean = self.mean_of(made.base, made.base_record,
+                                         &self.records[self.record_of[kept], 0])
+        cdef const double* joining = self.mean_of(kept + made.gone - made.base, made.other_record,
+                                                  room)
+        cdef double a = made.kept_size, b = made.gone_size
+        self.terms[kept] = merged_term(self.method, a, b, self.terms[kept], self.terms[made.gone],
+                                       square_of_wide_means(mean, joining, dimension))
+        if made.base != kept:
+            a, b = b, a
+        move_mean(mean, joining, share_of(self.method, b, a), dimension)
+        memcpy(room, mean, dimension * sizeof(double))
+        self.quantized.store(slot, room, mean + dimension, self.terms[kept])
+        if self.projected is not None:
+            self.projected.store(slot, self.quantized, slot, room)
         return check_interrupt(16 * dimension)
+
+
+cdef inline bint holds(const Index* values, Index count, Index value) noexcept nogil:
+    cdef Index k
+    for k in range(count):
+        if values[k] == value:
+            return True
+    return False

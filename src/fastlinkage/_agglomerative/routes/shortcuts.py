@@ -1,0 +1,65 @@
+"""Cheaper stand-ins for the distances between the clusters of a level."""
+
+import math
+from functools import cached_property
+
+from fastlinkage._agglomerative.problem import Problem
+from fastlinkage._kernels.distance.filtered import Filtered
+from fastlinkage._kernels.distance.groups import GroupSpace, NearMembers
+from fastlinkage._kernels.distance.matrix import MatrixSpace
+from fastlinkage._kernels.distance.product_space import ProductSpace
+from fastlinkage._kernels.distance.quantized import QuantizedRows, euclidean_dimension
+from fastlinkage._kernels.distance.space import Space, Subspace, rows_of, whole_of
+from fastlinkage._neighbors.filters import Query, filtered, has_filter, quantize
+from fastlinkage._runtime.job import Job
+
+LEAST_DIMENSION_FOR_PRODUCTS = 64
+
+
+class Shortcuts:
+    """For a problem, and for any level of groups of its items. Each is built when first needed."""
+
+    def __init__(self, problem: Problem, list_length: int, job: Job) -> None:
+        self._problem, self._list_length, self._job = problem, list_length, job
+        self._has_bounds = has_filter(problem.space, job)
+
+    @cached_property
+    def quantized(self) -> QuantizedRows | None:
+        return quantize(self._problem.space, self._job) if self._has_bounds else None
+
+    @cached_property
+    def _filtered(self) -> Space:
+        space = self.quantized or self._problem.space
+        query = Query.nearest(space.size, self._list_length, self._problem.threshold)
+        return filtered(space, query, self._job)
+
+    def lower_bounds(self, level: Space) -> Space:
+        """Tight ones; or, if there are none, the level itself."""
+        return level if self.quantized is None else _over(level, self.quantized)
+
+    def for_lists(self, level: Space) -> Space:
+        """The lower bounds, behind a filter if there is one."""
+        if not isinstance(level, GroupSpace):
+            return self._filtered
+        bounds, method = self.lower_bounds(level), self._problem.method
+        is_filtered = isinstance(self._filtered, Filtered)
+        if method.name == "complete" and not isinstance(level.base, MatrixSpace):
+            # Groups are no closer than any two of their members.
+            return Filtered(Subspace(self._filtered, level.names), bounds)
+        if is_filtered and method.name in ("average", "weighted"):
+            return Filtered(NearMembers(level, self._filtered), bounds)
+        return bounds
+
+    def rounded(self, level: Space) -> Space:
+        """The level's distances, but for their last bits if that makes them cheaper."""
+        space = self._problem.space
+        is_wide = euclidean_dimension(whole_of(space)) >= LEAST_DIMENSION_FOR_PRODUCTS
+        # A threshold may be one of the distances, and so is each height of complete linkage.
+        needs_bits = self._problem.threshold < math.inf or self._problem.method.name == "complete"
+        if needs_bits or not (self._has_bounds and is_wide):
+            return level
+        return _over(level, Subspace(ProductSpace(whole_of(space)), rows_of(space)))
+
+
+def _over(level: Space, base: Space) -> Space:
+    return level.over(base) if isinstance(level, GroupSpace) else base

@@ -1,0 +1,9 @@
+from fastlinkage._kernels.distance.matrix import MatrixSpace
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.merge.row_clusters import RowClusters
+from fastlinkage._util.types import Floats
+
+class RefinedComplete(RowClusters):
+    def __init__(
+        self, bounds: MatrixSpace, exact: Space, looseness: dict[str, float], sizes: Floats
+    ) -> None: ...

@@ -1,0 +1,72 @@
+"""Complete linkage on a matrix of lower bounds, with exact keys only for the pairs that merge."""
+
+from fastlinkage._kernels.base.interrupt cimport check_interrupt
+from fastlinkage._kernels.base.lance_williams cimport COMPLETE, to_distance, to_key
+from fastlinkage._kernels.base.simd cimport Index
+from fastlinkage._kernels.distance.matrix cimport MatrixSpace, condensed_offset
+from fastlinkage._kernels.distance.members cimport MemberList, Members
+from fastlinkage._kernels.distance.quantized cimport Looseness, least_bound
+from fastlinkage._kernels.distance.space cimport Space
+from fastlinkage._kernels.merge.clusters cimport Neighbor
+from fastlinkage._kernels.merge.row_clusters cimport NO_ROW, RowClusters
+
+import numpy as np
+
+
+cdef class RefinedComplete(RowClusters):
+    """For the generic algorithm. `bounds` is a condensed matrix, some of which is overwritten.
+
+    Every stored key is a lower bound, and so is the greater of two. A key that reaches the top of
+    the heap is raised to its exact value, and merges only if it is then still the least.
+    """
+
+    cdef Space exact
+    cdef Looseness looseness
+    cdef double[::1] bounds
+    cdef Members members
+    # By cluster: the neighbour whose key was last made exact, and the number of merges until then.
+    cdef Index[::1] confirmed, confirmed_at
+
+    def __init__(self, MatrixSpace bounds, Space exact, Looseness looseness, sizes):
+        super().__init__(bounds, COMPLETE, sizes)
+        self.exact = exact
+        self.looseness = looseness
+        self.bounds = bounds.values
+        self.members = Members(bounds.size)
+        self.confirmed, self.confirmed_at = np.full((2, bounds.size), -1, np.int64)
+
+    cdef bint confirm(self, Index cluster) except -1 nogil:
+        cdef Neighbor nearest = self.states[cluster].nearest
+        cdef Index other = nearest.cluster
+        if self.confirmed[cluster] == other and self.confirmed_at[cluster] >= max(
+                self.states[cluster].formed_at, self.states[other].formed_at):
+            return True
+        cdef double height = to_distance(self.keys, nearest.key)
+        cdef double cutoff = least_bound(self.looseness, height)
+        cdef MemberList own = self.members.lists[cluster], theirs = self.members.lists[other]
+        height = max(self.farthest(own, theirs, cutoff), self.farthest(theirs, own, cutoff))
+        if self.row_of[cluster] != NO_ROW:
+            self.row(self.row_of[cluster])[self.column_of[other]] = to_key(self.keys, height)
+        self.confirmed[cluster], self.confirmed_at[cluster] = other, self.n_merges
+        return False
+
+    cdef double farthest(self, MemberList rows, MemberList columns, double cutoff) except -1 nogil:
+        """Make exact the bounds from `cutoff` up, of pairs row < column. Returns their greatest."""
+        cdef Index r, c, first = 0
+        cdef double* row
+        cdef double greatest = 0
+        for r in range(rows.count):
+            row = &self.bounds[0] + condensed_offset(self.n_items, rows.items[r])
+            while first < columns.count and columns.items[first] < rows.items[r]:
+                first += 1
+            for c in range(first, columns.count):
+                if row[columns.items[c]] >= cutoff:
+                    self.exact.block(&rows.items[r], 1, &columns.items[c], 1,
+                                     &row[columns.items[c]], 1)
+                    greatest = max(greatest, row[columns.items[c]])
+            check_interrupt(8 * columns.count)
+        return greatest
+
+    cdef int absorb(self, Index kept, Index gone, double key) except -1 nogil:
+        self.members.unite_in_order(kept, gone)
+        return RowClusters.absorb(self, kept, gone, key)
