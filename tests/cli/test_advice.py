@@ -93,6 +93,7 @@ QUESTIONS = {
         "",
         [pdist(ROWS), 2 * pdist(ROWS)],
     ),
+    "Ward on a graph": (pairs(D, ONE_WAY[:3] + ONE_WAY[4:]), "--method ward", [Y]),
     "Ward": (bare(ROWS[::-1]), "--metric cityblock --method ward", [pdist(ROWS)]),
 }
 
@@ -104,7 +105,7 @@ def test_each_piece_of_advice_gives_its_answer(run, case):
     assert (status, out, error.count("\n")) == (1, "", 1)
     assert not re.search(r"\w=|\bX\b|np\.", error)
     advice = re.findall(
-        r"(?:pass|use|or|as in) (--[a-z-]+(?: (?!or\b)[\w.,-]*\w| [.,](?=\s))?)", error
+        r"(?:[Pp]ass|use|or|as in) (--[a-z-]+(?: (?!or\b)[\w.,-]*\w| [.,](?=\s))?)", error
     )
     assert len(advice) == len(answers), error
     for options, answer in zip(advice, answers, strict=True):

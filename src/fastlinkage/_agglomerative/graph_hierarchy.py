@@ -17,6 +17,7 @@ from fastlinkage._kernels.graph.graph import component_labels
 from fastlinkage._kernels.merge.adjacent_means import AdjacentMeans
 from fastlinkage._kernels.merge.graph_clusters import GraphClusters, Rule
 from fastlinkage._runtime.job import Job
+from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.types import Floats, Indices
 
 ROUTE = "graph"
@@ -35,9 +36,14 @@ def graph_hierarchy(
 ) -> Hierarchy:
     _check_route(algorithm)
     if method.name not in EDGE_METHODS:
-        raise ValueError(
-            f'method="{method.name}" needs the distance of every pair, but X lacks some: choose '
-            f"from {', '.join(EDGE_METHODS)}, or pass features with connectivity="
+        methods = ", ".join(EDGE_METHODS)
+        raise InputError(
+            f"{method.name} linkage needs the distance of every pair, but some are absent",
+            Remedy(
+                "",
+                f"choose from {methods}, or pass features with connectivity=",
+                f"pass --method average, or another of {methods}",
+            ),
         )
     return _along_edges(graph, method, _rule(graph, method), job, weights)
 

@@ -264,12 +264,13 @@ def _parse_rectangle(
         raise _Irregular
     names, is_spaced = list(map(str, range(width))), body.delimiter == " "
     types = dict.fromkeys(names, pa.string()) | {names[k]: pa.float64() for k in plain}
+    # A batch has a cost for each column, so a wide one should be long; but Arrow reads 32 ahead.
+    n_rows = 128 if width > 1000 else 64
     batches = pa.csv.open_csv(
         body.stream(),
-        # A batch has a cost for each column, so it should be long; but Arrow reads 32 ahead.
         pa.csv.ReadOptions(
             column_names=names,
-            block_size=max(1 << 18, min(128 * len(top), 6_000_000), 2 * len(top)),
+            block_size=max(1 << 18, min(n_rows * len(top), 6_000_000), 2 * len(top)),
             use_threads=False,
         ),
         pa.csv.ParseOptions(

@@ -26,6 +26,7 @@ from fastlinkage._kernels.distance.guarded import RefinedSpace, agree_on_close_p
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.distance.special_spaces import GapSpace
 from fastlinkage._runtime.job import Job
+from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.types import Floats
 
 if TYPE_CHECKING:
@@ -62,7 +63,10 @@ def _estimated(metric: "Metric", features: Features) -> "Metric":
     n, dimension = table.values.shape
     key = "V" if name == "seuclidean" else "VI"
     if n <= (1 if key == "V" else dimension):
-        raise ValueError(f"{n} rows are too few to estimate {key} for {name}: pass {key}=")
+        raise InputError(
+            f"{n} rows are too few to estimate {key} for {name}",
+            Remedy("", f"pass {key}=", "choose another --metric"),
+        )
     lows, highs = column_ranges(table.values)
     if not (varies := lows < highs).all():
         column = int(varies.argmin())
@@ -98,7 +102,10 @@ def _inverse(covariance: Floats) -> Floats:
         # The share of this column's variance that the earlier ones leave unexplained.
         pivot = matrix[k, k]
         if not pivot > 200 * len(matrix) * _EPSILON:
-            raise ValueError("the columns are linearly dependent: drop some, or pass VI=")
+            raise InputError(
+                "the columns are linearly dependent",
+                Remedy("", "drop some, or pass VI=", "choose fewer --columns"),
+            )
         column = matrix[k].copy()
         matrix -= np.outer(column, column) / pivot
         matrix[k], matrix[:, k], matrix[k, k] = column / pivot, column / pivot, -1 / pivot
