@@ -1,85 +1,35 @@
-"""Estimators with scikit-learn's interface."""
+"""Agglomerative clustering of rows."""
 
 import warnings
 from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClusterMixin,
+)
+from sklearn.utils.validation import check_memory, validate_data
 
 from fastlinkage._agglomerative.methods import METHODS, resolve_method
-from fastlinkage._api.assignment import center_distances
-from fastlinkage._api.kcenter import gonzalez
 from fastlinkage._api.linkage import agglomerate
 from fastlinkage._dendrogram.origin import count_pieces
-from fastlinkage._input.arrays import Table, is_sparse
 from fastlinkage._input.callables import returns_matrix
 from fastlinkage._input.connectivity import adjacent_pairs, bridges
-from fastlinkage._input.dataset import as_new_rows, describe
+from fastlinkage._input.dataset import describe
 from fastlinkage._input.edge_list import EdgeList
 from fastlinkage._input.graph import is_graph
-from fastlinkage._input.kinds import Kind, appearance, as_given, is_precomputed, misreading
+from fastlinkage._input.kinds import is_precomputed
 from fastlinkage._input.metrics import resolve_metric
-from fastlinkage._input.metrics.gower import is_gower
 from fastlinkage._input.precomputed import mirrored_upper_triangle
-from fastlinkage._input.tables import as_table, holds_vectors, is_frame
+from fastlinkage._input.tables import as_table
 from fastlinkage._kernels.graph.graph import component_labels
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
 from fastlinkage._util.errors import InputError, Remedy
-from fastlinkage._util.extras import optional_import
 from fastlinkage._util.pickling import Versioned
-from fastlinkage._util.types import Data, Floats, Indices, MetricLike, Numbers
-
-optional_import("sklearn", "sklearn", "fastlinkage.estimators")
-
-from sklearn.base import (
-    BaseEstimator,
-    ClassNamePrefixFeaturesOutMixin,
-    ClusterMixin,
-    TransformerMixin,
-)
-from sklearn.utils.validation import check_is_fitted, check_memory, validate_data
-
-__all__ = ["AgglomerativeClustering", "KCenter"]
-
-
-def _omits_blanks(estimator: Any) -> bool:
-    return (estimator.nan_policy or ("omit" if is_gower(estimator.metric) else "raise")) == "omit"
-
-
-def _metric_parameters(estimator: Any) -> dict[str, Any]:
-    return {} if estimator.nan_policy is None else {"nan_policy": estimator.nan_policy}
-
-
-def _validated(estimator: Any, X: Data, *, reset: bool = True, **checks: Any) -> Data:
-    """scikit-learn's checks of dense input, less those that the metric makes needless."""
-    metric = estimator.metric
-    if is_gower(metric) and not is_sparse(X):
-        # A frame stays one, since its columns have types.
-        X = X if is_frame(X) or isinstance(X, np.ndarray) else np.array(X, object)
-        return validate_data(estimator, X, reset=reset, skip_check_array=True)
-    if _omits_blanks(estimator):
-        checks["ensure_all_finite"] = "allow-nan"
-    if holds_vectors(X) and not callable(metric):
-        X = as_table(X).values
-    dtypes: list[type] = [np.float64, np.float32]
-    if callable(metric):
-        table = as_given(X, metric)
-        if isinstance(table, Table) and table.values.dtype == object:
-            validate_data(estimator, X, reset=reset, skip_check_array=True)
-            return table.values
-        X = table.values if isinstance(table, Table) and holds_vectors(X) else X
-        checks["ensure_all_finite"] = False
-    if callable(metric) or str(metric).lower() in ("hamming", "matching"):
-        # Large integers that differ may be equal as floats.
-        validate_data(estimator, X, reset=reset, dtype=dtypes, **checks)
-        return as_table(X).values
-    rows: Numbers = validate_data(estimator, X, reset=reset, dtype=dtypes, **checks)
-    if reset and metric == "euclidean":
-        kind = appearance(Table(rows), Job())
-        if kind is not Kind.FEATURES:
-            warnings.warn(misreading(Table(rows), kind), stacklevel=3)
-    return rows
+from fastlinkage._util.types import Data, MetricLike
+from fastlinkage.estimators._validation import metric_parameters, omits_blanks, validated
 
 
 class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
@@ -141,6 +91,7 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
     array([0, 0, 0, 1])
     """
 
+    __module__ = "fastlinkage.estimators"
     _state_version = 2
 
     def __init__(
@@ -175,7 +126,7 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.pairwise = tags.input_tags.sparse = self.metric == "precomputed"
-        tags.input_tags.allow_nan = _omits_blanks(self)
+        tags.input_tags.allow_nan = omits_blanks(self)
         return tags
 
     def fit(self, X: Data, y: Data = None) -> Self:
@@ -198,14 +149,14 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
             validate_data(self, X, skip_check_array=True)
         else:
             must_be_finite = not is_precomputed(self.metric)
-            X = _validated(self, X, ensure_min_samples=2, ensure_all_finite=must_be_finite)
+            X = validated(self, X, ensure_min_samples=2, ensure_all_finite=must_be_finite)
         n = X.n_rows if isinstance(X, EdgeList) else X.shape[0]
         self._check_parameters(n)
         given = self.connectivity(X) if callable(self.connectivity) else self.connectivity
         X, metric = self._distances_or_rows(X)
         connectivity, self.n_connected_components_ = self._completed(given, X, metric, n)
         build = check_memory(self.memory).cache(agglomerate, ignore=["n_jobs"])
-        options = {"connectivity": connectivity, **_metric_parameters(self)}
+        options = {"connectivity": connectivity, **metric_parameters(self)}
         tree = build(X, self.linkage, metric, n_jobs=self.n_jobs, **options)
         if metric is not self.metric:
             tree._origin = replace(tree._origin, metric=self.metric, n_columns=self.n_features_in_)
@@ -268,7 +219,7 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
                     " Completing it; fastlinkage.agglomerate would keep them apart.",
                     stacklevel=3,
                 )
-                dataset = describe(X, metric, _metric_parameters(self), job)
+                dataset = describe(X, metric, metric_parameters(self), job)
                 pairs = np.concatenate([pairs, bridges(dataset, labels, job)])
         return EdgeList(n, pairs, np.zeros(len(pairs))), count
 
@@ -286,167 +237,3 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
             arguments.non_negative("distance_threshold", self.distance_threshold)
             if not self.compute_full_tree:
                 raise ValueError("compute_full_tree must not be False with a distance_threshold")
-
-
-class KCenter(
-    Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator
-):
-    """Gonzalez's farthest-point traversal, for k-center clustering.
-
-    Parameters
-    ----------
-    n_clusters : int or None, default 8
-        The number of centres. It must be None if `radius` is given.
-    radius : float, optional
-        Pick centres until every row is within this distance of one.
-    metric : str or callable, default "euclidean"
-        As for `fastlinkage.linkage`. With "precomputed", `fit` takes a square matrix, and
-        `predict` and `transform` take each new row's distances to the fitted rows.
-    start : int or sequence of int, default 0
-        The rows that are the first centres.
-    nan_policy : {"raise", "omit"}, optional
-        As for `fastlinkage.linkage`.
-    n_jobs : int, optional
-        As for `fastlinkage.linkage`.
-
-    Attributes
-    ----------
-    center_indices_ : ndarray of shape (n_clusters_,)
-        The rows picked, in order.
-    cluster_centers_ : ndarray of shape (n_clusters_, n_features)
-        Those rows of X.
-    labels_ : ndarray of shape (n_samples,)
-        Each row's nearest centre.
-    n_clusters_ : int
-        The number of centres.
-    radius_ : float
-        The greatest distance from a row to its centre.
-
-    See Also
-    --------
-    fastlinkage.gonzalez : The same picks, from more kinds of input.
-
-    Notes
-    -----
-    In a metric, and from one start, the radius is within twice the least possible [1]_.
-
-    References
-    ----------
-    .. [1] T. F. Gonzalez, "Clustering to minimize the maximum intercluster distance", Theoretical
-       Computer Science 38, 1985.
-
-    Examples
-    --------
-    >>> from fastlinkage.estimators import KCenter
-    >>> model = KCenter(2).fit([[0], [1], [3], [7]])
-    >>> model.predict([[2], [6]]), model.transform([[2]])
-    (array([0, 1]), array([[2., 5.]]))
-    """
-
-    _state_version = 2
-
-    def __init__(
-        self,
-        n_clusters: int | None = 8,
-        *,
-        radius: float | None = None,
-        metric: MetricLike = "euclidean",
-        start: Any = 0,
-        nan_policy: str | None = None,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.radius = radius
-        self.metric = metric
-        self.start = start
-        self.nan_policy = nan_policy
-        self.n_jobs = n_jobs
-
-    @classmethod
-    def _from_state(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
-        return {"nan_policy": None, **state}
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.pairwise = self.metric == "precomputed"
-        tags.input_tags.allow_nan = _omits_blanks(self)
-        return tags
-
-    def fit(self, X: Data, y: Data = None) -> Self:
-        """Pick centres among the rows of `X`.
-
-        Parameters
-        ----------
-        X : array_like of shape (n_samples, n_features)
-            Rows of features or, with ``metric="precomputed"``, a square matrix of distances.
-        y : None
-            Ignored.
-
-        Returns
-        -------
-        KCenter
-            This estimator, fitted.
-        """
-        X = _validated(self, X, ensure_all_finite=not is_precomputed(self.metric))
-        if (self.n_clusters is None) == (self.radius is None):
-            raise ValueError("set one of n_clusters and radius, and the other to None")
-        if self.n_clusters is not None:
-            arguments.integer("n_clusters", self.n_clusters, 1)
-            if self.n_clusters > len(X):
-                raise ValueError(f"n_clusters={self.n_clusters} is more than n_samples={len(X)}")
-        result = self._result = gonzalez(
-            X,
-            self.n_clusters,
-            radius=self.radius,
-            start=self.start,
-            metric=self.metric,
-            n_jobs=self.n_jobs,
-            **_metric_parameters(self),
-        )
-        self.center_indices_ = result.centers
-        self.cluster_centers_ = (X.iloc if hasattr(X, "iloc") else X)[result.centers]
-        self.labels_ = result.labels
-        self.n_clusters_ = self._n_features_out = len(result.centers)
-        self.radius_ = result.radius
-        return self
-
-    def predict(self, X: Data) -> Indices:
-        """Label each row of `X` with its nearest centre.
-
-        Parameters
-        ----------
-        X : array_like of shape (n_new, n_features)
-            New rows or, with ``metric="precomputed"``, their distances to the fitted rows.
-
-        Returns
-        -------
-        ndarray of shape (n_new,)
-            Places in `center_indices_`. The earlier centre wins a tie.
-        """
-        rows = self._new_rows(X)
-        return self._result.assign(rows, n_jobs=self.n_jobs)
-
-    def transform(self, X: Data) -> Floats:
-        """Measure each row of `X` against each centre.
-
-        Parameters
-        ----------
-        X : array_like of shape (n_new, n_features)
-            New rows or, with ``metric="precomputed"``, their distances to the fitted rows.
-
-        Returns
-        -------
-        ndarray of shape (n_new, n_clusters_)
-            The distances.
-        """
-        rows, metric = self._new_rows(X), self._result._metric
-        if metric is None:
-            return np.asarray(rows[:, self.center_indices_], np.float64)
-        with Job(self.n_jobs, None) as job:
-            given, centers = as_new_rows(rows, metric), self._result._rows
-            assert centers is not None
-            return center_distances(given, self.center_indices_, centers, metric, job)
-
-    def _new_rows(self, X: Data) -> Data:
-        check_is_fitted(self)
-        return _validated(self, X, reset=False)

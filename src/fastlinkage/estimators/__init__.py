@@ -1,0 +1,10 @@
+"""Estimators with scikit-learn's interface."""
+
+from fastlinkage._util.extras import optional_import
+
+optional_import("sklearn", "sklearn", "fastlinkage.estimators")
+
+from fastlinkage.estimators._agglomerative import AgglomerativeClustering
+from fastlinkage.estimators._kcenter import KCenter
+
+__all__ = ["AgglomerativeClustering", "KCenter"]
