@@ -37,6 +37,19 @@ cdef extern from "simd.h" nogil:
         double total_weight
         const double* constants  # any others that the formula reads
 
+    enum:
+        CARRIED_PER_PAIR
+
+    # A range of the coordinates, for rows too wide to load whole.
+    ctypedef struct Slab:
+        Index first
+        Index length
+        bint finds_gaps  # Minkowski's formula needs the largest gap of all slabs before it adds
+        bint adds
+        bint resumes  # from the sums in `carried`
+        bint finishes  # and writes the distances; if not, it leaves its sums in `carried`
+        double* carried  # for each row, and each column up to a multiple of WIDEST_VECTOR
+
     ctypedef enum Fold:
         LEAST  # min(total, value)
         GREATEST  # max(total, value)
@@ -115,6 +128,12 @@ cdef extern from "simd.h" nogil:
         void (*distances)(
             const Kernel* kernel, const double* rows, Index n_rows, const double* columns,
             Index column_stride, Index n_columns, double* out, Index out_stride) noexcept nogil
+
+        # The same bits, a slab at a time. `rows` and `columns` hold only its coordinates.
+        void (*slab_distances)(
+            const Kernel* kernel, const Slab* slab, const double* rows, Index n_rows,
+            const double* columns, Index column_stride, Index n_columns, double* out,
+            Index out_stride) noexcept nogil
 
         # NULL past the last formula, and for a variant that the formula lacks.
         const char* (*formula_name)(Index formula) noexcept nogil

@@ -1,5 +1,5 @@
 from fastlinkage._kernels.base.dense cimport Affine, DenseRows
-from fastlinkage._kernels.base.simd cimport Index, Kernel
+from fastlinkage._kernels.base.simd cimport Index, Kernel, Slab
 from fastlinkage._kernels.distance.space cimport Space
 
 
@@ -14,8 +14,12 @@ cdef class PointSpace(Space):
 
     cdef void load(self, const Index* items, Index count, double* out,
                    Index item_stride, Index coordinate_stride) noexcept nogil
-    cdef void map_columns(self, Index count, double* out, Index item_stride,
+    cdef void map_columns(self, const Slab* slab, Index count, double* out, Index item_stride,
                           Index coordinate_stride) noexcept nogil
+    cdef void load_slab(self, const Slab* slab, const Index* items, Index count, double* out,
+                        Index item_stride, Index coordinate_stride) noexcept nogil
+    cdef int block_by_slabs(self, const Index* rows, Index n_rows, const Index* columns,
+                            Index n_columns, double* out, Index out_stride) except -1 nogil
 
 
 cdef Affine unit_normalizer(const double* point, const double* weights, Index count,

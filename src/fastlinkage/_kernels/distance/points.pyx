@@ -1,12 +1,14 @@
 """Distances computed from rows of features."""
 
 from libc.math cimport fabs, frexp, isnan, ldexp, sqrt
-from libc.string cimport strcmp
+from libc.string cimport memset, strcmp
 
 from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.dense cimport Affine, Request, dense_rows, read_row, read_rows
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
-from fastlinkage._kernels.base.simd cimport WIDEST_VECTOR, WITH_BLANKS, WITH_WEIGHTS, Formula, simd
+from fastlinkage._kernels.base.simd cimport (
+    CARRIED_PER_PAIR, WIDEST_VECTOR, WITH_BLANKS, WITH_WEIGHTS, Formula, simd
+)
 from fastlinkage._kernels.distance.space cimport TILE_COLUMNS
 
 import numpy as np
@@ -14,6 +16,9 @@ import numpy as np
 cdef enum:
     PANEL = 64  # points turned into columns at a time
     WIDE = 96  # from this dimension, loading a panel costs enough to share among more rows
+    WIDEST_WHOLE = 1024  # wider rows are loaded a slab of coordinates at a time
+    SLAB = 256
+    SLAB_ROWS = 256
 
 
 def formula_named(str name, *, bint with_weights=False, bint with_blanks=False):
@@ -59,6 +64,14 @@ cdef class PointSpace(Space):
         if dimension >= WIDE:
             self.tile_rows = TILE_COLUMNS
 
+    @property
+    def tile_bytes(self):
+        """The most that one thread allocates to measure a block."""
+        if self.kernel.dimension > WIDEST_WHOLE:
+            return slab_cells(self.size, self.size) * sizeof(double)
+        return (self.kernel.dimension * (panel_stride(self.size) + min(self.size, self.tile_rows))
+                * sizeof(double))
+
     def middle(self, rows):
         """The median coordinates of a sample of these rows. One far point would drag a mean."""
         cdef Index[::1] sample = np.array(rows[::1 + len(rows) // 64])
@@ -69,20 +82,29 @@ cdef class PointSpace(Space):
     cdef void load(self, const Index* items, Index count, double* out,
                    Index item_stride, Index coordinate_stride) noexcept nogil:
         """Write the coordinates that the kernel compares."""
+        cdef Slab whole
+        whole.first, whole.length = 0, self.kernel.dimension
+        self.load_slab(&whole, items, count, out, item_stride, coordinate_stride)
+
+    cdef void load_slab(self, const Slab* slab, const Index* items, Index count, double* out,
+                        Index item_stride, Index coordinate_stride) noexcept nogil:
         cdef Affine scaled = Affine(1 if self.is_mapped else self.scale, 0, 1)
         cdef const Affine* changes = &scaled
         if self.is_normalized:
             changes = <const Affine*>&self.normalizers[0, 0]
-        read_rows(&self.rows, Request(items, count, changes, self.is_normalized, out, item_stride,
-                                      coordinate_stride))
+        cdef DenseRows part = self.rows
+        part.first += slab.first * part.column_stride * part.itemsize
+        part.dimension = slab.length
+        read_rows(&part, Request(items, count, changes, self.is_normalized, out, item_stride,
+                                 coordinate_stride))
         if self.is_mapped:
-            self.map_columns(count, out, item_stride, coordinate_stride)
+            self.map_columns(slab, count, out, item_stride, coordinate_stride)
 
-    cdef void map_columns(self, Index count, double* out, Index item_stride,
+    cdef void map_columns(self, const Slab* slab, Index count, double* out, Index item_stride,
                           Index coordinate_stride) noexcept nogil:
-        cdef const double* shifts = &self.column_map[0, 0]
-        cdef const double* factors = &self.column_map[1, 0]
-        cdef Index place, k, dimension = self.kernel.dimension
+        cdef const double* shifts = &self.column_map[0, slab.first]
+        cdef const double* factors = &self.column_map[1, slab.first]
+        cdef Index place, k, dimension = slab.length
         cdef double scale = self.scale, shift, factor
         cdef double* run
         # The inner loop runs along memory.
@@ -98,11 +120,10 @@ cdef class PointSpace(Space):
     cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
                    double* out, Index out_stride) except -1 nogil:
         cdef Index dimension = self.kernel.dimension
-        # The odd multiple of a cache line keeps a panel's rows out of each other's cache sets.
-        cdef Index stride = padded(min(n_columns, PANEL)) | WIDEST_VECTOR
-        # A few points need no padding: their spare lanes read on into the next coordinate.
-        cdef bint is_packed = n_columns < WIDEST_VECTOR
-        stride = n_columns if is_packed else stride
+        if dimension > WIDEST_WHOLE:
+            return self.block_by_slabs(rows, n_rows, columns, n_columns, out, out_stride)
+        cdef Index stride = panel_stride(n_columns)
+        cdef bint is_packed = stride < WIDEST_VECTOR
         cdef void* memory = allocate((dimension * (stride + min(n_rows, self.tile_rows))
                                       + 2 * WIDEST_VECTOR) * sizeof(double))
         cdef double* panel = <double*>((<size_t>memory + 63) & ~<size_t>63)
@@ -130,6 +151,57 @@ cdef class PointSpace(Space):
         finally:
             deallocate(memory)
         return 0
+
+    cdef int block_by_slabs(self, const Index* rows, Index n_rows, const Index* columns,
+                            Index n_columns, double* out, Index out_stride) except -1 nogil:
+        """The same bits as from whole rows, in memory that does not grow with their width."""
+        cdef Index dimension = self.kernel.dimension, stride = panel_stride(n_columns)
+        cdef void* memory = allocate(slab_cells(n_rows, n_columns) * sizeof(double))
+        cdef double* panel = <double*>((<size_t>memory + 63) & ~<size_t>63)
+        cdef double* band = panel + SLAB * stride + WIDEST_VECTOR
+        cdef bint needs_gaps = self.kernel.formula % WITH_WEIGHTS == Formula.MINKOWSKI
+        cdef Index n_slabs = (dimension + SLAB - 1) // SLAB, n_steps = n_slabs * (1 + needs_gaps)
+        cdef Index top = 0, left, height, width, step
+        cdef Slab slab
+        slab.carried = band + SLAB * min(n_rows, SLAB_ROWS)
+        # Spare lanes are computed and dropped, so they need only hold numbers.
+        memset(panel, 0, (SLAB * stride + WIDEST_VECTOR) * sizeof(double))
+        try:
+            while top < n_rows:
+                height, left = min(n_rows - top, SLAB_ROWS), 0
+                while left < n_columns:
+                    width = min(n_columns - left, PANEL)
+                    for step in range(n_steps):
+                        slab.first = step % n_slabs * SLAB
+                        slab.length = min(dimension - slab.first, SLAB)
+                        slab.adds = step >= n_steps - n_slabs
+                        slab.finds_gaps = not slab.adds
+                        slab.resumes, slab.finishes = step > 0, step == n_steps - 1
+                        self.load_slab(&slab, rows + top, height, band, slab.length, 1)
+                        self.load_slab(&slab, columns + left, width, panel, 1, stride)
+                        simd().slab_distances(&self.kernel, &slab, band, height, panel, stride,
+                                              width, out + top * out_stride + left, out_stride)
+                        check_interrupt(height * width * slab.length)
+                    left += width
+                top += height
+        finally:
+            deallocate(memory)
+        return 0
+
+
+cdef inline Index panel_stride(Index n_columns) noexcept nogil:
+    # A few points need no padding: their spare lanes read on into the next coordinate.
+    if n_columns < WIDEST_VECTOR:
+        return n_columns
+    # The odd multiple of a cache line keeps a panel's rows out of each other's cache sets.
+    return padded(min(n_columns, PANEL)) | WIDEST_VECTOR
+
+
+cdef inline Index slab_cells(Index n_rows, Index n_columns) noexcept nogil:
+    """For a panel, a band of rows, and the sums that their pairs carry from slab to slab."""
+    cdef Index height = min(n_rows, SLAB_ROWS)
+    return (SLAB * (panel_stride(n_columns) + height) + 2 * WIDEST_VECTOR
+            + CARRIED_PER_PAIR * height * padded(min(n_columns, PANEL)))
 
 
 cdef inline Index padded(Index count) noexcept nogil:

@@ -17,11 +17,19 @@ const char *formula_name(Index formula)
     return is_listed && filler_of(formula) ? FORMULAS[formula % WITH_WEIGHTS].name : nullptr;
 }
 
+void slab_distances(const Kernel *kernel, const Slab *slab, const double *rows, Index n_rows,
+                    const double *columns, Index column_stride, Index n_columns, double *out,
+                    Index out_stride)
+{
+    const Tile tile{*kernel, *slab, rows, columns, column_stride, n_columns, out, out_stride};
+    filler_of(kernel->formula)(tile, n_rows);
+}
+
 void distances(const Kernel *kernel, const double *rows, Index n_rows, const double *columns,
                Index column_stride, Index n_columns, double *out, Index out_stride)
 {
-    const Tile tile{*kernel, rows, columns, column_stride, n_columns, out, out_stride};
-    filler_of(kernel->formula)(tile, n_rows);
+    const Slab whole{0, kernel->dimension, true, true, false, true, nullptr};
+    slab_distances(kernel, &whole, rows, n_rows, columns, column_stride, n_columns, out, out_stride);
 }
 
 double arc(double squared_chord) { return arc_of_chord(splat(squared_chord))[0]; }

@@ -201,7 +201,7 @@ void add_squares(double *totals, const double *values, const double *weights, do
 #define TABLE(name) TABLE_NAMED(name)
 
 TABLE(INSTRUCTION_SET)
-    distances, formula_name, arc,
+    distances, slab_distances, formula_name, arc,
     finish_products, extremes<double>, extremes<float>, argmin, argmin_before,
     select_below, insert_sorted, relax, fold, sum_rows, add_squares, lanes_near_box, leaf_rdists,
     least_of_leaf, places_below, quantized_bounds, quantized_pairs, project, projected_survivors,

@@ -30,6 +30,14 @@ typedef struct {
     const double *constants;
 } Kernel;
 
+enum { CARRIED_PER_PAIR = 6 };
+
+typedef struct {
+    Index first, length;
+    int finds_gaps, adds, resumes, finishes;
+    double *carried;
+} Slab;
+
 typedef enum { LEAST, GREATEST, SUM, LEAST_PLUS } Fold;
 
 typedef struct {
@@ -62,6 +70,9 @@ typedef struct {
     void (*distances)(const Kernel *kernel, const double *rows, Index n_rows,
                       const double *columns, Index column_stride, Index n_columns,
                       double *out, Index out_stride);
+    void (*slab_distances)(const Kernel *kernel, const Slab *slab, const double *rows,
+                           Index n_rows, const double *columns, Index column_stride,
+                           Index n_columns, double *out, Index out_stride);
     const char *(*formula_name)(Index formula);
     double (*arc)(double squared_chord);
     Index (*finish_products)(const Kernel *kernel, double *row, double own, const double *squares,

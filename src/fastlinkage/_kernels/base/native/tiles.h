@@ -30,6 +30,7 @@ template <int N> struct Sums {
 
 struct Tile {
     Kernel kernel;
+    Slab slab;
     const double *rows, *columns;
     Index column_stride, n_columns;
     double *out;
@@ -48,27 +49,53 @@ template <class F, int VARIANT, int ROWS, int VECTORS>
 {
     constexpr bool is_weighted = VARIANT & WITH_WEIGHTS, has_blanks = VARIANT & WITH_BLANKS;
     const Kernel kernel = tile.kernel;
-    const double *x = tile.rows + row * kernel.dimension;
+    const Index first = tile.slab.first, length = tile.slab.length;
+    const double *x = tile.rows + row * length;
     F state[ROWS][VECTORS];
     Reals shared[ROWS][VECTORS]{};
 
     auto each_coordinate = [&](auto visit) {
         const double *y = tile.columns + column;
-        for (Index k = 0; k < kernel.dimension; ++k, y += tile.column_stride) {
-            const Coordinate c{kernel, k, is_weighted ? kernel.weights[k] : 1.0};
+        for (Index k = 0; k < length; ++k, y += tile.column_stride) {
+            const Coordinate c{kernel, first + k, is_weighted ? kernel.weights[first + k] : 1.0};
             if (c.weight == 0)
                 continue;
 #pragma GCC unroll 4
             for (int r = 0; r < ROWS; ++r)
 #pragma GCC unroll 4
                 for (int v = 0; v < VECTORS; ++v)
-                    visit(r, v, splat(x[r * kernel.dimension + k]), load(y + v * LANES), c);
+                    visit(r, v, splat(x[r * length + k]), load(y + v * LANES), c);
         }
     };
-    if constexpr (F::needs_largest_gap)
-        each_coordinate([&](int r, int v, Reals a, Reals b, Coordinate) {
-            state[r][v].largest = greater(magnitude(a - b), state[r][v].largest);  // not a NaN
-        });
+    auto each_carried = [&](auto visit) {
+        static_assert(F::N_SUMS + F::needs_largest_gap + 1 <= CARRIED_PER_PAIR);
+        const Index width = (tile.n_columns + LANES - 1) / LANES * LANES;
+#pragma GCC unroll 4
+        for (int r = 0; r < ROWS; ++r)
+#pragma GCC unroll 4
+            for (int v = 0; v < VECTORS; ++v) {
+                constexpr int COUNT = F::N_SUMS + F::needs_largest_gap + has_blanks;
+                double *kept = tile.slab.carried + ((row + r) * width + column + v * LANES) * COUNT;
+#pragma GCC unroll 8
+                for (int i = 0; i < F::N_SUMS; ++i)
+                    visit(state[r][v].sum[i], kept + i * LANES);
+                if constexpr (F::needs_largest_gap)
+                    visit(state[r][v].largest, kept + F::N_SUMS * LANES);
+                if constexpr (has_blanks)
+                    visit(shared[r][v], kept + (COUNT - 1) * LANES);
+            }
+    };
+    auto carry = [&] { each_carried([](Reals &value, double *kept) { store(kept, value); }); };
+    if (tile.slab.resumes)
+        each_carried([](Reals &value, double *kept) { value = load(kept); });
+    if constexpr (F::needs_largest_gap) {
+        if (tile.slab.finds_gaps)
+            each_coordinate([&](int r, int v, Reals a, Reals b, Coordinate) {
+                state[r][v].largest = greater(magnitude(a - b), state[r][v].largest);  // not a NaN
+            });
+        if (!tile.slab.adds)
+            return carry();
+    }
     each_coordinate([&](int r, int v, Reals a, Reals b, Coordinate c) {
         F &f = state[r][v];
         if constexpr (has_blanks) {
@@ -84,6 +111,8 @@ template <class F, int VARIANT, int ROWS, int VECTORS>
         else
             f.add(a, b, c);
     });
+    if (!tile.slab.finishes)
+        return carry();
 
     const Index room = tile.n_columns - column;
     const Reals whole = splat(is_weighted ? kernel.total_weight : (double)kernel.dimension);
