@@ -1,8 +1,8 @@
 """What a tree remembers of how it was built, and the questions that depend on it."""
 
 import pickle
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,13 +15,12 @@ from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.types import Data, Floats, MetricLike
 
 
-@dataclass(frozen=True)
-class Origin:
+class Origin(NamedTuple):
     """The defaults are those of a bare linkage matrix. The fields are a pickle's keys."""
 
     method: str | None = None
     metric: MetricLike = None
-    parameters: dict[str, Any] = field(default_factory=dict)
+    parameters: Mapping[str, Any] = {}
     n_columns: int | None = None  # of the features
     n_components: int = 1  # of the graph, as far as is known
     is_constrained: bool = False  # by connectivity
@@ -29,8 +28,8 @@ class Origin:
     def to_state(self) -> dict[str, Any]:
         """A function that another process could not find is left out, so that the tree opens."""
         if callable(self.metric) and not _is_importable(self.metric, self.parameters):
-            return dict(vars(replace(self, metric=None, parameters={})))
-        return dict(vars(self))
+            return self._replace(metric=None, parameters={})._asdict()
+        return self._asdict()
 
     def measure(
         self, X: Data, metric: MetricLike, parameters: dict[str, Any]
@@ -58,7 +57,7 @@ class Origin:
         return X, self.metric, {**self.parameters, **parameters}
 
 
-def _is_importable(function: object, parameters: dict[str, Any]) -> bool:
+def _is_importable(function: object, parameters: Mapping[str, Any]) -> bool:
     try:
         return b"__main__" not in pickle.dumps((function, parameters))
     except (pickle.PicklingError, AttributeError, TypeError):

@@ -178,22 +178,24 @@ def filled_triangle(values: Numbers) -> str | None:
     return None
 
 
-def diagonal_kind(diagonal: Floats, dtype: np.dtype[np.generic], low: float, high: float) -> Kind:
+def diagonal_kind(diagonal: Numbers, dtype: np.dtype[np.generic], low: float, high: float) -> Kind:
     """DISTANCES, SIMILARITIES or FEATURES, from a square's diagonal and its finite range alone."""
-    if low >= -rounding_of(dtype, high) and diagonal.max() <= diagonal_rounding(dtype, high):
+    if low >= -rounding_of(dtype, high) and float(diagonal.max()) <= diagonal_rounding(dtype, high):
         return Kind.DISTANCES
     slack = 8 * max(rounding_of(dtype, abs(high)), RELATIVE_ROUNDING * abs(high))
-    is_greatest = diagonal.min() >= high - slack > low
+    is_greatest = float(diagonal.min()) >= high - slack > low
     return Kind.SIMILARITIES if is_greatest else Kind.FEATURES
 
 
 def _dense_appearance(values: Numbers) -> Kind:
     n, bands = len(values), tile_ranges(*values.shape)
-    low, high = np.inf, -np.inf
-    for first, last in bands:
-        band = _filled(values[first:last], 0)
-        low, high = min(low, float(band.min())), max(high, float(band.max()))
-    diagonal = _filled(values.diagonal(), high)
+    low, high = float(values.min()), float(values.max())
+    diagonal: Numbers = values.diagonal()
+    if not math.isfinite(low + high):
+        parts = (_filled(values[first:last], 0) for first, last in bands)
+        lows, highs = zip(*((part.min(), part.max()) for part in parts), strict=True)
+        low, high = float(min(lows)), float(max(highs))
+        diagonal = _filled(diagonal, high)
     kind = diagonal_kind(diagonal, values.dtype, low, high)
     if kind is Kind.FEATURES:
         return kind
@@ -217,7 +219,7 @@ def _dense_appearance(values: Numbers) -> Kind:
     if max(n_upper, n_lower) >= n and filled_triangle(values):
         return Kind.TRIANGLE
     # Beside one outlier, any diagonal is small.
-    if diagonal.max() > diagonal_rounding(values.dtype, float(np.median(values.max(axis=1)))):
+    if float(diagonal.max()) > diagonal_rounding(values.dtype, float(np.median(values.max(axis=1)))):
         return Kind.FEATURES
     is_likely = _is_unlikely(n * (n - 1) - n_upper - n_lower, n) or _has_k_neighbours(values)
     return Kind.ASYMMETRIC if is_likely else Kind.FEATURES

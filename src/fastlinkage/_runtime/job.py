@@ -21,6 +21,9 @@ Result = TypeVar("Result")
 # Work is counted in rough processor cycles. Waking a thread costs about a fifth of this.
 WORK_PER_TASK = 500_000
 _MOST_TASKS = 256
+# Smaller tiles are within the slack of the routes' own estimates.
+_LEAST_COUNTED_TILE = 1 << 18
+_SHARE_FOR_TILES = 1 / 3
 
 
 class _Cancelled(Exception):
@@ -66,6 +69,14 @@ class Job:
         job = Job(1, False, n_bytes)
         job._owner = 0
         return job
+
+    def count_tiles(self, bytes_each: int, n_rows: int) -> None:
+        """Set aside each thread's tile. Fewer threads run if theirs would crowd out the job."""
+        if bytes_each < _LEAST_COUNTED_TILE or self.settings[2] is None:
+            return
+        room = _SHARE_FOR_TILES * self.memory.limit
+        self.n_threads = max(1, int(min(self.n_threads, room / bytes_each)))
+        self.memory.set_aside(self.n_threads * bytes_each, "A tile of rows", n_rows)
 
     def check_in(self) -> None:
         """End this thread's work if another has failed, and keep the bar moving."""

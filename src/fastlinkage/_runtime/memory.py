@@ -19,7 +19,7 @@ class Budget:
         self._limit = (
             None if max_memory is None else arguments.non_negative("max_memory", max_memory)
         )
-        self._held = 0.0
+        self._held = self._tiles = 0.0
 
     def holding(self, n_bytes: float) -> AbstractContextManager[None]:
         """Count memory that stays allocated against the requests made meanwhile."""
@@ -32,6 +32,13 @@ class Budget:
             yield
         finally:
             self._held -= n_bytes
+
+    def set_aside(self, n_bytes: float, job: str, n_rows: int) -> None:
+        """Count the threads' tiles for the rest of the call. Every space shares the same room."""
+        growth = max(n_bytes - self._tiles, 0)
+        self.require(growth, job, n_rows, 1)
+        self._tiles += growth
+        self._held += growth
 
     @property
     def limit(self) -> float:
