@@ -81,3 +81,11 @@ def test_scipys_dendrogram_shows_infinity():
     assert_is_all_in_view(plt.gca(), plt.gca().yaxis)
     assert np.max(drawn["dcoord"]) == np.inf
     assert drawn["color_list"].count("C0") == 4
+
+
+def test_centres_are_the_same_on_every_route():
+    D = squareform(fl.pdist(line(0, 1, 2, 2.5, 3, 4, 5, 20, 21)))
+    D[D > 1] = np.inf
+    for algorithm in ("auto", "graph"):
+        found = fl.cluster(D, 2, method="single", metric="precomputed", algorithm=algorithm)
+        assert found.centers.tolist() == [2, 7]

@@ -132,6 +132,16 @@ def test_two_directions_are_averaged_by_the_advice(metric):
     assert_allclose(found, fl.linkage(ROWS, "average"))
 
 
+@pytest.mark.parametrize("metric", [None, "precomputed"])
+def test_a_frame_sorted_by_rows_alone(metric):
+    names = [f"s{row}" for row in range(21)]
+    frame = pd.DataFrame(D, names, names).sort_index()
+    found = followed(fl.linkage, frame, "each pair", metric=metric)
+    assert_allclose(found, fl.linkage(ROWS[np.argsort(names)]))
+    features = pd.DataFrame(sample("blobs", 21, 21))[::-1]
+    assert_array_equal(fl.linkage(features), fl.linkage(features.to_numpy()))
+
+
 NEIGHBOURS = kneighbors_graph(ROWS, 10, mode="distance")
 
 

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from brute_force import ball_radius, partition_cost, random_matrix
 from samples import SHAPES, line, sample, square
+from scipy import sparse
 from scipy.optimize import linprog
 from scipy.spatial import distance
 
@@ -161,7 +162,7 @@ def test_one_row():
     "labels",
     [
         list("aabb"),
-        [7, 7, -1, -1],
+        [7, 7, -2, -2],
         [1, 1, "1", "1"],
         np.array([0.5, 0.5, 2, 2]),
         np.array([True, True, False, False]),
@@ -200,3 +201,24 @@ def test_radius_points_to_the_discrete_radius_where_it_has_no_meaning():
     ]:
         with pytest.raises(ValueError, match="Use the discrete radius"):
             fl.radius(data, **keywords)
+
+
+@pytest.mark.parametrize("objective", ["diameter", "radius", "discrete_radius", "spacing"])
+@pytest.mark.parametrize("form", [np.array, list])
+@pytest.mark.parametrize("d", [2, 30])
+def test_rows_in_no_cluster_are_left_out(small_pieces, objective, form, d):
+    X, labels = sample("duplicates", 400, d), np.arange(400) % 4 - 1
+    X[labels < 0] *= 50
+    (kept,) = np.nonzero(labels >= 0)
+    for given, metric in ((X, None), (fl.pdist(X), None), (sparse.csr_array(X), "cosine")):
+        if objective == "radius" and given is not X:
+            continue
+        expected = fl.certify(X[kept], labels[kept], objective, metric=metric)
+        proof = fl.certify(given, form(labels.tolist()), objective, metric=metric)
+        assert fl.cost(given, labels, objective, metric=metric) == proof.cost
+        assert (proof.k, proof.cost, proof.ratio) == pytest.approx(
+            (3, expected.cost, expected.ratio)
+        )
+        assert np.isin(proof.witnesses, kept).all()
+    with pytest.raises(ValueError, match="every label is -1"):
+        fl.cost(X, np.full(400, -1))

@@ -14,8 +14,7 @@ from fastlinkage._kernels.kcenter.eccentricity import nearest_two
 from fastlinkage._neighbors.farthest_first import Traversal, traverse
 from fastlinkage._objectives.partition import (
     OBJECTIVES,
-    Partition,
-    checked_labels,
+    labelled_partition,
     spacing,
     spanning_edges,
 )
@@ -174,7 +173,8 @@ def certify(
     arguments.one_of("objective", objective, OBJECTIVES)
     with Job(n_jobs, progress, max_memory) as job:
         dataset = describe(X, metric, metric_parameters, job)
-        partition = Partition(dataset, checked_labels(labels, dataset.size), job)
+        partition, rows = labelled_partition(dataset, labels, job)
+        dataset = partition.dataset
         n, k = dataset.size, partition.k
         if objective == "spacing":
             if k == 1:
@@ -182,10 +182,10 @@ def certify(
                 return Certificate(objective, k, math.inf, math.inf, math.inf, no_pairs)
             tree = spanning_edges(dataset, "auto", job)
             cost, best = spacing(tree, partition.labels), float(tree.heights[n - k])
-            return Certificate(objective, k, cost, cost, best, tree.pairs[: n - k + 1])
+            return Certificate(objective, k, cost, cost, best, rows[tree.pairs[: n - k + 1]])
         cost = partition.cost(objective)
         if k == n:
             return Certificate(objective, k, cost, 0.0, cost, np.empty(0, np.int64))
         bound = max(traversal_bounds(dataset.space, k, objective, job), key=lambda b: b.value)
     # Rounding can leave a radius just below half of a distance.
-    return Certificate(objective, k, cost, min(bound.value, cost), cost, bound.witnesses)
+    return Certificate(objective, k, cost, min(bound.value, cost), cost, rows[bound.witnesses])

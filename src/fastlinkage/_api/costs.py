@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastlinkage._input.dataset import Dataset, describe
-from fastlinkage._objectives.partition import OBJECTIVES, Partition, checked_labels
+from fastlinkage._objectives.partition import OBJECTIVES, Partition, labelled_partition
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
 from fastlinkage._util.types import Data, MetricLike
@@ -187,8 +187,8 @@ def cost(
     X : array_like
         As for `linkage`.
     labels : array_like of shape (n,)
-        Each row's cluster: numbers, strings, or a result that has ``.labels``. Every distinct
-        label is one cluster, -1 too.
+        Each row's cluster: numbers, strings, or a result that has ``.labels``. Among integers,
+        -1 marks a row in no cluster, which is left out.
     objective : str, default "diameter"
         "diameter", "radius" or "discrete_radius": the greatest over the clusters. Or "spacing":
         the least distance between two clusters, which is infinite if there is only one.
@@ -223,4 +223,4 @@ def cost(
     arguments.one_of("objective", objective, OBJECTIVES)
     with Job(n_jobs, progress, max_memory) as job:
         dataset = describe(X, metric, metric_parameters, job)
-        return Partition(dataset, checked_labels(labels, dataset.size), job).cost(objective)
+        return labelled_partition(dataset, labels, job)[0].cost(objective)

@@ -5,8 +5,19 @@ import math
 import numpy as np
 
 from fastlinkage._api.clustering import CenterFinder
-from fastlinkage._input.graph import Graph
-from fastlinkage._util.types import Indices
+from fastlinkage._input.arrays import tile_ranges
+from fastlinkage._input.dataset import Dataset
+from fastlinkage._input.graph import FilledMatrix, Graph
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Floats, Indices
+
+
+def center_finder(given: Dataset | Graph, job: Job) -> CenterFinder:
+    if isinstance(given, Graph):
+        return GraphCenterFinder(given)
+    if isinstance(given, FilledMatrix) and given.threshold < math.inf:
+        return FilledCenterFinder(given)
+    return CenterFinder(given, job)
 
 
 class GraphCenterFinder(CenterFinder):
@@ -29,8 +40,31 @@ class GraphCenterFinder(CenterFinder):
         sizes = np.bincount(numbers)
         n_absent = sizes[numbers] - 1 - np.bincount(ends.ravel(), minlength=graph.size)
         if math.isinf(graph.missing):
-            order = np.lexsort((reach, n_absent, numbers))
-        else:
-            order = np.lexsort((np.where(n_absent, graph.missing, reach), numbers))
-        centers: Indices = order[sizes.cumsum() - sizes]
-        return centers
+            return _least_in_each(numbers, n_absent, reach)
+        return _least_in_each(numbers, np.where(n_absent, graph.missing, reach))
+
+
+class FilledCenterFinder(CenterFinder):
+    """A private copy of a matrix that held +inf. Its centres are those of the same graph."""
+
+    def __init__(self, matrix: FilledMatrix) -> None:
+        self._matrix = matrix
+
+    def centers(self, labels: Indices) -> Indices:
+        numbers = np.unique(labels, return_inverse=True)[1]
+        reach, n_absent = np.zeros(len(labels)), np.zeros(len(labels), np.int64)
+        for members in np.split(numbers.argsort(kind="stable"), np.bincount(numbers).cumsum()[:-1]):
+            for first, last in tile_ranges(len(members), len(members)):
+                band = members[first:last]
+                lengths = self._matrix.space.distances(band, members)
+                is_absent = lengths > self._matrix.threshold
+                reach[band] = lengths.max(axis=1, initial=0, where=~is_absent)
+                n_absent[band] = is_absent.sum(axis=1)
+        return _least_in_each(numbers, n_absent, reach)
+
+
+def _least_in_each(numbers: Indices, *keys: Indices | Floats) -> Indices:
+    """Each cluster's row with the least keys, the first key deciding; the lowest on a tie."""
+    sizes = np.bincount(numbers)
+    rows: Indices = np.lexsort((*keys[::-1], numbers))[sizes.cumsum() - sizes]
+    return rows

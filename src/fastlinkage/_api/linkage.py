@@ -14,8 +14,8 @@ from fastlinkage._agglomerative.graph_hierarchy import (
 )
 from fastlinkage._agglomerative.methods import Method, resolve_method
 from fastlinkage._agglomerative.threshold import labels_at_height
-from fastlinkage._api.clustering import CenterFinder, Clustering
-from fastlinkage._api.graph_centers import GraphCenterFinder
+from fastlinkage._api.clustering import Clustering
+from fastlinkage._api.graph_centers import center_finder
 from fastlinkage._dendrogram.dendrogram import Dendrogram
 from fastlinkage._dendrogram.leaf_order import (
     optimally_ordered,
@@ -137,20 +137,11 @@ def linkage(
            [2., 4., 3., 3.],
            [3., 5., 7., 4.]])
     """
-    return agglomerate(
-        X,
-        method,
-        metric,
-        optimal_ordering,
-        weights=weights,
-        missing=missing,
-        connectivity=connectivity,
-        algorithm=algorithm,
-        n_jobs=n_jobs,
-        progress=progress,
-        max_memory=max_memory,
-        **metric_parameters,
-    )._Z
+    resolved = resolve_method(method)
+    with Job(n_jobs, progress, max_memory) as job:
+        fill_for = None if optimal_ordering or algorithm == ROUTE else resolved.name
+        given = describe_with_gaps(X, metric, metric_parameters, job, missing, fill_for)
+        return _ordered(given, connectivity, resolved, algorithm, job, weights, optimal_ordering).Z
 
 
 def agglomerate(
@@ -222,14 +213,9 @@ def agglomerate(
     with Job(n_jobs, progress, max_memory) as job:
         fill_for = None if optimal_ordering or algorithm == ROUTE else resolved.name
         given = describe_with_gaps(X, metric, metric_parameters, job, missing, fill_for)
-        if optimal_ordering:
-            require_room_for_ordering(given.size, job)
-        sizes = checked_weights(weights, given.size)
-        Z, route, prototypes = _build(given, connectivity, resolved, algorithm, job, sizes)
-        if optimal_ordering:
-            Z = optimally_ordered(Z, ordering_space(given, job), job)
-    origin = _origin(given, connectivity, resolved, metric, metric_parameters, Z)
-    return Dendrogram._built(Z, route, prototypes, given.names, origin)
+        built = _ordered(given, connectivity, resolved, algorithm, job, weights, optimal_ordering)
+    origin = _origin(given, connectivity, resolved, metric, metric_parameters, built.Z)
+    return Dendrogram._built(*built, given.names, origin)
 
 
 def cluster(
@@ -330,8 +316,7 @@ def cluster(
             origin = _origin(given, connectivity, resolved, metric, metric_parameters, hierarchy.Z)
             tree = Dendrogram._built(*hierarchy, None, origin)
             labels = tree.cut(k, height=threshold, strict=strict)
-        source = GraphCenterFinder(given) if isinstance(given, Graph) else CenterFinder(given, job)
-        return Clustering(labels, given.names, source)
+        return Clustering(labels, given.names, center_finder(given, job))
 
 
 def _origin(
@@ -354,6 +339,25 @@ def _origin(
     metric = "euclidean" if metric is None else metric
     n_columns = math.prod(given.features.shape[1:])
     return Origin(method.name, metric, kept, n_columns, is_constrained=is_constrained)
+
+
+def _ordered(
+    given: Dataset | Graph,
+    connectivity: Data,
+    method: Method,
+    algorithm: str,
+    job: Job,
+    weights: Data,
+    optimal_ordering: bool,
+) -> Hierarchy:
+    if optimal_ordering:
+        require_room_for_ordering(given.size, job)
+    built = _build(
+        given, connectivity, method, algorithm, job, checked_weights(weights, given.size)
+    )
+    if not optimal_ordering:
+        return built
+    return built._replace(Z=optimally_ordered(built.Z, ordering_space(given, job), job))
 
 
 def _build(

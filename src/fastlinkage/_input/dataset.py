@@ -25,7 +25,7 @@ from fastlinkage._input.metrics.gower import coded_table
 from fastlinkage._input.precomputed import condensed_space, square_space
 from fastlinkage._input.sparse_rows import SparseRows, cleaned
 from fastlinkage._kernels.base.duplicates import first_equal_rows, first_equal_sparse_rows
-from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.distance.space import Space, Subspace
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.types import Data, Indices, MetricLike, Names, Numbers
@@ -53,6 +53,17 @@ class Dataset:
     @property
     def features(self) -> Rows | None:
         return self.compact if self.rows is None else self.rows
+
+    def among(self, items: Indices, job: Job) -> "Dataset":
+        """These items alone, measured as they are among all."""
+        if self.rows is not None:
+            n_bytes = len(items) * self.rows[:1].nbytes
+            job.memory.require(n_bytes, "A copy of the labelled rows", len(items), 1)
+        names, rows = (None if part is None else part[items] for part in (self.names, self.rows))
+        compact = None if self.compact is None else self.compact[items]
+        if isinstance(compact, SparseRows):
+            compact = cleaned(compact, job)
+        return Dataset(Subspace(self.space, items), names, rows, self.metric, compact)
 
     def first_equals(self) -> Indices | None:
         """For each row, the lowest that equals it; None if equal rows may not be at distance 0."""

@@ -81,11 +81,35 @@ def kind_of(given: Given, metric: MetricLike, job: Job, *, takes_graphs: bool = 
                 AS_DISTANCES,
             )
         return Kind.FEATURES
+    if isinstance(given, Table) and given.names is not None:
+        if metric is None or is_precomputed(metric):
+            _require_same_order(given, job)
     if is_precomputed(metric):
         return Kind.GRAPH if isinstance(given, SparseRows) else Kind.DISTANCES
     if metric is None and (kind := appearance(given, job)) is not Kind.FEATURES:
         raise ambiguity_error(given, kind, takes_graphs=takes_graphs)
     return Kind.FEATURES
+
+
+def _require_same_order(table: Table, job: Job) -> None:
+    """Refuse a labelled matrix whose rows were sorted without its columns."""
+    assert table.names is not None
+    if table.columns is None or len(table.columns) != len(table.names):
+        return
+    places = {str(column): place for place, column in enumerate(table.columns)}
+    order = [places.get(str(name), -1) for name in table.names]
+    if order == sorted(order) or sorted(order) != list(range(len(order))):
+        return
+    if appearance(Table(table.values[:, order]), job) is not Kind.FEATURES:
+        raise InputError(
+            "X has a column for each row, but in another order",
+            Remedy(
+                "If it holds a value for each pair",
+                'pass X.rename(columns=str)[X.index.map(str)] with metric="precomputed"',
+                "put the columns in the order of the rows",
+            ),
+            AS_FEATURES,
+        )
 
 
 def appearance(given: Given, job: Job) -> Kind:
@@ -219,7 +243,9 @@ def _dense_appearance(values: Numbers) -> Kind:
     if max(n_upper, n_lower) >= n and filled_triangle(values):
         return Kind.TRIANGLE
     # Beside one outlier, any diagonal is small.
-    if float(diagonal.max()) > diagonal_rounding(values.dtype, float(np.median(values.max(axis=1)))):
+    if float(diagonal.max()) > diagonal_rounding(
+        values.dtype, float(np.median(values.max(axis=1)))
+    ):
         return Kind.FEATURES
     is_likely = _is_unlikely(n * (n - 1) - n_upper - n_lower, n) or _has_k_neighbours(values)
     return Kind.ASYMMETRIC if is_likely else Kind.FEATURES

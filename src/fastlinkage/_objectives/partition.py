@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import cached_property, partial
+from numbers import Integral
 
 import numpy as np
 
@@ -18,11 +19,23 @@ from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Data, Floats, Indices
 
 OBJECTIVES = ("diameter", "radius", "discrete_radius", "spacing")
+NO_CLUSTER = -1
 _BYTES_PER_ROW = 160
 
 
+def labelled_partition(dataset: Dataset, labels: Data, job: Job) -> tuple["Partition", Indices]:
+    """The partition of the rows that are in a cluster, and those rows."""
+    numbers = checked_labels(labels, dataset.size)
+    (rows,) = (numbers != NO_CLUSTER).nonzero()
+    if len(rows) == 0:
+        raise ValueError("every label is -1, so there is no cluster to measure")
+    if len(rows) < dataset.size:
+        dataset, numbers = dataset.among(rows, job), renumbered(numbers[rows])
+    return Partition(dataset, numbers, job), rows
+
+
 def checked_labels(labels: Data, n: int) -> Indices:
-    """Labels of any kind, as numbers from 0 in order of first appearance."""
+    """Labels of any kind, as numbers from 0 in order of first appearance. The integer -1 stays."""
     labels = getattr(labels, "labels", labels)
     # A list is not left to NumPy, which would turn both 1 and "1" into the same string.
     values = np.array(labels, object) if isinstance(labels, list | tuple) else np.asarray(labels)
@@ -37,9 +50,13 @@ def checked_labels(labels: Data, n: int) -> Indices:
     if is_missing.any():
         raise ValueError(f"the label of row {is_missing.argmax()} is missing: label it or drop it")
     if values.dtype != object:
-        return renumbered(values)
+        is_noise = values == NO_CLUSTER if values.dtype.kind == "i" else False
+        return np.where(is_noise, NO_CLUSTER, renumbered(values))
     numbers: dict[object, int] = {}
-    return np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int64)
+    found = np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int64)
+    if all(isinstance(label, Integral) for label in numbers):
+        found[values == NO_CLUSTER] = NO_CLUSTER
+    return found
 
 
 def _is_missing(label: object) -> bool:
