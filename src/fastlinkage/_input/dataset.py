@@ -25,6 +25,7 @@ from fastlinkage._input.metrics.gower import coded_table
 from fastlinkage._input.precomputed import condensed_space, square_space
 from fastlinkage._input.sparse_rows import SparseRows, cleaned
 from fastlinkage._kernels.base.duplicates import first_equal_rows, first_equal_sparse_rows
+from fastlinkage._kernels.distance.points import tile_bytes
 from fastlinkage._kernels.distance.space import Space, Subspace
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.errors import InputError, Remedy
@@ -152,6 +153,8 @@ def describe_features(
     if metric.function is not None:
         # Nothing says that the user's function is safe to call from another thread.
         job.n_threads = 1
+    else:
+        job.count_tiles(tile_bytes(*table.values.shape), len(table.values))
     return Dataset(metric.space(features, job), table.names, features.table.values, metric)
 
 

@@ -81,9 +81,8 @@ def kind_of(given: Given, metric: MetricLike, job: Job, *, takes_graphs: bool = 
                 AS_DISTANCES,
             )
         return Kind.FEATURES
-    if isinstance(given, Table) and given.names is not None:
-        if metric is None or is_precomputed(metric):
-            _require_same_order(given, job)
+    if isinstance(given, Table) and (metric is None or is_precomputed(metric)):
+        _require_same_order(given, job)
     if is_precomputed(metric):
         return Kind.GRAPH if isinstance(given, SparseRows) else Kind.DISTANCES
     if metric is None and (kind := appearance(given, job)) is not Kind.FEATURES:
@@ -93,8 +92,7 @@ def kind_of(given: Given, metric: MetricLike, job: Job, *, takes_graphs: bool = 
 
 def _require_same_order(table: Table, job: Job) -> None:
     """Refuse a labelled matrix whose rows were sorted without its columns."""
-    assert table.names is not None
-    if table.columns is None or len(table.columns) != len(table.names):
+    if table.names is None or table.columns is None or len(table.columns) != len(table.names):
         return
     places = {str(column): place for place, column in enumerate(table.columns)}
     order = [places.get(str(name), -1) for name in table.names]

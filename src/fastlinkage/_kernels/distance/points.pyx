@@ -64,14 +64,6 @@ cdef class PointSpace(Space):
         if dimension >= WIDE:
             self.tile_rows = TILE_COLUMNS
 
-    @property
-    def tile_bytes(self):
-        """The most that one thread allocates to measure a block."""
-        if self.kernel.dimension > WIDEST_WHOLE:
-            return slab_cells(self.size, self.size) * sizeof(double)
-        return (self.kernel.dimension * (panel_stride(self.size) + min(self.size, self.tile_rows))
-                * sizeof(double))
-
     def middle(self, rows):
         """The median coordinates of a sample of these rows. One far point would drag a mean."""
         cdef Index[::1] sample = np.array(rows[::1 + len(rows) // 64])
@@ -187,6 +179,13 @@ cdef class PointSpace(Space):
         finally:
             deallocate(memory)
         return 0
+
+
+def tile_bytes(Index n_rows, Index dimension):
+    """The most that one thread allocates to measure a block of such rows."""
+    if dimension > WIDEST_WHOLE:
+        return slab_cells(n_rows, n_rows) * sizeof(double)
+    return dimension * (panel_stride(n_rows) + min(n_rows, <Index>TILE_COLUMNS)) * sizeof(double)
 
 
 cdef inline Index panel_stride(Index n_columns) noexcept nogil:
