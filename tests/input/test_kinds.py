@@ -6,6 +6,7 @@ import dask.array as da
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from advice import followed
 from numpy.testing import assert_allclose, assert_array_equal
@@ -142,6 +143,20 @@ def test_a_frame_sorted_by_rows_alone(metric):
     assert_array_equal(fl.linkage(features), fl.linkage(features.to_numpy()))
 
 
+def test_a_noisy_diagonal_is_still_no_feature():
+    with pytest.raises(ValueError, match="looks like a distance matrix"):
+        fl.linkage(D + 0.1 * np.eye(21))
+    with pytest.raises(ValueError, match="set its diagonal to zero"):
+        fl.linkage(D + 0.1 * np.eye(21), metric="precomputed")
+
+
+def test_one_neighbour_each_is_a_graph_unless_it_is_one_hot():
+    nearest = kneighbors_graph(ROWS, 1, mode="distance")
+    found = followed(fl.linkage, nearest.toarray(), "absent pair")
+    assert_array_equal(found, fl.linkage(nearest, metric="precomputed"))
+    assert len(fl.linkage(np.roll(np.eye(6), 1, axis=0))) == 5
+
+
 NEIGHBOURS = kneighbors_graph(ROWS, 10, mode="distance")
 
 
@@ -166,7 +181,7 @@ def test_a_graph_of_similarities_is_converted_by_the_advice(metric):
     assert_allclose(found, fl.linkage(upper(1 - R)), atol=1e-12)
 
 
-@pytest.mark.parametrize("make", [pd.Series, pl.Series, pd.Index])
+@pytest.mark.parametrize("make", [pd.Series, pl.Series, pd.Index, pa.array])
 def test_a_series_is_what_the_caller_says(call, make):
     assert_array_equal(followed(call, make(ROWS[:, 0]), "each value"), call(ROWS[:, :1]))
     if call is not CALLS["pdist"]:

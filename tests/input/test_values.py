@@ -62,6 +62,7 @@ FORMS = {
     "Polars List": pl.Series(X.tolist()),
     "Polars Array": pl.Series(X),
     "Polars List, in a frame": pl.DataFrame({"v": X.tolist()}),
+    "a column of arrays": pa.array(X.tolist()).to_numpy(zero_copy_only=False)[:, None],
     "array of arrays": pd.Series(list(X)).to_numpy(),
     "pandas Arrow decimals": pd.DataFrame(
         {k: decimals(column) for k, column in enumerate(X.T)},
@@ -117,6 +118,8 @@ def test_large_integers_that_differ_do_differ(call, form):
 def test_large_integers_with_weights_on_dask_and_in_a_function():
     large, w = CODES + 2**60, np.arange(1, 13)
     assert_allclose(fl.pdist(large, "hamming", w=w), distance.pdist(CODES, "hamming", w=w))
+    widest = pl.DataFrame(large).cast(getattr(pl, "Int128", pl.Int64))
+    assert_array_equal(fl.pdist(widest, "hamming"), fl.pdist(CODES, "hamming"))
     assert_array_equal(fl.pdist(large, lambda a, b: np.mean(a != b)), fl.pdist(CODES, "hamming"))
     heights = fld.linkage(da.from_array(large, chunks=20), metric="hamming")[:, 2]
     assert_array_equal(heights, fl.linkage(CODES, metric="hamming")[:, 2])

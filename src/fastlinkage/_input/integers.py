@@ -30,8 +30,8 @@ def as_codes(table: Table) -> Table:
     if table.is_rounded:
         advice = "replace the values in each such column by small codes"
         raise InputError(
-            "X mixes integers above 2**53 with numbers of another type, so they would be rounded "
-            "and some that differ would count as equal",
+            "X holds integers above 2**53, but no integer type holds all of its values, so some "
+            "that differ would be rounded to equality",
             Remedy("", f"{advice}, as from pandas.factorize", advice),
         )
     if not exceeds_float64(table.values):

@@ -26,6 +26,7 @@ Given: TypeAlias = Table | PackedBits | SparseRows
 # Without symmetry, a diagonal is evidence only if features would have it less often than this.
 _CHANCE = 0.01
 _FEWEST_ASYMMETRIC_ROWS = 4
+_NOISY_DIAGONAL = 0.02
 
 AS_FEATURES = Remedy(
     "If its rows are features", 'pass metric="euclidean"', "pass --metric euclidean"
@@ -219,6 +220,9 @@ def _dense_appearance(values: Numbers) -> Kind:
         low, high = float(min(lows)), float(max(highs))
         diagonal = _filled(diagonal, high)
     kind = diagonal_kind(diagonal, values.dtype, low, high)
+    # Distances from float32 products have more on the diagonal than "precomputed" forgives.
+    if low >= 0 and float(diagonal.max()) < _NOISY_DIAGONAL * high:
+        kind = Kind.DISTANCES
     if kind is Kind.FEATURES:
         return kind
 
@@ -274,4 +278,5 @@ def _is_unlikely(n_alike: int, n: int) -> bool:
 
 def _has_k_neighbours(values: Numbers) -> bool:
     counts = {int(np.count_nonzero(row)) for row in values}
-    return len(values) >= _FEWEST_ASYMMETRIC_ROWS and len(counts) == 1 and min(counts) > 1
+    is_one_hot = counts == {1} and len(set(values.max(axis=1).tolist())) == 1
+    return len(values) >= _FEWEST_ASYMMETRIC_ROWS and len(counts) == 1 and not is_one_hot

@@ -1,6 +1,7 @@
 """Reading arrays, lists, frames and columns as a `Table`."""
 
 import sys
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -35,7 +36,7 @@ def as_table(X: Data) -> Table:
         if holds_vectors(X):
             return _from_vectors(X)
         table = _from_frame(X.to_frame())
-        return Table(table.values[:, 0], table.names, table.columns, None, True, table.is_rounded)
+        return replace(table, values=table.values[:, 0], is_series=True)
     if hasattr(X, "tocsr") and not isinstance(X, np.ndarray):
         raise TypeError("X must be dense here. If it holds features, pass X.toarray().")
     return _from_array(X)
@@ -57,7 +58,8 @@ def as_objects(X: Data) -> Table:
 def holds_vectors(X: Data) -> bool:
     """Whether `X` is one column, alone or in a frame, whose cells are vectors."""
     if isinstance(X, np.ndarray):
-        return X.dtype == object and X.ndim == 1 and len(X) > 0 and np.ndim(X[0]) == 1
+        is_column = X.dtype == object and X.ndim > 0 and 0 < X.size == len(X)
+        return is_column and isinstance(X.flat[0], list | tuple | np.ndarray)
     if is_frame(X) and X.shape[1] == 1:
         X = column_of(X, 0)
     if not _is_series(X):
@@ -106,7 +108,7 @@ def _from_array(X: Data) -> Table:
             f"X must be a table of rows or a condensed vector, but it has {values.ndim} dimensions"
         )
     if holds_vectors(values):
-        return _stacked(values, None)
+        return _stacked(values.reshape(-1), None)
     is_list = isinstance(X, list | tuple)
     # NumPy makes floats of a list that holds both negative and very large integers.
     may_be_rounded = is_list and values.dtype.kind == "f" and _has_large_values(values)
@@ -115,6 +117,8 @@ def _from_array(X: Data) -> Table:
         table = _from_objects(Table(np.array(X, object) if is_list else values))
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
         return Table(np.where(np.ma.getmaskarray(X), np.nan, table.values))
+    if _is_instance(X, "pyarrow", "Array") or _is_instance(X, "pyarrow", "ChunkedArray"):
+        return replace(table, is_series=True)
     return table
 
 
@@ -172,6 +176,8 @@ def _numbers(column: Any, label: object) -> Table:
     dtype = column.dtype
     if not _is_pandas(column):
         if dtype.is_numeric() or dtype.to_python() is bool:
+            if str(dtype).endswith("Int128") and not column.null_count():  # which NumPy lacks
+                return _from_objects(Table(np.array(column.to_list(), object)))
             is_plain = not (dtype.is_decimal() or column.null_count())
             return Table((column if is_plain else column.cast(float)).to_numpy())
     elif dtype.kind in "biuf":

@@ -1,7 +1,6 @@
 """Agglomerative clustering of rows."""
 
 import warnings
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -154,12 +153,13 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
         self._check_parameters(n)
         given = self.connectivity(X) if callable(self.connectivity) else self.connectivity
         X, metric = self._distances_or_rows(X)
+        n_columns = getattr(self, "n_features_in_", 1)
         connectivity, self.n_connected_components_ = self._completed(given, X, metric, n)
         build = check_memory(self.memory).cache(agglomerate, ignore=["n_jobs"])
         options = {"connectivity": connectivity, **metric_parameters(self)}
         tree = build(X, self.linkage, metric, n_jobs=self.n_jobs, **options)
         if metric is not self.metric:
-            tree._origin = replace(tree._origin, metric=self.metric, n_columns=self.n_features_in_)
+            tree._origin = tree._origin._replace(metric=self.metric, n_columns=n_columns)
         self.dendrogram_ = tree
         Z = tree.Z
         if self.distance_threshold is not None and connectivity is not None:
