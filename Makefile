@@ -22,6 +22,7 @@ lint: $(VENV)/installed $(VENV)/group-lint
 	cython-lint src/fastlinkage/_kernels/*/*.pyx src/fastlinkage/_kernels/*/*.pxd
 	MESONPY_EDITABLE_SKIP=$(abspath build/$(notdir $(VENV))) PYTHONPATH=src lint-imports --no-cache
 	mypy
+	python tools/check_docstrings.py
 	MYPYPATH=src stubtest fastlinkage._kernels --mypy-config-file pyproject.toml \
 	  --allowlist tools/stubtest_allowlist.txt --ignore-disjoint-bases
 

@@ -26,6 +26,7 @@ def test_slabs_give_scipys_bits(each_instruction_set, metric, n):
         ("minkowski", {"p": 3}),
         ("minkowski", {"p": 1.5, "w": RNG.random(1301)}),
         ("correlation", {}),
+        ("seuclidean", {}),
         ("braycurtis", {}),
         ("jensenshannon", {}),
     ],
@@ -35,6 +36,19 @@ def test_every_sum_is_carried_from_slab_to_slab(each_instruction_set, metric, pa
     first, *others = each_instruction_set(lambda: fl.pdist(X, metric, **parameters))
     np.testing.assert_allclose(first, distance.pdist(X.astype(float), metric, **parameters), 1e-10)
     assert all(np.array_equal(first, other) for other in others)
+
+
+@pytest.mark.parametrize("metric", ["cityblock", "correlation"])
+def test_blanks_are_carried_too(metric):
+    X = np.where(RNG.random((12, 1301)) < 0.1, np.nan, RNG.random((12, 1301)))
+
+    def measure(a, b):
+        is_shared = ~np.isnan(a + b)
+        value = getattr(distance, metric)(a[is_shared], b[is_shared])
+        return value / is_shared.mean() if metric == "cityblock" else value
+
+    found = fl.pdist(X, metric, nan_policy="omit")
+    np.testing.assert_allclose(found, distance.pdist(X, measure), 1e-10)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "correlation"])
@@ -58,3 +72,5 @@ def test_tiles_count_towards_max_memory():
     assert (job.n_threads, job.memory.room()) == (4, 8e6)
     with pytest.raises(MemoryError, match="A tile of rows"):
         fl.pdist(RNG.random((300, 1000)), max_memory=1e6)
+    with pytest.raises(MemoryError, match="Ranking"):
+        fl.pdist(RNG.random((20, 50_000)), "spearman", max_memory=1e6)

@@ -17,6 +17,21 @@ def main(arguments: Sequence[str] | None = None) -> int:
     ----------
     arguments : sequence of str, optional
         What follows the command's name. The default is this process's own.
+
+    Returns
+    -------
+    int
+        0 on success, 1 after an error, 130 after Ctrl-C, and 141 if the output's reader has gone.
+
+    See Also
+    --------
+    fastlinkage.cluster : The same work on an array.
+
+    Examples
+    --------
+    >>> from fastlinkage.cli import main
+    >>> main(["cluster", "no such file.csv", "-k", "3"])
+    1
     """
     try:
         options = parse(arguments)

@@ -174,9 +174,9 @@ def no_direction_error(metric: "Metric", row: str) -> ValueError:
 
 def rank_space(metric: "Metric", features: Features, job: Job) -> Space:
     values, width = features.table.values, features.table.values.shape[1]
-    ranks = np.empty(
-        values.shape, np.int32 if features.has_blanks else np.min_scalar_type(2 * width)
-    )
+    dtype = np.dtype(np.int32) if features.has_blanks else np.min_scalar_type(2 * width)
+    job.memory.require(values.size * dtype.itemsize, "Ranking the rows", len(values), 1)
+    ranks = np.empty(values.shape, dtype)
     for row, out in zip(values, ranks, strict=True):
         ordered = np.sort(row)
         below = ordered.searchsorted(row, "left")
