@@ -21,7 +21,8 @@ from fastlinkage._runtime.job import Job
 RNG = np.random.default_rng(0)
 AMOUNTS = RNG.random((75, 9)) * (RNG.random((75, 9)) < 0.7)
 WEIGHTS = np.array([2, 0, 0.3, 1, 5, 1, 1, 7, 0.1])
-WEIGHED = [name for name, row in METRICS.items() if "w" in row.parameters]
+SCIPYS = sorted(METRICS.keys() & distance._METRICS.keys())
+WEIGHED = [name for name in SCIPYS if "w" in METRICS[name].parameters]
 LINEAR = [
     ("seuclidean", {}),
     ("seuclidean", {"V": [3, 0.7, 11]}),
@@ -41,7 +42,7 @@ def ulps(found, expected):
     return (np.abs(found - expected) / np.spacing(np.abs(expected))).max()
 
 
-@pytest.mark.parametrize("metric", sorted({*WEIGHED} - {"gower"}))
+@pytest.mark.parametrize("metric", WEIGHED)
 @pytest.mark.parametrize("weights", [None, WEIGHTS])
 def test_weights_are_scipys(small_pieces, metric, weights):
     parameters = {"w": weights} | ({"p": 1.7} if metric == "minkowski" else {})
@@ -208,9 +209,7 @@ def test_our_arc_sine_and_cosine_are_near_libms():
     assert ulps(points[:, :2], np.column_stack([np.cos(angles), np.sin(angles)])) <= 2
 
 
-@pytest.mark.parametrize(
-    "metric", ["seuclidean", "mahalanobis", "canberra", "jensenshannon", "pearson"]
-)
+@pytest.mark.parametrize("metric", [*SCIPYS, "pearson"])
 def test_the_drop_in_keeps_scipys_bits(metric):
     expected = hierarchy.linkage(AMOUNTS, "average", metric.replace("pearson", "correlation"))
     np.testing.assert_array_equal(drop_in.linkage(AMOUNTS, "average", metric), expected)

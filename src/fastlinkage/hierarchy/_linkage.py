@@ -28,17 +28,12 @@ from fastlinkage._util.types import Data, Floats, MetricLike
 from fastlinkage.hierarchy._checked import checked
 
 _METHODS_WITH_SCIPYS_TIES = ("single", "complete", "average", "weighted", "ward")
-# Our kernels give SciPy's bits for these. Its other distances round differently, which would
-# make and break ties, so SciPy computes them.
-_METRICS_WITH_SCIPYS_BITS = {
-    "euclidean",
-    "sqeuclidean",
-    "cityblock",
-    "chebyshev",
-    "hamming",
-    "jaccard",
-}
-_METRICS_NOT_IN_SCIPY = {"gower", "haversine", "spearman"}
+# SciPy rounds these distances otherwise than our kernels, which would make and break ties, so it
+# computes them. Our other metrics give its bits, or it lacks them.
+_METRICS_LEFT_TO_SCIPY = {
+    "correlation", "cosine", "dice", "jensenshannon", "mahalanobis", "rogerstanimoto",
+    "russellrao", "seuclidean", "sokalsneath", "yule",
+}  # fmt: skip
 # Beyond about 32 columns, streaming all rows past each one costs more than a matrix of tiles.
 _MOST_COST_BY_ROW = 6.5
 
@@ -180,8 +175,7 @@ def _has_scipys_bits(table: Table, metric: MetricLike) -> bool:
         return True
     if callable(metric):
         return False
-    name = resolve_metric(metric, {}).name
-    return name in _METRICS_WITH_SCIPYS_BITS or name in _METRICS_NOT_IN_SCIPY
+    return resolve_metric(metric, {}).name not in _METRICS_LEFT_TO_SCIPY
 
 
 def _in_scipys_order(dataset: Dataset, method: Method, job: Job) -> Floats:
