@@ -251,7 +251,7 @@ def test_square_features_are_not_copied_to_be_told_from_distances(dtype):
 
 
 def test_transforming_rows_does_not_copy_them_whole(monkeypatch):
-    monkeypatch.setattr("fastlinkage._api.assignment.BATCH_BYTES", 1 << 20)
+    monkeypatch.setattr("fastlinkage._api.new_rows.BATCH_BYTES", 1 << 20)
     X = sample("blobs", 20_000, 50)
     model = KCenter(3, n_jobs=1).fit(X)
     assert peak_memory(lambda: model.transform(X)) < X.nbytes / 2

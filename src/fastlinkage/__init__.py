@@ -21,20 +21,30 @@ from fastlinkage._input.bit_rows import PackedBits
 
 # A program that only clusters need not wait for these.
 _LOADED_ON_USE = {
+    "Assignment": "_api.assignment",
+    "assign": "_api.assignment",
     "MetricReport": "_api.axioms",
     "Offence": "_api.axioms",
     "check_metric": "_api.axioms",
+    "ButinaClusters": "_api.butina",
+    "butina": "_api.butina",
     "Certificate": "_api.certify",
     "certify": "_api.certify",
     "plot_costs": "_api.cost_plot",
+    "Choice": "_api.silhouette",
+    "choose_k": "_api.silhouette",
+    "silhouette": "_api.silhouette",
     "Solution": "_api.solve",
     "solve": "_api.solve",
 }
 
 if _typing.TYPE_CHECKING:
+    from fastlinkage._api.assignment import Assignment, assign
     from fastlinkage._api.axioms import MetricReport, Offence, check_metric
+    from fastlinkage._api.butina import ButinaClusters, butina
     from fastlinkage._api.certify import Certificate, certify
     from fastlinkage._api.cost_plot import plot_costs
+    from fastlinkage._api.silhouette import Choice, choose_k, silhouette
     from fastlinkage._api.solve import Solution, solve
 else:
 
@@ -52,8 +62,11 @@ _moved.serve_moved_names(_sys.modules[__name__])
 __version__ = "0.1.0"
 
 __all__ = [
+    "Assignment",
+    "ButinaClusters",
     "Centers",
     "Certificate",
+    "Choice",
     "Clustering",
     "Dendrogram",
     "MetricReport",
@@ -63,8 +76,11 @@ __all__ = [
     "SpanningTree",
     "ThresholdGraph",
     "agglomerate",
+    "assign",
+    "butina",
     "certify",
     "check_metric",
+    "choose_k",
     "cluster",
     "cost",
     "diameter",
@@ -75,6 +91,7 @@ __all__ = [
     "pdist",
     "plot_costs",
     "radius",
+    "silhouette",
     "solve",
     "threshold_graph",
 ]

@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.spatial import distance
 
 import fastlinkage as fl
-from fastlinkage._api import assignment
+from fastlinkage._api import new_rows
 
 FORMS = {
     "bool": np.asarray,
@@ -23,7 +23,7 @@ BITS = np.random.default_rng(0).random((300, 70)) < 0.3
 
 @pytest.fixture
 def small_batches(monkeypatch):
-    monkeypatch.setattr(assignment, "BATCH_BYTES", 20_000)
+    monkeypatch.setattr(new_rows, "BATCH_BYTES", 20_000)
 
 
 @pytest.mark.parametrize("old", FORMS)

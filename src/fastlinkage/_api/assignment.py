@@ -1,140 +1,283 @@
-"""Measuring new rows against centres, a batch at a time."""
+"""Placing new rows in old clusters: the public function and its result."""
 
 import math
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from fastlinkage._input.arrays import Table
-from fastlinkage._input.bit_rows import PackedBits, stack_bits
-from fastlinkage._input.dataset import Rows, checked_features, describe_features, values_of
-from fastlinkage._input.kinds import Given
-from fastlinkage._input.metrics import Metric
-from fastlinkage._input.sparse_rows import BYTES_PER_ENTRY, SparseRows, stack_sparse
-from fastlinkage._kernels.distance.space import Space
-from fastlinkage._neighbors.farthest_first import assign_nearest
-from fastlinkage._runtime.job import Job, even_ranges
-from fastlinkage._util.types import Floats, Indices, Numbers
+from fastlinkage._agglomerative.methods import METHODS, Method
+from fastlinkage._api.new_rows import (
+    Reference,
+    called,
+    checked_distances,
+    columns_of,
+    in_batches,
+    nearest_centers,
+    nearest_columns,
+)
+from fastlinkage._input.arrays import Table, tile_ranges
+from fastlinkage._input.bit_rows import PackedBits
+from fastlinkage._input.dataset import Dataset, Rows, describe_as, values_of
+from fastlinkage._input.kinds import Given, as_given, kind_of
+from fastlinkage._input.labels import NO_CLUSTER, Labels, checked_labels
+from fastlinkage._input.sparse_rows import SparseRows
+from fastlinkage._kernels.distance.groups import GroupSpace
+from fastlinkage._kernels.distance.space import CallbackSpace, Space
+from fastlinkage._kernels.distance.ward_space import WardSpace
+from fastlinkage._neighbors.nearest import approach_targets
+from fastlinkage._runtime.job import Job
+from fastlinkage._util import arguments
+from fastlinkage._util.pickling import Versioned
+from fastlinkage._util.types import Data, Floats, Indices, MetricLike, Names, Numbers
 
-BATCH_BYTES = 32 << 20
-_BYTES_PER_ROW = 96
-_BYTES_PER_CELL = 16
-
-
-def nearest_columns(table: Table, centers: Indices, job: Job) -> Indices:
-    """For each row of distances to the original rows, the place of its nearest centre."""
-    labels = np.empty(len(table.values), np.int64)
-    for first, last in _batches(table.values, table.values[:0], job):
-        names = None if table.names is None else table.names[first:last]
-        batch = Table(table.values[first:last], names, table.columns, np.arange(first, last))
-        labels[first:last] = checked_features(batch, job).table.values[:, centers].argmin(axis=1)
-    return labels
-
-
-def nearest_centers(
-    given: Given, centers: Indices, center_rows: Rows, metric: Metric, job: Job
-) -> Indices:
-    """For each row of features, the place of its nearest centre. The two may differ in form."""
-    labels = np.zeros(len(values_of(given)), np.int64)
-
-    def assign(space: Space, first: int, last: int) -> None:
-        places = np.arange(last - first, space.size)
-        assign_nearest(space, places, 0, np.full(last - first, np.inf), labels[first:last], job)
-
-    _in_batches(assign, given, centers, center_rows, metric, job)
-    return labels
+_METHODS = ("single", "complete", "average", "centroid", "ward")
+# Narrower rows may be searched in a kd-tree, which would visit every copy of the nearest.
+_MOST_WIDTH_TO_THIN = 64
+_BAND = 256
 
 
-def center_distances(
-    given: Given, centers: Indices, center_rows: Rows, metric: Metric, job: Job
-) -> Floats:
-    """The distance from each row of features to each centre."""
-    n, k = len(values_of(given)), len(centers)
-    job.memory.require(8 * n * k, "The distances to the centres", n, 1)
-    out = np.empty((n, k))
+@dataclass(frozen=True, eq=False)
+class Assignment(Versioned):
+    """The result of `assign`.
 
-    def measure(space: Space, first: int, last: int) -> None:
-        batch, places = out[first:last], np.arange(last - first, space.size)
+    Attributes
+    ----------
+    labels : ndarray of shape (m,)
+        Each new row's cluster, as the given labels call it; without those, its nearest row of `X`.
+        It is -1 beyond the threshold.
+    distances : ndarray of shape (m,)
+        The distance to that cluster, by the method. It is infinite beyond the threshold.
+    names : ndarray of shape (m,), or None
+        The index of the frame of new rows.
+    """
 
-        def measure_band(top: int, bottom: int) -> None:
-            batch[top:bottom] = space.distances(np.arange(top, bottom), places)
+    __module__ = "fastlinkage"
 
-        job.map(measure_band, even_ranges(len(batch), batch.size * space.cost))
+    labels: NDArray[Any]
+    distances: Floats
+    names: Names | None = None
 
-    with job.memory.holding(out.nbytes):
-        _in_batches(measure, given, centers, center_rows, metric, job)
-    return out
-
-
-def _in_batches(
-    visit: Callable[[Space, int, int], None],
-    given: Given,
-    centers: Indices,
-    center_rows: Rows,
-    metric: Metric,
-    job: Job,
-) -> None:
-    """Visit the space of each range of rows, in which the centres follow the rows."""
-    rows = values_of(given)
-    if isinstance(center_rows, PackedBits) and not isinstance(rows, PackedBits):
-        center_rows = center_rows.toarray()
-    for first, last in _batches(rows, center_rows, job):
-        together = _stacked(rows[first:last], center_rows)
-        if isinstance(given, Table) and isinstance(together, Table):
-            names = None if given.names is None else np.append(given.names[first:last], centers)
-            together = replace(given, values=together.values, names=names)
-        numbers = np.append(np.arange(first, last), centers)
-        visit(describe_features(together, metric, job, numbers).space, first, last)
-        del together  # before the next batch is made
+    def __repr__(self) -> str:
+        n_beyond = np.count_nonzero(np.isinf(self.distances))
+        beyond = f", {n_beyond:,} in no cluster" if n_beyond else ""
+        return f"<Assignment: {len(self.labels):,} rows{beyond}>"
 
 
-def _stacked(batch: Rows, center_rows: Rows) -> Given:
-    """The batch above the centres, in the centres' form."""
-    if isinstance(center_rows, SparseRows):
-        return stack_sparse(batch if isinstance(batch, SparseRows) else _dense(batch), center_rows)
-    if isinstance(center_rows, PackedBits):
-        assert isinstance(batch, PackedBits)
-        return stack_bits(batch, center_rows)
-    rows = _dense(batch)
-    # NumPy would make floats of signed and unsigned integers together.
-    if {rows.dtype.kind, center_rows.dtype.kind} == {"i", "u"} and min(
-        rows.min(), center_rows.min()
-    ) >= 0:
-        return Table(np.concatenate([rows, center_rows], dtype=np.uint64, casting="unsafe"))
-    return Table(np.concatenate([rows, center_rows]))
+def assign(
+    new_rows: Data,
+    X: Data,
+    labels: Data = None,
+    *,
+    method: str = "single",
+    threshold: float | None = None,
+    metric: MetricLike = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    max_memory: float | None = None,
+    **metric_parameters: Any,
+) -> Assignment:
+    """Find the cluster, or the row, that each new row is nearest to.
+
+    Parameters
+    ----------
+    new_rows : array_like of shape (m, d) or (m, n)
+        Rows of features: dense, sparse or packed, whatever `X` is. If `X` holds distances, each new
+        row's distances to its n rows.
+    X : array_like
+        The old rows, as for `linkage`. What a metric estimates, it estimates from these alone.
+    labels : array_like of shape (n,), optional
+        Their clusters, as for `cost`. By default each row is its own.
+    method : str, default "single"
+        The distance from a row to a cluster: that to its nearest member ("single") or its farthest
+        ("complete"); the mean ("average"); that to its mean ("centroid"); or the height at which
+        Ward's method would merge them ("ward"). The last two need Euclidean distances.
+    threshold : float, optional
+        A row that is farther than this from every cluster is labelled -1. Searches are much faster
+        under a small one.
+    metric : str or callable, optional
+        As for `linkage`.
+    n_jobs : int, optional
+        The number of threads, as for `linkage`.
+    progress : bool, optional
+        Whether to show a bar, as for `linkage`.
+    max_memory : float, optional
+        The bytes that the call may allocate, as for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
+
+    Returns
+    -------
+    Assignment
+        Each new row's label and distance.
+
+    See Also
+    --------
+    cluster : Makes the clusters.
+    Centers.assign : The nearest of Gonzalez's centres, without `X`.
+
+    Notes
+    -----
+    The new rows do not affect each other or the clusters, so the result may differ from clustering
+    all the rows afresh. On a tie, the earliest row of `X` wins, or for a method other than "single"
+    the cluster that begins earliest.
+
+    Examples
+    --------
+    >>> import fastlinkage as fl
+    >>> X = [[0], [1], [3], [7]]
+    >>> fl.assign([[2.5], [6]], X).labels
+    array([2, 3])
+    >>> found = fl.assign([[2.5], [6], [20]], X, [0, 0, 0, 1], method="complete", threshold=5)
+    >>> found.labels, found.distances
+    (array([ 0,  1, -1]), array([2.5, 1. , inf]))
+    """
+    rule = METHODS[arguments.one_of("method", method, _METHODS)]
+    limit = math.inf if threshold is None else arguments.non_negative("threshold", threshold)
+    with Job(n_jobs, progress, max_memory) as job:
+        old = as_given(X, metric)
+        dataset = describe_as(kind_of(old, metric, job), old, metric, metric_parameters, job)
+        rule.check(dataset)
+        reference = Reference(dataset.size, dataset.features, dataset.metric, columns_of(old))
+        given = reference.read(new_rows, "new_rows", "X has")
+        items = np.arange(dataset.size)
+        clusters = (
+            Labels(items, items, items) if labels is None else checked_labels(labels, len(items))
+        )
+        with called("new_rows"):
+            if rule.name == "single" or len(clusters.values) == len(clusters.rows):
+                places, distances = _nearest_rows(given, dataset, clusters.rows, limit, job)
+                numbers = clusters.numbers[places]
+            else:
+                numbers, distances = _nearest_clusters(given, dataset, clusters, rule, limit, job)
+    values = clusters.values
+    if threshold is not None and values.dtype.kind not in "if":
+        is_integer = values.dtype.kind == "u" and values.max() < 2**63
+        values = values.astype(np.int64 if is_integer else object)
+    found = values[numbers]
+    if threshold is not None:
+        is_beyond = distances > limit
+        found[is_beyond], distances[is_beyond] = NO_CLUSTER, math.inf
+    return Assignment(found, distances, given.names if isinstance(given, Table) else None)
 
 
-def _dense(rows: Rows) -> Numbers:
-    return rows if isinstance(rows, np.ndarray) else rows.toarray()
+def _nearest_rows(
+    given: Given, dataset: Dataset, items: Indices, limit: float, job: Job
+) -> tuple[Indices, Floats]:
+    """The place among `items` of each new row's nearest, and its distance."""
+    rows, places = dataset.features, np.arange(len(items))
+    if rows is None or dataset.metric is None:
+        return nearest_columns(given, items, job)
+    is_numeric = dataset.rows is not None and dataset.rows.dtype != object
+    if is_numeric and rows.shape[1] <= _MOST_WIDTH_TO_THIN:
+        places = places[dataset.first_equals_among(items) == places]
+    kept = items[places]
+    labels, distances = nearest_centers(
+        given, kept, _taken(rows, kept, job), dataset.metric, job, limit
+    )
+    return places[labels], distances
 
 
-def _batches(rows: Rows, center_rows: Rows, job: Job) -> Iterator[tuple[int, int]]:
-    """Ranges of rows that fit the memory, together with the centres and the labels."""
-    n, k, first = len(rows), len(center_rows), 0
-    fixed = 8 * n + _working_bytes(center_rows, 0, k, center_rows)
-    job.progress.begin("assigning", n, lambda: first)
-    while first < n:
-        count = min(n - first, BATCH_BYTES // _BYTES_PER_ROW + 1)
-        while True:
-            needed = _working_bytes(rows, first, first + count, center_rows)
-            if count == 1 or (needed <= BATCH_BYTES and job.memory.allows(fixed + needed)):
-                break
-            count //= 2
-        job.memory.require(fixed + needed, "Assigning rows", n, 1)
-        yield first, first + count
-        first += count
+def _taken(rows: Rows, items: Indices, job: Job) -> Rows:
+    if len(items) == len(rows):
+        return rows
+    if isinstance(rows, np.ndarray):
+        job.memory.require(len(items) * rows[:1].nbytes, "A copy of rows of X", len(items), 1)
+    return rows[items]
 
 
-def _working_bytes(rows: Rows, first: int, last: int, center_rows: Rows) -> int:
-    """The most that these rows take while they are put in the centres' form and measured."""
-    count, width = last - first, math.prod(rows.shape[1:])
-    if isinstance(center_rows, PackedBits):
-        cells = count * 8 * int(center_rows.words.shape[1])
-    elif isinstance(center_rows, SparseRows):
-        starts = rows.matrix.indptr if isinstance(rows, SparseRows) else None
-        n_entries = count * width if starts is None else int(starts[last] - starts[first])
-        cells = 2 * BYTES_PER_ENTRY * n_entries
+def _nearest_clusters(
+    given: Given, dataset: Dataset, clusters: Labels, method: Method, limit: float, job: Job
+) -> tuple[Indices, Floats]:
+    """Each new row's nearest cluster, in a space of a batch of new rows and then the clusters."""
+    rows, metric, items = dataset.features, dataset.metric, clusters.rows
+    m, sizes = len(values_of(given)), np.bincount(clusters.numbers)
+    labels, distances = np.full(m, NO_CLUSTER), np.full(m, math.nextafter(limit, math.inf))
+
+    def search(space: Space, first: int, last: int) -> None:
+        approach_targets(space, 0, distances[first:last], labels[first:last], job)
+
+    def among_means(space: Space, first: int, last: int) -> None:
+        if method.name == "ward":
+            space = WardSpace(space, np.append(np.ones(last - first), sizes))
+        search(space, first, last)
+
+    def among_members(space: Space, first: int, last: int) -> None:
+        groups = GroupSpace(
+            space, method.linkage, np.ones(space.size), pairs + last - first, heights
+        )
+        search(groups, first, last)
+
+    if method.needs_euclidean and rows is not None and metric and not metric.omits_blanks:
+        firsts = items[np.unique(clusters.numbers, return_index=True)[1]]
+        in_batches(among_means, given, firsts, _means(rows, clusters, firsts, job), metric, job)
     else:
-        cells = _BYTES_PER_CELL * count * width
-    return cells + _BYTES_PER_ROW * count
+        pairs, heights = _merges_of(dataset.space, clusters, method)
+        if rows is not None and metric is not None:
+            in_batches(among_members, given, items, _taken(rows, items, job), metric, job)
+        else:
+            for batch, values in checked_distances(given, job):
+                space = _given_space(values, items, dataset.space.magnitude)
+                among_members(space, batch.start, batch.stop)
+    if math.isinf(limit) and (labels < 0).any():
+        raise method.overflow_error()
+    distances[labels < 0] = math.inf
+    return labels, distances
+
+
+def _means(rows: Rows, clusters: Labels, firsts: Indices, job: Job) -> Rows:
+    items, numbers = clusters.rows, clusters.numbers
+    sizes = np.bincount(numbers)
+    if isinstance(rows, SparseRows):
+        cells = 1 / sizes[numbers], (numbers, items)
+        shares = import_module("scipy.sparse").csr_array(cells, shape=(len(sizes), len(rows)))
+        return SparseRows(shares @ rows.matrix)
+    job.memory.require(24 * len(sizes) * rows.shape[1], "The means", len(rows), 1)
+
+    def floats(chosen: Indices) -> Floats:
+        part = rows[chosen]
+        return np.asarray(part.toarray() if isinstance(part, PackedBits) else part, np.float64)
+
+    # Gaps from a member are summed, which keeps the digits of a cluster far from the origin.
+    origins, order = floats(firsts), numbers.argsort(kind="stable")
+    shifts = np.zeros_like(origins)
+    for first, last in tile_ranges(len(items), rows.shape[1]):
+        own = numbers[order[first:last]]
+        gaps = (floats(items[order[first:last]]) - origins[own]) / sizes[own, None]
+        present, starts = np.unique(own, return_index=True)
+        shifts[present] += np.add.reduceat(gaps, starts)
+    return origins + shifts
+
+
+def _merges_of(space: Space, clusters: Labels, method: Method) -> tuple[Indices, Floats]:
+    """Merges that make the clusters, among the places of their rows.
+
+    Of the heights, Ward's and centroid linkage need only that they add up to each cluster's sum of
+    squares. So its last merge has it all.
+    """
+    order, sizes = clusters.numbers.argsort(kind="stable"), np.bincount(clusters.numbers)
+    ends = sizes.cumsum()
+    firsts, heights = order[ends - sizes].repeat(sizes), np.zeros(len(order))
+    unit = space.magnitude or 1.0
+    for end, size in zip(ends.tolist(), sizes.tolist(), strict=True):
+        if size > 1 and method.needs_euclidean:
+            members = clusters.rows[order[end - size : end]]
+            bands = np.array_split(members, -(-size // _BAND))
+            tiles = (space.distances(down, across) / unit for down in bands for across in bands)
+            total = math.fsum(np.square(tile).sum() for tile in tiles)
+            divisor = size if method.name == "ward" else 2 * (size - 1)
+            heights[end - 1] = unit * math.sqrt(total / divisor)
+    is_merge = firsts != order
+    return np.column_stack([firsts, order])[is_merge], heights[is_merge]
+
+
+def _given_space(distances: Numbers, items: Indices, magnitude: float) -> Space:
+    """New rows and then `items`. It knows only the distances from the second to the first."""
+    count = len(distances)
+
+    def tile(rows: Indices, columns: Indices) -> Floats:
+        return distances[columns, items[rows - count, None]].astype(np.float64)
+
+    return CallbackSpace(count + len(items), max(magnitude, float(distances.max())), 8, tile, False)

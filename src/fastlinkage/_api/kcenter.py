@@ -6,13 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from fastlinkage._api.assignment import nearest_centers, nearest_columns
+from fastlinkage._api.new_rows import (
+    Reference,
+    called,
+    checked_distances,
+    columns_of,
+    nearest_centers,
+    nearest_columns,
+)
 from fastlinkage._input.arrays import Table, is_sparse
-from fastlinkage._input.dataset import Rows, as_new_rows, describe, values_of
+from fastlinkage._input.dataset import Dataset, Rows, describe, describe_features, values_of
 from fastlinkage._input.kinds import Given, as_given
+from fastlinkage._input.labels import NO_CLUSTER
 from fastlinkage._input.metrics import Metric
 from fastlinkage._input.sparse_rows import SparseRows
-from fastlinkage._neighbors.farthest_first import traverse
+from fastlinkage._neighbors.farthest_first import traverse, traverse_beyond
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
 from fastlinkage._util.pickling import Versioned
@@ -32,13 +40,13 @@ class Centers(Versioned):
         The rows picked, in order.
     labels : ndarray of shape (n,)
         Each row's nearest centre, as a place in `centers`. The earlier centre wins a tie, but a
-        centre always belongs to itself.
+        centre always belongs to itself. It is -1 where one of the `existing` rows is as near.
     distances : ndarray of shape (n,)
-        Each row's distance to that centre.
+        Each row's distance to that centre, or to that existing row.
     radii : ndarray of shape (k,)
         The covering radius after each pick.
     radius : float
-        The last of `radii`.
+        The greatest of `distances`, which is the last of `radii`.
     names : ndarray of shape (n,), or None
         The index of the frame that was clustered.
     """
@@ -56,7 +64,7 @@ class Centers(Versioned):
 
     @property
     def radius(self) -> float:
-        return float(self.radii[-1])
+        return float(self.radii[-1] if len(self.radii) else self.distances.max())
 
     def __repr__(self) -> str:
         return (
@@ -91,16 +99,14 @@ class Centers(Versioned):
         ndarray of shape (m,)
             Places in `centers`. The earlier centre wins a tie.
         """
-        given = as_new_rows(new_rows, self._metric)
-        if isinstance(given, Table) and given.is_series and self._rows is not None:
-            given = replace(given, values=given.values[:, None], is_series=False)
-        self._check_columns(given)
-        with Job(n_jobs, progress, max_memory) as job:
-            if self._rows is not None and self._metric is not None:
-                return nearest_centers(given, self.centers, self._rows, self._metric, job)
-            if not isinstance(given, Table):
-                raise TypeError("distances to the original rows must be dense: pass .toarray()")
-            return nearest_columns(given, self.centers, job)
+        reference = Reference(len(self.labels), self._rows, self._metric, self._columns)
+        given = reference.read(new_rows, "new_rows", "the centres have")
+        if not len(self.centers):
+            return np.full(len(values_of(given)), NO_CLUSTER)
+        with Job(n_jobs, progress, max_memory) as job, called("new_rows"):
+            if self._rows is None or self._metric is None:
+                return nearest_columns(given, self.centers, job)[0]
+            return nearest_centers(given, self.centers, self._rows, self._metric, job)[0]
 
     def _to_state(self) -> dict[str, Any]:
         rows = self._rows.matrix if isinstance(self._rows, SparseRows) else self._rows
@@ -115,29 +121,14 @@ class Centers(Versioned):
         rows = SparseRows(rows) if is_sparse(rows) else rows
         return {**state, "_rows": rows, "_metric": None if metric is None else Metric(**metric)}
 
-    def _check_columns(self, given: Given) -> None:
-        shape, columns = values_of(given).shape, _columns_of(given)
-        width = (len(self.labels),) if self._rows is None else self._rows.shape[1:]
-        if shape[1:] != width:
-            meaning = "distances to the original rows" if self._rows is None else "features"
-            form = f"a table with {width[0]} columns of {meaning}" if width else "a list of items"
-            raise ValueError(f"new_rows must be {form}, but has shape {shape}")
-        if None not in (columns, self._columns) and columns != self._columns:
-            raise ValueError(
-                f"new_rows has the columns {columns}, but the centres have {self._columns}"
-            )
-
-
-def _columns_of(given: Given) -> list[Any] | None:
-    return given.columns if isinstance(given, Table) else None
-
 
 def gonzalez(
     X: Data,
     k: int | None = None,
     *,
     radius: float | None = None,
-    start: int | Sequence[int] | Indices = 0,
+    start: int | Sequence[int] | Indices | None = None,
+    existing: Data = None,
     metric: MetricLike = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -157,8 +148,12 @@ def gonzalez(
         The number of centres, the starts included.
     radius : float, optional
         Instead of `k`: pick until every row is within this distance of a centre.
-    start : int or sequence of int, default 0
-        The rows that are the first centres.
+    start : int or sequence of int, optional
+        The rows that are the first centres. The default is row 0, or the farthest from `existing`.
+    existing : array_like of shape (m, d) or (m, n), optional
+        Rows from outside `X` that are centres already, and do not count towards `k`. If `X` holds
+        distances, each one's distances to its n rows. If they cover `X` within `radius`, no centre
+        is picked.
     metric : str or callable, optional
         As for `linkage`.
     n_jobs : int, optional
@@ -197,6 +192,8 @@ def gonzalez(
     >>> result = fl.gonzalez([[0], [1], [3], [7]], k=2)
     >>> result.centers, result.labels, result.radius
     (array([0, 3]), array([0, 0, 0, 1]), 3.0)
+    >>> fl.gonzalez([[0], [1], [3], [7]], k=2, existing=[[8]]).centers
+    array([0, 2])
     """
     arguments.exactly_one(k=k, radius=radius)
     reach = -np.inf if radius is None else arguments.non_negative("radius", radius)
@@ -205,14 +202,51 @@ def gonzalez(
         dataset = describe(given, metric, metric_parameters, job)
         n = dataset.size
         most = n if k is None else arguments.integer("k", k, 1, n)
-        starts = checked_starts(start, n, most)
+        if start is None:
+            starts = [0] if existing is None else []
+        else:
+            starts = checked_starts(start, n, most)
         # The result keeps a copy of each centre's row.
         center_bytes = _BYTES_PER_CENTER + (0 if dataset.rows is None else dataset.rows[:1].nbytes)
         n_bytes = _BYTES_PER_ROW * n + center_bytes * (len(starts) if k is None else most)
         job.memory.require(n_bytes, "Gonzalez's traversal", n, 1)
-        found = traverse(dataset.space, starts, most, reach, job)
+        if existing is None:
+            found = traverse(dataset.space, starts, most, reach, job)
+        else:
+            gaps = _gaps_to(existing, given, dataset, job)
+            found = traverse_beyond(dataset.space, gaps, starts, most, reach, job)
     rows = None if dataset.features is None else dataset.features[found.centers]
-    return Centers(*found, dataset.names, rows, dataset.metric, _columns_of(given))
+    return Centers(*found, dataset.names, rows, dataset.metric, columns_of(given))
+
+
+def _gaps_to(existing: Data, given: Given, dataset: Dataset, job: Job) -> Floats:
+    """Each row's distance to the nearest of the `existing` rows."""
+    gaps, metric = np.full(dataset.size, np.inf), dataset.metric
+    reference = Reference(dataset.size, dataset.features, metric, columns_of(given))
+    is_flat = isinstance(existing, list | tuple | range) or getattr(existing, "ndim", 2) == 1
+    if is_flat and not len(existing):
+        return gaps
+    is_list = isinstance(existing, list | tuple | range | np.ndarray) and is_flat
+    if is_list and all(isinstance(row, int | np.integer) for row in existing):
+        raise ValueError(
+            "existing must be a table of rows. For the numbers of rows of X, use start"
+        )
+    others = reference.read(existing, "existing", "X has")
+    count = len(values_of(others))
+    with called("existing"):
+        if dataset.features is None or metric is None:
+            for _, distances in checked_distances(others, job):
+                np.minimum(gaps, distances.min(axis=0), out=gaps)
+            return gaps
+        if not count:
+            return gaps
+        # The faults of these rows are found here, where the message can name them.
+        rows = describe_features(others, metric, job).features
+    assert rows is not None
+    if isinstance(given, Table):
+        shape = (dataset.size, *dataset.features.shape[1:])
+        given = replace(given, values=given.values.reshape(shape), is_series=False)
+    return nearest_centers(given, np.arange(count), rows, metric, job)[1]
 
 
 def checked_starts(start: Any, n: int, k: int) -> list[int]:

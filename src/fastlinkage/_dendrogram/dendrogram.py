@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from fastlinkage._dendrogram.cophenetic import cophenetic_distances
+from fastlinkage._dendrogram.cuts import most_merges_leaving, stable_clusters, without_small
 from fastlinkage._dendrogram.leaf_order import optimally_ordered, ordering_space
 from fastlinkage._dendrogram.linkage_checks import checked_linkage_matrix
 from fastlinkage._dendrogram.newick import to_newick
+from fastlinkage._dendrogram.newick_reader import read_newick
 from fastlinkage._dendrogram.origin import Origin, infinite_cut_error
 from fastlinkage._dendrogram.plot import plot_tree
 from fastlinkage._input.graph import describe_with_gaps
@@ -126,7 +128,13 @@ class Dendrogram(Versioned):
         return f"<Dendrogram: {self.n_leaves:,} leaves, last merges at {heights}>"
 
     def cut(
-        self, k: int | None = None, *, height: float | None = None, strict: bool = False
+        self,
+        k: int | None = None,
+        *,
+        height: float | None = None,
+        strict: bool = False,
+        min_size: int | None = None,
+        max_size: int | None = None,
     ) -> Indices:
         """Label the leaves by cutting the tree.
 
@@ -140,30 +148,91 @@ class Dendrogram(Versioned):
         strict : bool, default False
             Also undo the merges at exactly `height`. With ``height=inf``, this parts just what
             could not be joined.
+        min_size : int, optional
+            The leaves of smaller clusters are labelled -1. Those clusters do not count towards `k`,
+            so more merges are undone; it is an error if the tree never has `k` of this size.
+        max_size : int, optional
+            Split each larger cluster at its top merge, again and again. It may be given alone.
+            After a cut by `k` it may leave more than `k` clusters.
 
         Returns
         -------
         ndarray of shape (n,)
-            Labels from 0, in order of first appearance.
+            Labels from 0, in order of first appearance, or -1 for a leaf in no cluster.
+
+        See Also
+        --------
+        stable_cut : Clusters at different heights, and noise.
+        choose_k : Help with choosing `k`.
 
         Examples
         --------
         >>> import fastlinkage as fl
-        >>> tree = fl.agglomerate([[0], [1], [3], [7]], method="single")
+        >>> tree = fl.agglomerate([[0], [1], [3], [7], [8], [30]], method="single")
         >>> tree.cut(2), tree.cut(height=1)
-        (array([0, 0, 0, 1]), array([0, 0, 1, 2]))
+        (array([0, 0, 0, 0, 0, 1]), array([0, 0, 1, 2, 2, 3]))
+        >>> tree.cut(2, min_size=2), tree.cut(max_size=3)
+        (array([ 0,  0,  0,  1,  1, -1]), array([0, 0, 0, 1, 1, 2]))
         """
+        Z, n = self._Z, self.n_leaves
+        least = 1 if min_size is None else arguments.integer("min_size", min_size, 1)
+        most = n if max_size is None else arguments.integer("max_size", max_size, least)
+        if k is None and height is None and max_size is not None:
+            height, strict = math.inf, True
         arguments.exactly_one(k=k, height=height)
         if k is not None:
-            n_merges = self.n_leaves - arguments.integer("k", k, 1, self.n_leaves)
-            if np.isinf(self._Z[:n_merges, 2]).any():
-                raise infinite_cut_error(self._Z, k, self._origin)
-            is_made = np.arange(len(self._Z)) < n_merges
+            k = arguments.integer("k", k, 1, n)
+            n_merges = n - k if least == 1 else most_merges_leaving(Z, k, least)
+            if np.isinf(Z[:n_merges, 2]).any():
+                raise infinite_cut_error(Z, k, self._origin)
+            is_made = np.arange(len(Z)) < n_merges
         else:
             limit = arguments.non_negative("height", height)
-            heights = linkage_matrix.highest_within(self._Z)
+            heights = linkage_matrix.highest_within(Z)
             is_made = heights < limit if strict else heights <= limit
-        return linkage_matrix.flat_labels(self._Z, is_made.view(np.uint8))
+        if most < n:
+            is_made &= Z[:, 3] <= most
+        labels = linkage_matrix.flat_labels(Z, is_made.view(np.uint8))
+        return labels if least == 1 else without_small(labels, least)
+
+    def stable_cut(self, min_size: int) -> Indices:
+        """Label the clusters that last longest as the height falls, and call the rest noise.
+
+        Parameters
+        ----------
+        min_size : int
+            The fewest leaves that make a cluster; at least 2.
+
+        Returns
+        -------
+        ndarray of shape (n,)
+            Labels from 0, in order of first appearance, or -1 for a leaf in no cluster. The whole
+            tree is never a cluster, so if it has no two parts of `min_size`, every label is -1.
+
+        See Also
+        --------
+        cut : Clusters at one height.
+        fastlinkage.estimators.HDBSCAN : With scikit-learn's interface and options.
+
+        Notes
+        -----
+        This is HDBSCAN's choice by excess of mass [1]_, on any tree. On single linkage with
+        `min_samples` it is HDBSCAN. Merges at one height are undone in the tree's order, and a
+        merge below one that it contains counts at that one's height.
+
+        References
+        ----------
+        .. [1] R. J. G. B. Campello, D. Moulavi and J. Sander, "Density-based clustering based on
+           hierarchical density estimates", PAKDD, 2013.
+
+        Examples
+        --------
+        >>> import fastlinkage as fl
+        >>> fl.agglomerate([[0], [1], [2], [20], [25], [30], [99]], "single").stable_cut(3)
+        array([ 0,  0,  0,  1,  1,  1, -1])
+        """
+        min_size = arguments.integer("min_size", min_size, 2)
+        return stable_clusters(self._Z, min(min_size, self.n_leaves + 1)).labels
 
     def leaves(self) -> Indices:
         """The rows in the order in which the tree shows them, from left to right.
@@ -300,6 +369,46 @@ class Dendrogram(Versioned):
         ('c d':1.0,(a:0.5,b:0.5):0.5);
         """
         return to_newick(self._Z, self.names)
+
+    @classmethod
+    def from_newick(cls, text: str) -> Self:
+        """Read a tree in Newick format, whose leaves are all as far from the root.
+
+        The height of a merge is the length of the path between two leaves that it joins, so this
+        undoes `to_newick`. A node with several children becomes merges at one height.
+
+        Parameters
+        ----------
+        text : str
+            One tree, with a length on every branch. Comments, the names of inner nodes and a length
+            above the root are passed over. Outside quotes, an underscore stands for a space.
+
+        Returns
+        -------
+        Dendrogram
+            Its leaves are numbered from left to right, and have the text's names. If those are the
+            numbers 0 to n - 1, they are the leaves' numbers instead.
+
+        Raises
+        ------
+        ValueError
+            If the text is not Newick, or the tree is not ultrametric to within the rounding of the
+            lengths as written. The message gives the place, or two leaves that differ.
+
+        See Also
+        --------
+        to_newick : Writes this format.
+
+        Examples
+        --------
+        >>> import fastlinkage as fl
+        >>> tree = fl.Dendrogram.from_newick("(gibbon:3,(human:1,chimp:1):2);")
+        >>> tree.names, tree.cut(2)
+        (array(['gibbon', 'human', 'chimp'], dtype=object), array([0, 1, 1]))
+        >>> tree.Z[:, 2]
+        array([2., 6.])
+        """
+        return cls(*read_newick(text))
 
     def plot(
         self,

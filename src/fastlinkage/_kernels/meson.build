@@ -23,6 +23,7 @@ kernels = {
     'quantized',
     'remaining',
     'separation',
+    'silhouette',
     'space',
     'sparse_space',
     'special_spaces',
@@ -34,8 +35,10 @@ kernels = {
     'farthest_neighbor',
     'farthest_pair',
     'kdtree',
+    'nearest_target',
   ],
   'graph': [
+    'adjacency',
     'boruvka',
     'edge_lists',
     'graph',
@@ -61,6 +64,7 @@ kernels = {
     'window_clusters',
   ],
   'dendrogram': [
+    'condensed',
     'leaf_order',
     'linkage_matrix',
     'walks',

@@ -39,6 +39,16 @@ def traverse(space: Space, starts: Sequence[int], k: int, radius: float, job: Jo
     return traverse_in_batches(_LazyCover(space, k, job), starts, k, radius, job)
 
 
+def traverse_beyond(
+    space: Space, gaps: Floats, starts: Sequence[int], k: int, radius: float, job: Job
+) -> Traversal:
+    """Like `traverse`, after centres outside the space, which are `gaps` away and labelled -1."""
+    if not starts and gaps.max() <= radius:
+        return Traversal(np.empty(0, np.int64), np.full(space.size, -1), gaps, np.empty(0))
+    cover = _LazyCover(space, k, job, gaps)
+    return traverse_in_batches(cover, starts or [int(gaps.argmax())], k, radius, job)
+
+
 def _traverse_kdtree(
     space: Space, starts: Sequence[int], k: int, radius: float, job: Job
 ) -> Traversal:
@@ -102,13 +112,13 @@ class _LazyCover:
     over it serves them all.
     """
 
-    def __init__(self, space: Space, k: int, job: Job) -> None:
+    def __init__(self, space: Space, k: int, job: Job, gaps: Floats | None = None) -> None:
         self._space, self._job = filtered(space, Query.nearest_center(space.size, k), job), job
         self._exact = space
         self._centers = np.empty(k, np.int64)
         self.n_centers = 0
-        self.distances = np.full(space.size, np.inf)
-        self._labels = np.zeros(space.size, np.int64)
+        self.distances = np.full(space.size, np.inf) if gaps is None else gaps.copy()
+        self._labels = np.full(space.size, -1)
         self._n_seen = np.zeros(-(-space.size // RUN), np.int64)
         self._tops = np.full(len(self._n_seen), np.inf)
 

@@ -33,7 +33,7 @@ def threshold_edges(space: Space, limit: float, job: Job) -> Edges:
     """The pairs i < j at most `limit` apart, in ascending order, and their distances."""
     n = space.size
     if not job.memory.allows(_BYTES_PER_EDGE * n * n / 2):
-        _require_room(_expected_edges(space, limit), n, job)
+        _require_room(expected_edges(space, limit), n, job)
     places: list[int] = []
 
     def reserve(count: int) -> None:
@@ -41,7 +41,7 @@ def threshold_edges(space: Space, limit: float, job: Job) -> Edges:
         places.append(count)
         _require_room(sum(places) / 1.5, n, job)
 
-    search, ranges = _search(space, limit, job)
+    search, ranges = close_pair_search(space, limit, job)
 
     def list_pairs(first: int, last: int) -> Edges:
         found = PairList(reserve)
@@ -82,7 +82,7 @@ def _sorted_together(parts: list[Edges], n: int) -> Edges:
     return edges.take(order, axis=0), weights[order]
 
 
-def _search(
+def close_pair_search(
     space: Space, limit: float, job: Job
 ) -> tuple[Callable[[PairList, int, int], None], list[tuple[int, int]]]:
     if tree_pays(space, TREE_PRICE, job):
@@ -92,7 +92,7 @@ def _search(
     return partial(sweep_close_pairs, space, limit), triangle_ranges(space.size, space.cost)
 
 
-def _expected_edges(space: Space, limit: float) -> float:
+def expected_edges(space: Space, limit: float) -> float:
     n = space.size
     # A fixed seed, since the same call must always be refused or always be run.
     items = np.random.default_rng(0).choice(n, 2 * min(_SAMPLE, n // 4 + 1), replace=False)

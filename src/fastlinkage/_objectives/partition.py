@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator
 from functools import cached_property, partial
-from numbers import Integral
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from fastlinkage._agglomerative.build import find_merges
 from fastlinkage._agglomerative.merges import Merges
 from fastlinkage._agglomerative.methods import METHODS
 from fastlinkage._input.dataset import Dataset
+from fastlinkage._input.labels import checked_labels
 from fastlinkage._kernels.kcenter.eccentricity import reach_in_groups
 from fastlinkage._objectives import extents
 from fastlinkage._objectives.balls import enclosing_ball, is_half_diameter
@@ -19,55 +19,15 @@ from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Data, Floats, Indices
 
 OBJECTIVES = ("diameter", "radius", "discrete_radius", "spacing")
-NO_CLUSTER = -1
 _BYTES_PER_ROW = 160
 
 
 def labelled_partition(dataset: Dataset, labels: Data, job: Job) -> tuple["Partition", Indices]:
     """The partition of the rows that are in a cluster, and those rows."""
-    numbers = checked_labels(labels, dataset.size)
-    (rows,) = (numbers != NO_CLUSTER).nonzero()
-    if len(rows) == 0:
-        raise ValueError("every label is -1, so there is no cluster to measure")
+    rows, numbers, _ = checked_labels(labels, dataset.size)
     if len(rows) < dataset.size:
-        dataset, numbers = dataset.among(rows, job), renumbered(numbers[rows])
+        dataset = dataset.among(rows, job)
     return Partition(dataset, numbers, job), rows
-
-
-def checked_labels(labels: Data, n: int) -> Indices:
-    """Labels of any kind, as numbers from 0 in order of first appearance. The integer -1 stays."""
-    labels = getattr(labels, "labels", labels)
-    # A list is not left to NumPy, which would turn both 1 and "1" into the same string.
-    values = np.array(labels, object) if isinstance(labels, list | tuple) else np.asarray(labels)
-    if values.shape != (n,):
-        raise ValueError(
-            f"labels must have one entry for each of the {n} rows, but has shape {values.shape}"
-        )
-    is_masked = np.ma.getmaskarray(labels) if np.ma.isMaskedArray(labels) else False
-    is_missing = is_masked | (
-        np.fromiter(map(_is_missing, values), bool) if values.dtype == object else values != values
-    )
-    if is_missing.any():
-        raise ValueError(f"the label of row {is_missing.argmax()} is missing: label it or drop it")
-    if values.dtype != object:
-        is_noise = values == NO_CLUSTER if values.dtype.kind == "i" else False
-        return np.where(is_noise, NO_CLUSTER, renumbered(values))
-    numbers: dict[object, int] = {}
-    found = np.array([numbers.setdefault(value, len(numbers)) for value in values], np.int64)
-    if all(isinstance(label, Integral) for label in numbers):
-        found[values == NO_CLUSTER] = NO_CLUSTER
-    return found
-
-
-def _is_missing(label: object) -> bool:
-    # pandas's NA is neither equal nor unequal to itself.
-    is_equal = label == label
-    return label is None or not (isinstance(is_equal, bool | np.bool_) and is_equal)
-
-
-def renumbered(labels: Data) -> Indices:
-    _, firsts, numbers = np.unique(labels, return_index=True, return_inverse=True)
-    return firsts.argsort().argsort().take(numbers)
 
 
 def spanning_edges(dataset: Dataset, algorithm: str, job: Job) -> Merges:

@@ -11,8 +11,8 @@ from sklearn.base import (
 )
 from sklearn.utils.validation import check_is_fitted
 
-from fastlinkage._api.assignment import center_distances
 from fastlinkage._api.kcenter import gonzalez
+from fastlinkage._api.new_rows import center_distances
 from fastlinkage._input.dataset import as_new_rows
 from fastlinkage._input.kinds import is_precomputed
 from fastlinkage._runtime.job import Job

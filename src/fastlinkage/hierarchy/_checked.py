@@ -8,7 +8,7 @@ from scipy.cluster import hierarchy
 
 from fastlinkage._dendrogram.linkage_checks import checked_linkage_matrix
 from fastlinkage._dendrogram.origin import Origin, count_pieces, infinite_cut_error
-from fastlinkage._objectives.partition import renumbered
+from fastlinkage._input.labels import renumbered
 from fastlinkage._util.types import Data, Floats
 
 

@@ -1,0 +1,249 @@
+"""Measuring new rows against old ones, a batch at a time."""
+
+import math
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from fastlinkage._input.arrays import Table
+from fastlinkage._input.bit_rows import PackedBits, stack_bits
+from fastlinkage._input.dataset import (
+    Rows,
+    as_new_rows,
+    checked_features,
+    describe_features,
+    values_of,
+)
+from fastlinkage._input.kinds import Given
+from fastlinkage._input.metrics import Metric
+from fastlinkage._input.rounding import rounding_of
+from fastlinkage._input.sparse_rows import BYTES_PER_ENTRY, SparseRows, stack_sparse
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._neighbors.nearest import approach_targets
+from fastlinkage._runtime.job import Job, even_ranges
+from fastlinkage._util.errors import InputError
+from fastlinkage._util.types import Data, Floats, Indices, Numbers
+
+BATCH_BYTES = 32 << 20
+_MOST_CENTER_BYTES = 1 << 30
+_BYTES_PER_ROW = 96
+_BYTES_PER_CELL = 16
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The rows that new ones are measured against. Without features, new rows give distances."""
+
+    size: int
+    rows: Rows | None
+    metric: Metric | None
+    columns: list[Any] | None
+
+    def read(self, new_rows: Data, name: str, owner: str) -> Given:
+        """Read the argument `name`, which must have the columns of `owner`."""
+        with called(name):
+            given = as_new_rows(new_rows, self.metric)
+        if isinstance(given, Table) and given.is_series and self.rows is not None:
+            given = replace(given, values=given.values[:, None], is_series=False)
+        shape, columns = values_of(given).shape, columns_of(given)
+        width = (self.size,) if self.rows is None else self.rows.shape[1:]
+        if shape[1:] != width:
+            meaning = "distances to the original rows" if self.rows is None else "features"
+            form = f"a table with {width[0]} columns of {meaning}" if width else "a list of items"
+            raise ValueError(f"{name} must be {form}, but has shape {shape}")
+        if None not in (columns, self.columns) and columns != self.columns:
+            raise ValueError(f"{name} has the columns {columns}, but {owner} {self.columns}")
+        if self.rows is None and not isinstance(given, Table):
+            raise TypeError("distances to the original rows must be dense: pass .toarray()")
+        return given
+
+
+def columns_of(given: Given) -> list[Any] | None:
+    return given.columns if isinstance(given, Table) else None
+
+
+@contextmanager
+def called(name: str) -> Iterator[None]:
+    """The checks of input call it X. In their errors, call it `name`."""
+    try:
+        yield
+    except ValueError as error:
+        if type(error) is ValueError or isinstance(error, InputError):
+            problem = re.sub(r"^X\b", name, error.args[0])
+            error.args = (problem, *error.args[1:])
+            if isinstance(error, InputError):
+                error.problem = problem
+        raise
+
+
+def checked_distances(given: Given, job: Job) -> Iterator[tuple[slice, Numbers]]:
+    """Batches of rows of distances to the original rows."""
+    assert isinstance(given, Table)
+    for first, last in _batches(given.values, given.values[:0], job):
+        names = None if given.names is None else given.names[first:last]
+        batch = Table(given.values[first:last], names, given.columns, np.arange(first, last))
+        features = checked_features(batch, job)
+        values = features.table.values
+        if features.low < -rounding_of(values.dtype, features.high):
+            row, column = divmod(int(values.argmin()), values.shape[1])
+            raise ValueError(
+                f"X holds {values[row, column]} at {batch.cell(row, column)}, but a distance "
+                "cannot be negative"
+            )
+        yield slice(first, last), values if features.low >= 0 else values.clip(0)
+
+
+def nearest_columns(given: Given, centers: Indices, job: Job) -> tuple[Indices, Floats]:
+    """For each row of distances to the original rows, the place of its nearest centre, and that."""
+    n = len(values_of(given))
+    labels, distances = np.empty(n, np.int64), np.empty(n)
+    for batch, values in checked_distances(given, job):
+        gaps = values[:, centers]
+        labels[batch], distances[batch] = gaps.argmin(axis=1), gaps.min(axis=1)
+    return labels, distances
+
+
+def nearest_centers(
+    given: Given,
+    centers: Indices,
+    center_rows: Rows,
+    metric: Metric,
+    job: Job,
+    limit: float = math.inf,
+) -> tuple[Indices, Floats]:
+    """For each row of features, the place of its nearest centre, and that distance.
+
+    The two may differ in form. Beyond the `limit` they are -1 and infinity.
+    """
+    rows, count = values_of(given), len(centers)
+    labels = np.full(len(rows), -1)
+    distances = np.full(len(rows), math.nextafter(limit, math.inf))
+
+    def assign(start: int, space: Space, first: int, last: int) -> None:
+        approach_targets(space, start, distances[first:last], labels[first:last], job)
+
+    # The centres are copied beside each batch, so many come a part at a time.
+    while count > 1:
+        n_bytes = _working_bytes(center_rows, 0, count, center_rows)
+        if n_bytes <= _MOST_CENTER_BYTES and job.memory.allows(2 * n_bytes):
+            break
+        count = (count + 1) // 2
+    for start in range(0, len(centers), count):
+        part = slice(start, start + count)
+        in_batches(partial(assign, start), given, centers[part], center_rows[part], metric, job)
+    distances[labels < 0] = math.inf
+    return labels, distances
+
+
+def center_distances(
+    given: Given, centers: Indices, center_rows: Rows, metric: Metric, job: Job
+) -> Floats:
+    """The distance from each row of features to each centre."""
+    n, k = len(values_of(given)), len(centers)
+    job.memory.require(8 * n * k, "The distances to the centres", n, 1)
+    out = np.empty((n, k))
+
+    def measure(space: Space, first: int, last: int) -> None:
+        batch, places = out[first:last], np.arange(last - first, space.size)
+
+        def measure_band(top: int, bottom: int) -> None:
+            batch[top:bottom] = space.distances(np.arange(top, bottom), places)
+
+        job.map(measure_band, even_ranges(len(batch), batch.size * space.cost))
+
+    with job.memory.holding(out.nbytes):
+        in_batches(measure, given, centers, center_rows, metric, job)
+    return out
+
+
+@dataclass(frozen=True)
+class _Numbers:
+    """What messages call the rows of a batch, and the centres that follow them."""
+
+    batch: range
+    centers: Indices
+
+    def __getitem__(self, place: int) -> str:
+        if place < len(self.batch):
+            return str(self.batch[place])
+        return f"{self.centers[place - len(self.batch)]} of the original rows"
+
+
+def in_batches(
+    visit: Callable[[Space, int, int], None],
+    given: Given,
+    centers: Indices,
+    center_rows: Rows,
+    metric: Metric,
+    job: Job,
+) -> None:
+    """Visit the space of each range of rows, in which the centres follow the rows."""
+    rows = values_of(given)
+    if isinstance(center_rows, PackedBits) and not isinstance(rows, PackedBits):
+        center_rows = center_rows.toarray()
+    for first, last in _batches(rows, center_rows, job):
+        together = _stacked(rows[first:last], center_rows)
+        if isinstance(given, Table) and isinstance(together, Table):
+            names = None if given.names is None else np.append(given.names[first:last], centers)
+            together = replace(given, values=together.values, names=names)
+        numbers: Any = _Numbers(range(first, last), centers)
+        visit(describe_features(together, metric, job, numbers).space, first, last)
+        del together  # before the next batch is made
+
+
+def _stacked(batch: Rows, center_rows: Rows) -> Given:
+    """The batch above the centres, in the centres' form."""
+    if isinstance(center_rows, SparseRows):
+        return stack_sparse(batch if isinstance(batch, SparseRows) else _dense(batch), center_rows)
+    if isinstance(center_rows, PackedBits):
+        assert isinstance(batch, PackedBits)
+        return stack_bits(batch, center_rows)
+    rows = _dense(batch)
+    # NumPy would make floats of signed and unsigned integers together.
+    if {rows.dtype.kind, center_rows.dtype.kind} == {"i", "u"} and min(
+        rows.min(), center_rows.min()
+    ) >= 0:
+        return Table(np.concatenate([rows, center_rows], dtype=np.uint64, casting="unsafe"))
+    return Table(np.concatenate([rows, center_rows]))
+
+
+def _dense(rows: Rows) -> Numbers:
+    return rows if isinstance(rows, np.ndarray) else rows.toarray()
+
+
+def _batches(rows: Rows, center_rows: Rows, job: Job) -> Iterator[tuple[int, int]]:
+    """Ranges of rows that fit the memory, together with the centres and the labels."""
+    n, k, first = len(rows), len(center_rows), 0
+    center_bytes = _working_bytes(center_rows, 0, k, center_rows)
+    # Each batch pays for making the centres ready.
+    fixed, most = 16 * n + center_bytes, max(BATCH_BYTES, center_bytes)
+    job.progress.begin("assigning", n, lambda: first)
+    while first < n:
+        count = min(n - first, most // _BYTES_PER_ROW + 1)
+        while True:
+            needed = _working_bytes(rows, first, first + count, center_rows)
+            if count == 1 or (needed <= most and job.memory.allows(fixed + needed)):
+                break
+            count //= 2
+        job.memory.require(fixed + needed, "Assigning rows", n, 1)
+        yield first, first + count
+        first += count
+
+
+def _working_bytes(rows: Rows, first: int, last: int, center_rows: Rows) -> int:
+    """The most that these rows take while they are put in the centres' form and measured."""
+    count, width = last - first, math.prod(rows.shape[1:])
+    if isinstance(center_rows, PackedBits):
+        cells = count * 8 * int(center_rows.words.shape[1])
+    elif isinstance(center_rows, SparseRows):
+        starts = rows.matrix.indptr if isinstance(rows, SparseRows) else None
+        n_entries = count * width if starts is None else int(starts[last] - starts[first])
+        cells = 2 * BYTES_PER_ENTRY * n_entries
+    else:
+        cells = _BYTES_PER_CELL * count * width
+    return cells + _BYTES_PER_ROW * count

@@ -1,0 +1,226 @@
+"""How well rows fit their clusters, and which cut of a tree fits best."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastlinkage._dendrogram.dendrogram import Dendrogram
+from fastlinkage._dendrogram.origin import count_pieces
+from fastlinkage._dendrogram.plot import new_axes
+from fastlinkage._input.dataset import describe
+from fastlinkage._input.labels import checked_labels
+from fastlinkage._kernels.dendrogram.linkage_matrix import first_positions
+from fastlinkage._objectives.silhouettes import silhouettes
+from fastlinkage._runtime.job import Job
+from fastlinkage._util import arguments
+from fastlinkage._util.errors import InputError, Remedy
+from fastlinkage._util.pickling import Versioned
+from fastlinkage._util.types import Data, Floats, Indices, MetricLike
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_MARKERS = 60
+
+
+@dataclass(frozen=True, eq=False)
+class Choice(Versioned):
+    """The result of `choose_k`.
+
+    Attributes
+    ----------
+    k : int
+        The number of clusters with the highest score; the lowest on a tie.
+    ks : ndarray
+        The numbers that were tried, ascending.
+    scores : ndarray
+        The mean silhouette of each of those cuts.
+    """
+
+    __module__ = "fastlinkage"
+
+    ks: Indices
+    scores: Floats
+
+    @property
+    def k(self) -> int:
+        return int(self.ks[self.scores.argmax()])
+
+    def __repr__(self) -> str:
+        return (
+            f"<Choice: k = {self.k:,} of {self.ks[0]:,} to {self.ks[-1]:,}, "
+            f"mean silhouette {self.scores.max():.3g}>"
+        )
+
+    def plot(self, ax: "Axes | None" = None) -> "Axes":
+        """Draw the score against the number of clusters, and mark the best.
+
+        Parameters
+        ----------
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. The default is a new figure.
+
+        Returns
+        -------
+        matplotlib.axes.Axes
+            The axes that were drawn on.
+        """
+        ax = ax or new_axes(6.4, 4)
+        ax.plot(self.ks, self.scores, marker="o" if len(self.ks) <= _MOST_MARKERS else "", ms=4)
+        ax.axvline(self.k, color="0.45", linestyle=":", linewidth=1, label=f"k = {self.k:,}")
+        ax.legend(frameon=False)
+        ax.set(xlabel="number of clusters, k", ylabel="mean silhouette")
+        ax.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+        ax.spines[["top", "right"]].set_visible(False)
+        return ax
+
+
+def silhouette(
+    X: Data,
+    labels: Data,
+    *,
+    metric: MetricLike = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    max_memory: float | None = None,
+    **metric_parameters: Any,
+) -> Floats:
+    """Say how much nearer each row is to its own cluster than to the next.
+
+    Parameters
+    ----------
+    X : array_like
+        Features or distances, as for `linkage`.
+    labels : array_like of shape (n,)
+        Each row's cluster, as for `cost`. There must be two clusters or more.
+    metric : str or callable, optional
+        As for `linkage`.
+    n_jobs : int, optional
+        The number of threads, as for `linkage`.
+    progress : bool, optional
+        Whether to show a bar, as for `linkage`.
+    max_memory : float, optional
+        The bytes that the call may allocate, as for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
+
+    Returns
+    -------
+    ndarray of shape (n,)
+        From -1 to 1; 0 for a row that is alone in its cluster, and NaN for one that is in none.
+        ``np.nanmean`` gives the clustering's score.
+
+    See Also
+    --------
+    choose_k : The mean for many cuts of a tree, in the time of one.
+
+    Notes
+    -----
+    If a row's mean distance to the rest of its cluster is a, and its least mean distance to another
+    cluster is b, its silhouette is (b - a) / max(a, b) [1]_. Every pair is measured, in linear
+    memory.
+
+    References
+    ----------
+    .. [1] P. J. Rousseeuw, "Silhouettes: a graphical aid to the interpretation and validation of
+       cluster analysis", Journal of Computational and Applied Mathematics 20, 1987.
+
+    Examples
+    --------
+    >>> import fastlinkage as fl
+    >>> fl.silhouette([[0], [1], [5], [99]], [0, 0, 1, -1])
+    array([0.8 , 0.75, 0.  ,  nan])
+    """
+    with Job(n_jobs, progress, max_memory) as job:
+        dataset = describe(X, metric, metric_parameters, job)
+        rows, numbers, clusters = checked_labels(labels, dataset.size)
+        if len(clusters) < 2:
+            raise ValueError("labels must name at least two clusters for a silhouette, not one")
+        return silhouettes(dataset.space, rows, numbers, np.empty((0, 2), np.int64), job)[0]
+
+
+def choose_k(
+    X: Data,
+    tree: Dendrogram,
+    max_k: int = 20,
+    *,
+    metric: MetricLike = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    max_memory: float | None = None,
+    **metric_parameters: Any,
+) -> Choice:
+    """Score each cut of a tree by its mean silhouette.
+
+    Parameters
+    ----------
+    X : array_like
+        What the tree was built from.
+    tree : Dendrogram
+        The tree to cut.
+    max_k : int, default 20
+        The cuts tried have from 2 clusters to this many, or to n - 1 if that is fewer. Those that
+        would keep a merge at infinite height are left out.
+    metric : str or callable, optional
+        The default is the tree's own, with its parameters.
+    n_jobs : int, optional
+        The number of threads, as for `linkage`.
+    progress : bool, optional
+        Whether to show a bar, as for `linkage`.
+    max_memory : float, optional
+        The bytes that the call may allocate, as for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
+
+    Returns
+    -------
+    Choice
+        The best `k`, and the score of each.
+
+    See Also
+    --------
+    silhouette : The value of each row.
+    plot_costs : The widest cluster of each cut.
+    Dendrogram.stable_cut : Clusters of any shape, with no `k`.
+
+    Notes
+    -----
+    All the cuts share one pass over the pairs. The silhouette [1]_ favours round clusters that are
+    well apart. A best score below about 0.25 means that the rows have few such.
+
+    References
+    ----------
+    .. [1] P. J. Rousseeuw, "Silhouettes: a graphical aid to the interpretation and validation of
+       cluster analysis", Journal of Computational and Applied Mathematics 20, 1987.
+
+    Examples
+    --------
+    >>> import fastlinkage as fl
+    >>> X = [[0], [1], [10], [11], [20], [22]]
+    >>> choice = fl.choose_k(X, fl.agglomerate(X))
+    >>> choice.k, choice.ks
+    (3, array([2, 3, 4, 5]))
+    """
+    if not isinstance(tree, Dendrogram):
+        raise TypeError(f"tree must be a Dendrogram, as agglomerate returns, not {type(tree)}")
+    n, least = tree.n_leaves, max(2, count_pieces(tree._Z))
+    most = min(arguments.integer("max_k", max_k, 2), n - 1)
+    if n < 3:
+        raise ValueError(f"choosing k needs at least 3 rows, but the tree has {n}")
+    if most < least:
+        raise InputError(
+            f"the tree falls into {least:,} pieces that are infinitely far apart, so no cut into "
+            f"{most:,} clusters or fewer can be scored",
+            Remedy("", "raise max_k" if least < n else None),
+        )
+    with Job(n_jobs, progress, max_memory) as job:
+        dataset = describe(*tree._origin.measure(X, metric, metric_parameters), job)
+        if dataset.size != n:
+            raise ValueError(f"X has {dataset.size} rows, but the tree {n} leaves")
+        labels = tree.cut(most)
+        # A node is named after the cluster of its first leaf, so a union keeps its left name.
+        children = tree._Z[n - most : n - least, :2].astype(np.int64)
+        merges = labels[tree.leaves()[first_positions(tree._Z)[children]]]
+        scores = silhouettes(dataset.space, np.arange(n), labels, merges, job)[1]
+    return Choice(np.arange(least, most + 1), scores[::-1].copy())

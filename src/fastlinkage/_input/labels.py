@@ -1,0 +1,69 @@
+"""Each row's cluster, as users give it and as we number it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlinkage._util.types import Data, Indices
+
+NO_CLUSTER = -1
+
+
+class Labels(NamedTuple):
+    rows: Indices  # those that are in a cluster, ascending
+    numbers: Indices  # their clusters, from 0 in order of first appearance
+    values: NDArray[Any]  # what the user called each cluster
+
+
+def checked_labels(labels: Data, n: int) -> Labels:
+    """Read labels of any kind. Among integers, -1 is in no cluster."""
+    labels = getattr(labels, "labels", labels)
+    # A list is not left to NumPy, which would turn both 1 and "1" into the same string.
+    values = np.array(labels, object) if isinstance(labels, list | tuple) else np.asarray(labels)
+    if values.shape != (n,):
+        raise ValueError(
+            f"labels must have one entry for each of the {n} rows, but has shape {values.shape}"
+        )
+    is_masked = np.ma.getmaskarray(labels) if np.ma.isMaskedArray(labels) else False
+    is_missing = is_masked | (
+        np.fromiter(map(_is_missing, values), bool) if values.dtype == object else values != values
+    )
+    if is_missing.any():
+        raise ValueError(f"the label of row {is_missing.argmax()} is missing: label it or drop it")
+    if values.dtype == object and all(map(_is_int64, values)):
+        values = values.astype(np.int64)
+    rows = np.flatnonzero(values != NO_CLUSTER) if values.dtype.kind == "i" else np.arange(n)
+    if not len(rows):
+        raise ValueError("every label is -1, so there is no cluster to measure")
+    if values.dtype == object:
+        seen: dict[object, int] = {}
+        numbers = np.array([seen.setdefault(value, len(seen)) for value in values], np.int64)
+    else:
+        numbers = renumbered(values[rows])
+    firsts = np.maximum.accumulate(numbers).searchsorted(np.arange(numbers.max() + 1))
+    return Labels(rows, numbers, values[rows[firsts]])
+
+
+def _is_missing(label: object) -> bool:
+    # pandas's NA is neither equal nor unequal to itself.
+    is_equal = label == label
+    return label is None or not (isinstance(is_equal, bool | np.bool_) and is_equal)
+
+
+def _is_int64(label: object) -> bool:
+    is_integer = isinstance(label, int | np.integer) and not isinstance(label, bool)
+    return is_integer and abs(int(label)) < 2**63  # type: ignore[call-overload]
+
+
+def renumbered(labels: Data) -> Indices:
+    """Numbers from 0, in order of first appearance."""
+    _, firsts, numbers = np.unique(labels, return_index=True, return_inverse=True)
+    return firsts.argsort().argsort().take(numbers)
+
+
+def renumbered_but_noise(labels: Indices) -> Indices:
+    is_clustered = labels != NO_CLUSTER
+    numbers = np.full(len(labels), NO_CLUSTER)
+    numbers[is_clustered] = renumbered(labels[is_clustered])
+    return numbers

@@ -1,0 +1,69 @@
+"""Each query's nearest target, in one kd-tree of both."""
+
+from fastlinkage._kernels.base.interrupt cimport check_interrupt
+from fastlinkage._kernels.base.simd cimport LEAF, Index
+from fastlinkage._kernels.kdtree.kdtree cimport (
+    Branch, KdTree, Walk, next_leaf, open_packet, root_of, scan_leaf, start_walk, take_bit,
+)
+from fastlinkage._kernels.kdtree.rdist cimport distance_from_rdist, rdist_above
+
+import numpy as np
+
+
+cdef class NearestTargets:
+    """The first `len(labels)` items are the queries, and the rest are the targets.
+
+    A query takes a target that is below its distance, or as near as its own and earlier. A node's
+    value is zero if it holds no target.
+    """
+
+    cdef KdTree tree
+    cdef Index first_label
+    cdef double[::1] distances
+    cdef Index[::1] labels
+
+    def __init__(self, KdTree tree, Index first_label, double[::1] distances, Index[::1] labels):
+        self.first_label = first_label
+        self.tree, self.distances, self.labels = tree, distances, labels
+        cdef double[::1] is_target = np.ones(tree.size)
+        is_target[:labels.shape[0]] = 0
+        with nogil:
+            tree.set_values(root_of(tree), &is_target[0], 1)
+
+    def search(self, Index first_leaf, Index last_leaf):
+        """Answer the queries in these leaves."""
+        cdef KdTree tree = self.tree
+        cdef Index n_queries = self.labels.shape[0], home, lane, place, query, target
+        cdef Walk walk
+        cdef Branch leaf
+        cdef double[LEAF] rdists
+        cdef double* limits = walk.packet.limits
+        cdef double distance
+        cdef unsigned lanes, hits
+        with nogil:
+            for home in range(first_leaf, last_leaf):
+                open_packet(&walk.packet, &tree.leaves[home, 0, 0],
+                            min(tree.size - home * LEAF, LEAF), 0)
+                for lane in range(walk.packet.count):
+                    query, walk.packet.shunned[lane] = tree.slot_items[home * LEAF + lane], 0
+                    if query < n_queries:
+                        limits[lane] = rdist_above(&tree.kernel, self.distances[query])
+                start_walk(tree, &walk, home)
+                while (lanes := next_leaf(tree, &walk, &leaf)):
+                    while lanes:
+                        lane = take_bit(&lanes)
+                        query = tree.slot_items[home * LEAF + lane]
+                        hits = scan_leaf(tree, &walk.packet, lane, leaf.first, limits[lane], rdists)
+                        while hits:
+                            place = take_bit(&hits)
+                            target = tree.slot_items[leaf.first * LEAF + place] - n_queries
+                            if target < 0 or rdists[place] >= limits[lane]:
+                                continue
+                            target += self.first_label
+                            distance = distance_from_rdist(&tree.kernel, rdists[place])
+                            if distance < self.distances[query] or (
+                                    distance == self.distances[query]
+                                    and target < self.labels[query]):
+                                self.distances[query], self.labels[query] = distance, target
+                                limits[lane] = rdist_above(&tree.kernel, distance)
+                    check_interrupt(LEAF * LEAF * tree.rdist.dimension)

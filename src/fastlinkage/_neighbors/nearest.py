@@ -1,0 +1,39 @@
+"""The nearest of one set of items to each of another."""
+
+from functools import partial
+
+import numpy as np
+
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.kcenter.farthest_point import approach
+from fastlinkage._kernels.kdtree.nearest_target import NearestTargets
+from fastlinkage._neighbors.filters import Query, filtered
+from fastlinkage._neighbors.kdtree import Price, kdtree_of, leaf_ranges, tree_pays
+from fastlinkage._runtime.job import Job, even_ranges
+from fastlinkage._util.types import Floats, Indices
+
+# With fewer queries or targets, building a tree costs more than it saves.
+LEAST_FOR_TREE = 300
+_MOST_LEAVES = 25
+# The targets are made ready once for each task, so a task has many queries.
+_LEAST_QUERIES = 128
+
+
+def approach_targets(
+    space: Space, first_label: int, distances: Floats, labels: Indices, job: Job
+) -> None:
+    """Move each of the first `len(labels)` items to the nearest of the rest, if that is closer.
+
+    Those are numbered from `first_label`, and the earliest wins a tie.
+    """
+    n_queries, n_targets = len(labels), space.size - len(labels)
+    price = Price(space.size / _MOST_LEAVES)
+    if min(n_queries, n_targets) >= LEAST_FOR_TREE and tree_pays(space, price, job):
+        tree = kdtree_of(space, job)
+        search = NearestTargets(tree, first_label, distances, labels).search
+        job.map(search, leaf_ranges(tree, space), "assigning")
+        return
+    query = Query.nearest_center(n_queries, n_targets)._replace(limit=float(distances.max()))
+    space, targets = filtered(space, query, job), np.arange(n_queries, space.size)
+    ranges = even_ranges(n_queries, n_queries * space.cost * (n_targets + 4), _LEAST_QUERIES)
+    job.map(partial(approach, space, targets, first_label, distances, labels), ranges, "assigning")

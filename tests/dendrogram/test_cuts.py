@@ -1,0 +1,116 @@
+"""Cuts by size and by stability."""
+
+import numpy as np
+import pytest
+from samples import ALL_METHODS, chain, line, same_partition, sample
+from scipy.cluster import hierarchy
+from sklearn.cluster import HDBSCAN
+
+import fastlinkage as fl
+
+
+def clusters(labels):
+    return {frozenset(np.flatnonzero(labels == c)) for c in range(labels.max() + 1)}
+
+
+def assert_numbered_in_order(labels):
+    assert list(dict.fromkeys(labels[labels >= 0])) == list(range(labels.max() + 1))
+
+
+def pieces(*sizes):
+    """A tree of chains that are infinitely far apart."""
+    owners = np.repeat(np.arange(len(sizes)), sizes)
+    gaps = np.abs(np.subtract.outer(*2 * [np.arange(len(owners)) ** 1.1]))
+    return fl.agglomerate(
+        np.where(owners == owners[:, None], gaps, np.inf), "single", "precomputed"
+    )
+
+
+@pytest.mark.parametrize("method", ALL_METHODS)
+@pytest.mark.parametrize("shape", ["uneven", "duplicates"])
+def test_k_clusters_of_a_least_size_undo_the_fewest_merges(method, shape):
+    tree = fl.agglomerate(sample(shape, 60, 2), method)
+    large = [{c for c in clusters(tree.cut(j)) if len(c) >= 4} for j in range(1, 61)]
+    most = max(map(len, large))
+    for k in range(1, most + 1):
+        labels = tree.cut(k, min_size=4)
+        assert clusters(labels) == next(found for found in large if len(found) == k)
+        assert_numbered_in_order(labels)
+    with pytest.raises(ValueError, match=f"never has {most + 1} .* the most is {most}"):
+        tree.cut(most + 1, min_size=4)
+
+
+@pytest.mark.parametrize("method", ["single", "ward", "centroid"])
+@pytest.mark.parametrize("cut", [{}, {"k": 3}, {"height": 2.0}])
+def test_large_clusters_are_split_from_the_top(method, cut):
+    tree = fl.agglomerate(sample("blobs", 80, 2), method)
+    before = tree.cut(**cut) if cut else np.zeros(80, int)
+    expected, nodes = set(), [hierarchy.to_tree(tree.Z)]
+    for node in nodes:
+        if node.count > 7 or len(set(before[node.pre_order()])) > 1:
+            nodes += node.left, node.right
+        else:
+            expected.add(frozenset(node.pre_order()))
+    assert clusters(tree.cut(**cut, max_size=7)) == expected
+    if "k" not in cut:
+        labels = tree.cut(**cut, min_size=3, max_size=7)
+        assert clusters(labels) == {c for c in expected if len(c) >= 3}
+        assert_numbered_in_order(labels)
+
+
+def test_no_cut_pools_pieces_that_are_infinitely_far_apart():
+    tree = pieces(1, 2, 5, 1, 2, 4)
+    expected = [-1] * 3 + [0] * 5 + [-1] * 3 + [1] * 4
+    assert tree.cut(2, min_size=3).tolist() == tree.stable_cut(3).tolist() == expected
+    assert tree.cut(max_size=99).max() == 5
+    assert (pieces(2, 2, 2, 2).stable_cut(3) == -1).all()
+    with pytest.raises(ValueError, match=r"2 of the tree's 6 pieces.*k=2"):
+        tree.cut(1, min_size=3)
+
+
+@pytest.mark.parametrize("shape", ["blobs", "uneven", "hubs", "far clusters"])
+@pytest.mark.parametrize("min_size", [2, 5, 20])
+def test_the_stable_cut_of_single_linkage_is_scikit_learn_s(shape, min_size):
+    X = sample(shape, 300, 3)
+    expected = HDBSCAN(min_size, min_samples=1, copy=True).fit_predict(X)
+    labels = fl.agglomerate(X, "single").stable_cut(min_size)
+    assert clusters(labels) == clusters(expected)
+    assert_numbered_in_order(labels)
+
+
+@pytest.mark.parametrize("method", ALL_METHODS)
+def test_the_stable_cut_takes_any_tree_at_any_scale(method):
+    truth = np.arange(90) % 3
+    X = 50.0 * np.eye(3)[truth] + np.random.default_rng(0).random((90, 3))
+    Z = fl.linkage(X, method)
+    for scale in (1, 1e-310, 1e300):
+        assert same_partition(fl.Dendrogram(Z * [1, 1, scale, 1]).stable_cut(16), truth)
+
+
+def test_equal_rows_are_never_parted():
+    Z = [[0, 1, 0, 2], [2, 3, 0, 2], [6, 7, 0, 4], [4, 5, 1, 2], [8, 9, 5, 6]]
+    assert fl.Dendrogram(Z).stable_cut(2).tolist() == [0, 0, 0, 0, 1, 1]
+
+
+def test_a_tree_with_no_two_large_parts_is_all_noise():
+    for tree, size in (chain(50_000), 2), (fl.agglomerate([[0]]), 2), (chain(9), 10**30):
+        assert (tree.stable_cut(size) == -1).all()
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"min_size": 2}, "give k or height"),
+        ({"k": 2, "min_size": 0}, "min_size must be at least 1"),
+        ({"k": 2, "min_size": 1.5}, "min_size must be an integer"),
+        ({"max_size": 0}, "max_size must be at least 1"),
+        ({"min_size": 3, "max_size": 2}, "max_size must be at least 3"),
+        ({"k": 1, "min_size": 9}, "the most is 0"),
+    ],
+)
+def test_bad_sizes_are_named(options, message):
+    tree = fl.agglomerate(line(0, 1, 3, 7))
+    with pytest.raises((TypeError, ValueError), match=message):
+        tree.cut(**options)
+    with pytest.raises(ValueError, match="min_size must be at least 2"):
+        tree.stable_cut(1)
