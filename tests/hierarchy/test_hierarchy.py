@@ -101,7 +101,7 @@ def test_extreme_scales(method, scale):
 def test_a_matrix_that_would_not_fit_is_not_built(monkeypatch, method, metric):
     monkeypatch.setattr(memory, "_ALWAYS_AVAILABLE", 0)
     monkeypatch.setattr(memory, "free_memory", lambda: 1_200_000)
-    monkeypatch.setattr(ours._linkage, "_in_scipys_order", None)
+    monkeypatch.setattr(ours._linkage, "linkage_to_the_bit", None)
     X = sample("blobs", 600, 3)
     replay(ours.linkage(X, method, metric), square(X, metric), method, absolute=1e-15)
 

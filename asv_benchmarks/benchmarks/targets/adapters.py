@@ -6,6 +6,7 @@ import sys
 import tempfile
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 from scipy.cluster import hierarchy
@@ -13,15 +14,43 @@ from scipy.cluster import hierarchy
 import fastlinkage as fl
 import fastlinkage.hierarchy
 
-from ..datasets import blobs, real_rows
-from ..rows import Contest, row
+from ..datasets import blobs, made_rows, real_rows
+from ..rows import Contest, row, same_values
+
+
+def same_merges(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    return np.array_equal(ours[:, :2], theirs[:, :2]) and same_values(ours, theirs)
 
 
 @row("hierarchy-letter-{}", "single", "complete", "average", "weighted", "ward")
 def letter(method: str) -> Contest:
     X = real_rows("letter").astype(float)
     ours, peer = (partial(module.linkage, X, method) for module in (fl.hierarchy, hierarchy))
-    return Contest(ours, "SciPy", peer, np.array_equal, faster=4)
+    return Contest(ours, "SciPy", peer, same_merges, faster=4)
+
+
+@row("hierarchy-glosses-{}-{}", ("average", "cosine"), ("ward", "euclidean"))
+def glosses(method: str, metric: str) -> Contest:
+    X = made_rows("glosses", 20_000)
+    ours, peer = (partial(module.linkage, X, method, metric) for module in (fl.hierarchy, fl))
+
+    def agree(Z: np.ndarray, _: np.ndarray) -> bool:
+        return same_merges(Z, hierarchy.linkage(X, method, metric))
+
+    return Contest(ours, "fl.linkage", peer, agree, within=3)
+
+
+@row("hierarchy-cities-ward")
+def cities() -> Contest:
+    """SciPy would need 16 GB. Its own steps on our rows, which give its bits, need 2.5 GB."""
+    X = made_rows("cities", 45_000)
+    ours, peer = (partial(module.linkage, X, "ward") for module in (fl.hierarchy, fl))
+
+    def agree(Z: np.ndarray, _: np.ndarray) -> bool:
+        with mock.patch("fastlinkage.hierarchy._linkage.MOST_ROWS_TO_THE_BIT", len(X)):
+            return same_merges(Z, ours())
+
+    return Contest(ours, "fl.linkage", peer, agree, within=10, most_bytes=100e6)
 
 
 @row("cut-tree")

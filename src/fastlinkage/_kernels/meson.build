@@ -44,6 +44,7 @@ kernels = {
     'graph',
     'kd_queries',
     'prim',
+    'tight_edges',
   ],
   'merge': [
     'adjacent_means',
@@ -61,6 +62,7 @@ kernels = {
     'refined_complete',
     'row_clusters',
     'scipy_order',
+    'scipy_values',
     'window_clusters',
   ],
   'dendrogram': [

@@ -5,13 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, cast
 
-import numpy as np
 from scipy.cluster.hierarchy import ClusterWarning
 from scipy.spatial import distance
 
 from fastlinkage._agglomerative.build import build_hierarchy
-from fastlinkage._agglomerative.methods import Method, resolve_method
-from fastlinkage._agglomerative.plan import copy_memory, heap_memory, scan_memory
+from fastlinkage._agglomerative.methods import resolve_method
+from fastlinkage._agglomerative.plan import heap_memory
 from fastlinkage._dendrogram.leaf_order import optimally_ordered, require_room_for_ordering
 from fastlinkage._input.arrays import Table, is_sparse
 from fastlinkage._input.dataset import Dataset, checked_features, describe
@@ -19,13 +18,13 @@ from fastlinkage._input.kinds import Kind, appearance, as_given, kind_of, misrea
 from fastlinkage._input.metrics import resolve_metric
 from fastlinkage._input.metrics.blanks import BY_OMITTING
 from fastlinkage._input.tables import as_table
-from fastlinkage._kernels.dendrogram import linkage_matrix
-from fastlinkage._kernels.merge.scipy_order import ChainClusters, prim_path
-from fastlinkage._neighbors.all_pairs import condensed, materialize
+from fastlinkage._neighbors.all_pairs import condensed
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.errors import InputError
 from fastlinkage._util.types import Data, Floats, MetricLike
 from fastlinkage.hierarchy._checked import checked
+from fastlinkage.hierarchy._near_ties import ANGLES, linkage_by_near_ties
+from fastlinkage.hierarchy._to_the_bit import linkage_to_the_bit
 
 _METHODS_WITH_SCIPYS_TIES = ("single", "complete", "average", "weighted", "ward")
 # SciPy rounds these distances otherwise than our kernels, which would make and break ties, so it
@@ -34,8 +33,7 @@ _METRICS_LEFT_TO_SCIPY = {
     "correlation", "cosine", "dice", "jensenshannon", "mahalanobis", "rogerstanimoto",
     "russellrao", "seuclidean", "sokalsneath", "yule",
 }  # fmt: skip
-# Beyond about 32 columns, streaming all rows past each one costs more than a matrix of tiles.
-_MOST_COST_BY_ROW = 6.5
+MOST_ROWS_TO_THE_BIT = 2000
 
 
 class _Unnamed(str):
@@ -53,9 +51,10 @@ def linkage(
 ) -> Floats:
     """Cluster hierarchically, as ``scipy.cluster.hierarchy.linkage`` does.
 
-    Single, complete, average, weighted and Ward linkage give SciPy's own merges, on tied data
-    too, if the distance matrix would fit in memory. A larger input takes the routes of
-    `fastlinkage.linkage`, which are as exact but may break a tie another way.
+    Single, complete, average, weighted and Ward linkage give SciPy's own merges in its order, on
+    tied data too. Up to 2,000 rows the heights are its own to the bit; above that, their last bits
+    may differ. Where only the distance matrix can settle the ties and it would not fit in memory,
+    the result is that of `fastlinkage.linkage`, which is as exact but may break a tie another way.
 
     Parameters
     ----------
@@ -98,7 +97,8 @@ def linkage(
     resolved = resolve_method(method)
     with Job(progress=None) as job:
         table = _checked_observations(y, metric, job)
-        dataset = _described(table, metric, job) if _has_scipys_bits(table, metric) else None
+        has_bits = _has_scipys_bits(table, metric)
+        dataset = _described(table, metric, job) if has_bits else None
         n = len(table.values) if dataset is None else dataset.size
         if optimal_ordering:
             require_room_for_ordering(n, job)
@@ -106,15 +106,19 @@ def linkage(
         if method != "single":
             # Rows of features are read in place, so only SciPy's distances add to the rows.
             cells = max(cells, heap_memory(n, cells * (dataset is None)) / 8)
-        follows_scipy = method in _METHODS_WITH_SCIPYS_TIES and job.memory.allows(8 * cells)
-        if dataset is None:
-            if follows_scipy and not resolved.needs_euclidean:
-                table = Table(_scipys_distances(table, metric, job))
-            dataset = _described(table, metric, job)
+        has_ties, matrix_fits = method in _METHODS_WITH_SCIPYS_TIES, job.memory.allows(8 * cells)
+        Z = None
+        if has_ties and n > MOST_ROWS_TO_THE_BIT and (has_bits or _is_angle(metric)):
+            dataset = dataset or _described(table, metric, job)
+            resolved.check(dataset)
+            Z = linkage_by_near_ties(dataset, resolved, matrix_fits, job)
+        if Z is None and has_ties and matrix_fits and not (has_bits or resolved.needs_euclidean):
+            dataset = _described(Table(_scipys_distances(table, metric, job)), metric, job)
+        dataset = dataset or _described(table, metric, job)
         resolved.check(dataset)
-        if follows_scipy:
-            Z = _in_scipys_order(dataset, resolved, job)
-        else:
+        if Z is None and has_ties and matrix_fits:
+            Z = linkage_to_the_bit(dataset.space, resolved, job)
+        if Z is None:
             Z = build_hierarchy(dataset, resolved, "auto", job).Z
         return optimally_ordered(Z, dataset.space, job) if optimal_ordering else Z
 
@@ -178,23 +182,8 @@ def _has_scipys_bits(table: Table, metric: MetricLike) -> bool:
     return resolve_metric(metric, {}).name not in _METRICS_LEFT_TO_SCIPY
 
 
-def _in_scipys_order(dataset: Dataset, method: Method, job: Job) -> Floats:
-    space, n = dataset.space, dataset.size
-    if space.cost > _MOST_COST_BY_ROW and job.memory.allows(heap_memory(n, n * n / 2)):
-        space = materialize(space, job)
-    working_bytes = scan_memory(n) if method.name == "single" else heap_memory(n, 0)
-    may_copy = job.memory.allows(working_bytes + copy_memory(space, n))
-    if method.name == "single":
-        pairs, heights = prim_path(space, may_copy)
-    else:
-        clusters = ChainClusters(space, method.linkage, may_copy)
-        job.progress.begin("merging", n - 1, lambda: clusters.n_merges)
-        clusters.merge_all()
-        pairs, heights = clusters.merges()
-    if not np.isfinite(heights.max()):
-        raise method.overflow_error("y")
-    order = heights.argsort(kind="stable")
-    return linkage_matrix.build(pairs.take(order, axis=0), heights[order])
+def _is_angle(metric: MetricLike) -> bool:
+    return not callable(metric) and resolve_metric(metric, {}).name in ANGLES
 
 
 def optimal_leaf_ordering(Z: Data, y: Data, metric: MetricLike = DEFAULT_METRIC) -> Floats:

@@ -19,6 +19,13 @@ cdef struct State:
     Index formed_at  # INT64_MAX once the cluster has been absorbed
 
 
+cdef class Rivals:
+    cdef double stretch, slack
+    cdef Index count
+    cdef Index[::1] clusters
+    cdef double[::1] keys  # by cluster; negative unless it is listed
+
+
 cdef class Clusters:
     cdef readonly Index n_items, n_merges
     cdef readonly double search_cost  # rough operations for one search
@@ -27,6 +34,7 @@ cdef class Clusters:
     cdef Keys keys
     cdef double threshold  # no merge is wanted at this key or above
     cdef const double* ties  # by cluster, to order equal keys in the heap; or NULL
+    cdef Rivals rivals  # or None, if searches want only the nearest
     cdef Index scratch_bytes
     cdef double[::1] sizes
     cdef State* states
@@ -39,6 +47,14 @@ cdef class Clusters:
     cdef bint confirm(self, Index cluster) except -1 nogil
     cdef double height_of(self, double key) noexcept nogil
     cdef double key_above(self, double height) noexcept nogil
+
+    cdef double list_rival(self, Index other, double key) noexcept nogil
+
+    cdef inline void improve(self, Neighbor* nearest, double key, Index other) noexcept nogil:
+        """What a search does with a key that is below its `nearest`."""
+        if self.rivals is not None:
+            key = min(nearest.key, self.list_rival(other, key))
+        nearest[0] = Neighbor(key, other)
 
     cdef unsigned char[::1] new_scratch(self)
     cdef int search(self, Index cluster, void* scratch) except -1 nogil

@@ -7,6 +7,14 @@ from fastlinkage._kernels.base.lance_williams cimport just_above, keys_for, to_d
 import numpy as np
 
 
+cdef class Rivals:
+    """What one search has met, of all that is up to `stretch` times and `slack` beyond its best."""
+
+    def __init__(self, Index n_items):
+        self.clusters = np.empty(n_items, np.int64)
+        self.keys = np.full(n_items, -1.0)
+
+
 cdef class Clusters:
     """The live clusters, each named after one of its items, and the merges made so far.
 
@@ -67,6 +75,13 @@ cdef class Clusters:
 
     cdef double key_above(self, double height) noexcept nogil:
         return just_above(to_key(self.keys, height))
+
+    cdef double list_rival(self, Index other, double key) noexcept nogil:
+        """Returns the key below which the search must go on looking."""
+        self.rivals.clusters[self.rivals.count] = other
+        self.rivals.count += self.rivals.keys[other] < 0
+        self.rivals.keys[other] = key
+        return self.key_above(self.height_of(key) * self.rivals.stretch + self.rivals.slack)
 
     cdef unsigned char[::1] new_scratch(self):
         return np.zeros(self.scratch_bytes + 1, np.uint8)

@@ -117,7 +117,7 @@ cdef class KdClusters(Clusters):
             key = self.measure(cluster, other, rdists[place], nearest.key, scratch)
             rdists[place] = INFINITY
             if key < nearest.key:
-                nearest[0] = Neighbor(key, other)
-                reach = self.reach(cluster, key)
+                self.improve(nearest, key, other)
+                reach = self.reach(cluster, nearest.key)
                 packet.limits[lane], packet.slopes[lane] = reach.limit, reach.slope
                 limit = reach.limit + reach.slope * value

@@ -210,7 +210,7 @@ cdef class QuantizedMeans(Clusters):
                 mean = self.mean_of(cluster, self.record_of[cluster], scratch)
             key = self.measure(cluster, mean, other, scratch + 2 * self.rdist.dimension)
             if key < nearest.key:
-                nearest[0] = Neighbor(key, other)
+                self.improve(nearest, key, other)
             check_interrupt(4 * self.rdist.dimension)
         return nearest.key <= beyond
 
@@ -293,7 +293,7 @@ cdef class QuantizedMeans(Clusters):
                     continue
                 key = self.measure(cluster, mean, other, scratch + 2 * self.rdist.dimension)
                 if key < nearest.key:
-                    nearest[0] = Neighbor(key, other)
+                    self.improve(nearest, key, other)
                 check_interrupt(4 * self.rdist.dimension)
             left += width
         return 0

@@ -4,21 +4,23 @@ They are MST-linkage and the nearest-neighbour chain of Müllner, "Modern hierar
 clustering algorithms", arXiv:1109.2378, 2011.
 """
 
-from libc.math cimport INFINITY, nextafter, sqrt
+from libc.math cimport INFINITY, nextafter
 from libc.stdint cimport INT64_MAX
 
+from fastlinkage._kernels.base.heap cimport Entry, pop, precedes
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
-from fastlinkage._kernels.base.lance_williams cimport AVERAGE, WARD, Linkage, update_row
+from fastlinkage._kernels.base.lance_williams cimport Linkage
 from fastlinkage._kernels.base.simd cimport LEAST, Index, simd
 from fastlinkage._kernels.distance.remaining cimport Remaining, all_items
 from fastlinkage._kernels.distance.space cimport Space
-from fastlinkage._kernels.merge.clusters cimport is_alive
+from fastlinkage._kernels.merge.clusters cimport UNKNOWN, Clusters, Neighbor, Rivals
 from fastlinkage._kernels.merge.row_clusters cimport NO_ROW, RowClusters
+from fastlinkage._kernels.merge.scipy_values cimport ScipyValues, update_as_scipy
 
 import numpy as np
 
 cdef enum:
-    HELD_LINKS = 16  # the single items this near the end of the chain keep their distances
+    HELD_ROWS = 16  # the single items that were searched last keep their distances
     NOBODY = -1
 
 
@@ -52,8 +54,148 @@ def prim_path(Space space, bint may_copy):
     return np.column_stack([order_array[:n - 1], order_array[1:]]), height_array
 
 
-cdef class ChainClusters(RowClusters):
+def prim_path_in_graph(const Index[::1] starts, const Index[::1] neighbors,
+                       const double[::1] weights):
+    """`prim_path`, given in CSR form every edge that is in any minimum spanning tree."""
+    cdef Index n = starts.shape[0] - 1, step, item = 0, k, place, count = 0
+    order_array, height_array = np.zeros(n, np.int64), np.empty(n - 1)
+    cdef Index[::1] order = order_array
+    cdef double[::1] heights = height_array, gaps = np.full(n, np.inf)
+    cdef unsigned char[::1] memory = np.empty(neighbors.shape[0] * sizeof(Entry), np.uint8)
+    cdef Entry* heap = <Entry*>&memory[0]
+    cdef Entry entry
+    with nogil:
+        for step in range(n - 1):
+            gaps[item] = -1
+            for k in range(starts[item], starts[item + 1]):
+                if weights[k] < gaps[neighbors[k]]:
+                    gaps[neighbors[k]] = weights[k]
+                    entry, place = Entry(weights[k], neighbors[k]), count
+                    while place and precedes(entry, heap[(place - 1) // 4], NULL):
+                        heap[place] = heap[(place - 1) // 4]
+                        place = (place - 1) // 4
+                    heap[place] = entry
+                    count += 1
+            while gaps[heap[0].item] < 0:
+                count = pop(heap, count, NULL)
+            item = order[step + 1] = heap[0].item
+            heights[step] = heap[0].key
+            check_interrupt(100)
+    return np.column_stack([order_array[:n - 1], order_array[1:]]), height_array
+
+
+cdef class Chain:
     """The nearest-neighbour chain, for complete, average, weighted and Ward linkage.
+
+    It starts at the lowest live item, and in a tie prefers the previous link and then the lowest
+    item. A union is named after its highest item.
+
+    Without `values`, its clusters must be `ChainClusters` of SciPy's own distances. With them, any
+    clusters will do whose searches list their rivals, among which the values decide.
+    """
+
+    cdef readonly Index n_items, n_merges
+    cdef ScipyValues values
+    cdef Clusters clusters
+    cdef const Index[::1] names  # by cluster
+    cdef Index[::1] cluster_of  # by name; NOBODY once it has been absorbed
+    cdef Index[::1] links
+    cdef Index length, lowest
+    cdef Index[:, ::1] pairs
+    cdef double[::1] heights
+    cdef Index[::1] tied
+    cdef double[::1] tied_heights
+
+    def __init__(self, Index n_items, ScipyValues values=None):
+        self.n_items = n_items
+        self.values = values
+        self.links = np.empty(2 * n_items, np.int64)
+        self.pairs = np.empty((n_items - 1, 2), np.int64)
+        self.heights = np.empty(n_items - 1)
+        if values is not None:
+            self.tied, self.tied_heights = np.empty(n_items, np.int64), np.empty(n_items)
+
+    def adopt(self, Clusters clusters, const Index[::1] names):
+        """Go on with these, which are the live clusters under other names, and have not merged."""
+        cdef Index cluster
+        self.clusters, self.names = clusters, names
+        self.cluster_of = np.full(self.n_items, NOBODY, np.int64)
+        for cluster in range(names.shape[0]):
+            self.cluster_of[names[cluster]] = cluster
+        if self.values is not None:
+            clusters.rivals = Rivals(clusters.n_items)
+
+    def merges(self):
+        return np.asarray(self.pairs)[:self.n_merges], np.asarray(self.heights)[:self.n_merges]
+
+    def merge_down_to(self, Index n_left):
+        cdef unsigned char[::1] scratch = self.clusters.new_scratch()
+        cdef Index last, previous, kept, gone
+        cdef Neighbor nearest
+        with nogil:
+            while self.n_items - self.n_merges > n_left:
+                # Rounding can lead the chain back to a cluster, which then merges under it.
+                while self.length and self.cluster_of[self.links[self.length - 1]] == NOBODY:
+                    self.length -= 1
+                if self.length == 0 or self.length == self.links.shape[0]:
+                    while self.cluster_of[self.lowest] == NOBODY:
+                        self.lowest += 1
+                    self.links[0], self.length = self.lowest, 1
+                last = self.links[self.length - 1]
+                previous = self.links[self.length - 2] if self.length > 1 else NOBODY
+                nearest = Neighbor(INFINITY, UNKNOWN)
+                if previous != NOBODY:
+                    nearest.cluster = self.cluster_of[previous]
+                if self.values is None:
+                    self.clusters.find(self.cluster_of[last], &nearest, &scratch[0])
+                else:
+                    self.find_among_rivals(last, previous, &nearest, &scratch[0])
+                if self.names[nearest.cluster] != previous:
+                    self.links[self.length] = self.names[nearest.cluster]
+                    self.length += 1
+                    continue
+                kept, gone = max(last, previous), min(last, previous)
+                self.clusters.merge(self.cluster_of[kept], self.cluster_of[gone], nearest.key)
+                if self.values is not None:
+                    self.values.merge(kept, gone)
+                self.pairs[self.n_merges, 0], self.pairs[self.n_merges, 1] = kept, gone
+                self.heights[self.n_merges] = self.clusters.height_of(nearest.key)
+                self.cluster_of[gone] = NOBODY
+                self.n_merges += 1
+                self.length -= 2
+
+    cdef int find_among_rivals(self, Index last, Index previous, Neighbor* nearest,
+                               void* scratch) except -1 nogil:
+        cdef double* keys = &self.clusters.rivals.keys[0]
+        cdef const Index* met = &self.clusters.rivals.clusters[0]
+        cdef double stretch = 1 + 2 * self.values.tolerance_from(last), least = INFINITY, height
+        cdef Index k, n_met, count = 0, best = 0
+        self.clusters.rivals.stretch, self.clusters.rivals.slack = stretch, 2 * self.values.slack
+        self.clusters.find(self.cluster_of[last], nearest, scratch)
+        n_met, self.clusters.rivals.count = self.clusters.rivals.count, 0
+        for k in range(n_met):
+            least = min(least, keys[met[k]])
+        least = self.clusters.height_of(least)
+        for k in range(n_met):
+            height = self.clusters.height_of(keys[met[k]])
+            self.tied[count], self.tied_heights[count] = self.names[met[k]], height
+            count += height <= least * stretch + 2 * self.values.slack
+        if count > 1:
+            self.values.settle(last, &self.tied[0], count, &self.tied_heights[0])
+        for k in range(1, count):
+            if self.tied_heights[k] != self.tied_heights[best]:
+                best = k if self.tied_heights[k] < self.tied_heights[best] else best
+            elif self.tied[best] != previous:
+                best = k if self.tied[k] == previous or self.tied[k] < self.tied[best] else best
+        nearest.cluster = self.cluster_of[self.tied[best]]
+        nearest.key = keys[nearest.cluster]
+        for k in range(n_met):
+            keys[met[k]] = -1
+        return check_interrupt(100)
+
+
+cdef class ChainClusters(RowClusters):
+    """Clusters whose keys are SciPy's, for one chain to search.
 
     A link of the chain needs its keys to all clusters. It keeps them, and when it is next
     read it takes only what is new from the rows of the clusters that have formed since.
@@ -63,57 +205,56 @@ cdef class ChainClusters(RowClusters):
     cdef Index[::1] unmerged_columns
     cdef Index[::1] known_at  # by cluster: the time up to which its own row is complete
     cdef double[:, ::1] held_rows
-    cdef Index held[HELD_LINKS]
-    cdef Index held_at[HELD_LINKS]
-    cdef Index[::1] chain
-    cdef Index length
+    cdef Index held[HELD_ROWS]
+    cdef Index held_at[HELD_ROWS]
+    cdef Index read_at[HELD_ROWS]
+    cdef Index n_reads
 
-    def __init__(self, Space space, Linkage method, bint may_copy):
-        super().__init__(space, method, np.ones(space.size))
+    def __init__(self, Space space, Linkage method, sizes, bint may_copy):
+        super().__init__(space, method, sizes)
         self.keys.squared = False
         self.unmerged = all_items(space) if may_copy else Remaining(space)
         self.unmerged_columns = np.empty(space.size, np.int64)
         self.known_at = np.zeros(space.size, np.int64)
-        self.held_rows = np.zeros((HELD_LINKS, space.size))
-        self.chain = np.empty(2 * space.size, np.int64)
+        self.held_rows = np.zeros((HELD_ROWS, space.size))
         self.follow_columns()
 
-    def merge_all(self):
-        """Start at the lowest live item; prefer the previous link, then the lowest item."""
-        cdef Index lowest = 0, last, previous, column
-        cdef const double* keys
-        with nogil:
-            while self.n_merges < self.n_items - 1:
-                # Rounding can lead the chain back to a cluster, which then merges under it.
-                while self.length and not is_alive(self.states, self.chain[self.length - 1]):
-                    self.length -= 1
-                if self.length == 0 or self.length == self.chain.shape[0]:
-                    while not is_alive(self.states, lowest):
-                        lowest += 1
-                    self.chain[0], self.length = lowest, 1
-                last = self.chain[self.length - 1]
-                previous = self.chain[self.length - 2] if self.length > 1 else last
-                keys = self.keys_of(self.length - 1)
-                column = simd().argmin_before(keys, &self.column_formed_at[0], INT64_MAX,
-                                              self.width)
-                if (is_alive(self.states, previous)
-                        and keys[self.column_of[previous]] == keys[column]):
-                    self.merge(max(last, previous), min(last, previous), keys[column])
-                    self.length -= 2
-                else:
-                    self.chain[self.length] = self.column_cluster[column]
-                    self.length += 1
-                check_interrupt(self.width)
+    cdef int find(self, Index cluster, Neighbor* nearest, void* scratch) except -1 nogil:
+        """The cluster that `nearest` starts with wins a tie, and after it the lowest."""
+        cdef const double* keys = self.keys_of(cluster)
+        cdef const Index* formed_at = &self.column_formed_at[0]
+        cdef Index* columns = <Index*>scratch
+        cdef Index k, column = simd().argmin_before(keys, formed_at, INT64_MAX, self.width)
+        if nearest.cluster != UNKNOWN and keys[self.column_of[nearest.cluster]] == keys[column]:
+            column = self.column_of[nearest.cluster]
+        self.improve(nearest, keys[column], self.column_cluster[column])
+        if self.rivals is not None:
+            for k in range(simd().select_below(keys, keys, nearest.key, formed_at, INT64_MAX,
+                                               self.width, columns)):
+                self.improve(nearest, keys[columns[k]], self.column_cluster[columns[k]])
+        return check_interrupt(self.width)
 
-    cdef double* keys_of(self, Index link) except NULL nogil:
-        """The keys from a link of the chain to every live column, and infinity to its own."""
-        cdef Index cluster = self.chain[link], slot = link % HELD_LINKS, first = self.n_merged
+    cdef Index slot_for(self, Index item) noexcept nogil:
+        """Where the item's row is held; or else the row that was read longest ago."""
+        cdef Index slot, oldest = 0
+        for slot in range(HELD_ROWS):
+            if self.held[slot] == item:
+                return slot
+            oldest = slot if self.read_at[slot] < self.read_at[oldest] else oldest
+        return oldest
+
+    cdef double* keys_of(self, Index cluster) except NULL nogil:
+        """The keys from a cluster to every live column, and infinity to its own."""
+        cdef Index slot, first = self.n_merged
         cdef Index* known_at = &self.known_at[cluster]
-        cdef double* keys = &self.held_rows[slot, 0]
+        cdef double* keys
         if self.row_of[cluster] != NO_ROW:
             keys = self.row(self.row_of[cluster])
         else:
-            known_at = &self.held_at[slot]
+            slot = self.slot_for(cluster)
+            self.n_reads += 1
+            self.read_at[slot] = self.n_reads
+            keys, known_at = &self.held_rows[slot, 0], &self.held_at[slot]
             if self.held[slot] != cluster:
                 self.read_unmerged(cluster, keys)
                 self.held[slot], known_at[0], first = cluster, 0, 0
@@ -135,14 +276,13 @@ cdef class ChainClusters(RowClusters):
         return 0
 
     cdef int absorb(self, Index kept, Index gone, double key) except -1 nogil:
-        cdef Index a = self.chain[self.length - 1], b = self.chain[self.length - 2]
         cdef Index width = self.width
-        cdef const double* from_a = self.keys_of(self.length - 1)
-        cdef const double* from_b = self.keys_of(self.length - 2)
-        self.retire(a)
-        self.retire(b)
-        update_as_scipy(self.method, self.new_row(kept), from_a, from_b, key, self.sizes[a],
-                        self.sizes[b], &self.column_sizes[0], width)
+        cdef const double* from_a = self.keys_of(kept)
+        cdef const double* from_b = self.keys_of(gone)
+        self.retire(kept)
+        self.retire(gone)
+        update_as_scipy(self.method, self.new_row(kept), from_a, from_b, key, self.sizes[kept],
+                        self.sizes[gone], &self.column_sizes[0], width)
         self.known_at[kept] = self.n_merges + 1
         self.enlist(kept, gone)
         if self.width != width:
@@ -155,6 +295,7 @@ cdef class ChainClusters(RowClusters):
             place = self.unmerged.place_of(cluster)
             self.unmerged.close_gap(&self.unmerged_columns[0], place)
             self.unmerged.remove(place)
+            self.read_at[self.slot_for(cluster)] = 0
         self.unlist(cluster)
 
     cdef void follow_columns(self) noexcept nogil:
@@ -162,24 +303,5 @@ cdef class ChainClusters(RowClusters):
         cdef Index k
         for k in range(self.unmerged.count):
             self.unmerged_columns[k] = self.column_of[self.unmerged.items[k]]
-        for k in range(HELD_LINKS):
-            self.held[k] = NOBODY
-
-
-cdef void update_as_scipy(Linkage method, double* out, const double* from_a, const double* from_b,
-                          double a_to_b, double a, double b, const double* sizes,
-                          Index count) noexcept nogil:
-    """`update_row` on unsquared distances. The order of each operation decides later ties."""
-    cdef Index k
-    cdef double share
-    if method == AVERAGE:
-        for k in range(count):
-            out[k] = (a * from_a[k] + b * from_b[k]) / (a + b)
-    elif method == WARD:
-        for k in range(count):
-            share = 1 / (a + b + sizes[k])
-            out[k] = sqrt((sizes[k] + a) * share * from_a[k] * from_a[k]
-                          + (sizes[k] + b) * share * from_b[k] * from_b[k]
-                          - sizes[k] * share * a_to_b * a_to_b)
-    else:
-        update_row(method, out, from_a, from_b, a_to_b, a, b, sizes, count)
+        for k in range(HELD_ROWS):
+            self.held[k], self.read_at[k] = NOBODY, 0

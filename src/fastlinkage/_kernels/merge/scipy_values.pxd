@@ -1,0 +1,65 @@
+from libc.math cimport sqrt
+
+from fastlinkage._kernels.base.lance_williams cimport AVERAGE, WARD, Linkage, update_row
+from fastlinkage._kernels.base.simd cimport Index
+from fastlinkage._kernels.distance.space cimport Space
+
+
+# The items are the first nodes, and each merge adds one.
+cdef struct Node:
+    Index left, right, size, depth
+    Index original  # an item that all its items are copies of, or NONE
+    Index place  # an item's row or column in the current block of distances
+    double height  # SciPy's, or negative until that is needed
+
+
+# A value that waits for those of two parts, of which `n_known` have been found.
+cdef struct Frame:
+    Index down, across, n_known
+    double first
+
+
+cdef class ScipyValues:
+    cdef Space space
+    cdef Linkage method
+    cdef bint are_known
+    cdef double tolerance, slack, call_cost, budget
+    cdef Index n_nodes, most_size, most_depth
+    cdef Node* nodes
+    cdef Frame* frames
+    cdef Index[::1] node_of  # by name
+    cdef Index[::1] items, waiting, unsettled
+    cdef double[::1] block
+
+    cdef void merge(self, Index kept, Index gone) noexcept nogil
+    cdef double tolerance_from(self, Index name) noexcept nogil
+    cdef int settle(self, Index name, const Index* others, Index count,
+                    double* values) except -1 nogil
+
+    cdef double tolerance_of(self, Index size, Index depth, Index lesser_size) noexcept nogil
+    cdef int spend(self, double work) except -1 nogil
+    cdef int settle_height(self, Index number) except -1 nogil
+    cdef int settle_below(self, Index node) except -1 nogil
+    cdef Index list_items(self, Index node, Index first, Index end) noexcept nogil
+    cdef double* measure(self, Index n_rows, Index n_columns) except NULL nogil
+    cdef double replay(self, Index down, Index across, const double* block,
+                       Index stride) noexcept nogil
+
+
+cdef inline void update_as_scipy(Linkage method, double* out, const double* from_a,
+                                 const double* from_b, double a_to_b, double a, double b,
+                                 const double* sizes, Index count) noexcept nogil:
+    """`update_row` on unsquared distances. The order of each operation decides later ties."""
+    cdef Index k
+    cdef double share
+    if method == AVERAGE:
+        for k in range(count):
+            out[k] = (a * from_a[k] + b * from_b[k]) / (a + b)
+    elif method == WARD:
+        for k in range(count):
+            share = 1 / (a + b + sizes[k])
+            out[k] = sqrt((sizes[k] + a) * share * from_a[k] * from_a[k]
+                          + (sizes[k] + b) * share * from_b[k] * from_b[k]
+                          - sizes[k] * share * a_to_b * a_to_b)
+    else:
+        update_row(method, out, from_a, from_b, a_to_b, a, b, sizes, count)

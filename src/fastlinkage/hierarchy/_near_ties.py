@@ -1,0 +1,240 @@
+"""SciPy's merges in SciPy's order, without its matrix.
+
+SciPy's steps are followed, but the fast routes' searches answer them. Those round otherwise, so
+they decide only where the answer is clear by more than rounding. A near-tie, for a neighbour or for
+a place among the heights, is settled by computing SciPy's values for just the clusters in it.
+"""
+
+import sys
+from functools import partial
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+from scipy.spatial import distance
+
+from fastlinkage._agglomerative import plan
+from fastlinkage._agglomerative.build import build_hierarchy
+from fastlinkage._agglomerative.methods import Method
+from fastlinkage._agglomerative.problem import Problem
+from fastlinkage._agglomerative.routes.means import quantize_means
+from fastlinkage._input.dataset import Dataset
+from fastlinkage._kernels.dendrogram import linkage_matrix
+from fastlinkage._kernels.distance.close_pairs import PairList
+from fastlinkage._kernels.distance.groups import GroupSpace
+from fastlinkage._kernels.distance.space import CallbackSpace, Space, Subspace
+from fastlinkage._kernels.graph.tight_edges import find_tight_edges, sweep_tight_edges
+from fastlinkage._kernels.merge.complete_clusters import CompleteClusters
+from fastlinkage._kernels.merge.kd_clusters import KdClusters
+from fastlinkage._kernels.merge.mean_clusters import AverageClusters, MeanClusters
+from fastlinkage._kernels.merge.quantized_means import QuantizedMeans
+from fastlinkage._kernels.merge.scipy_order import Chain, prim_path_in_graph
+from fastlinkage._kernels.merge.scipy_values import ScipyValues, TooManyTies
+from fastlinkage._neighbors.all_pairs import materialize, nearest_lists
+from fastlinkage._neighbors.filters import Query, filtered, has_tight_bounds
+from fastlinkage._neighbors.kdtree import built, kdtree_of
+from fastlinkage._runtime.job import Job, triangle_ranges
+from fastlinkage._util.sampling import sample_of
+from fastlinkage._util.types import Floats, Indices, Numbers
+from fastlinkage.hierarchy._to_the_bit import in_scipys_order, stored_clusters
+
+# SciPy rounds these otherwise than we do, but by no more than is known.
+ANGLES = ("cosine", "correlation")
+# Near-ties may take this share of the matrix's time; or, if that would not fit, the time of so many
+# distances for each row.
+SHARE_OF_MATRIX, _PAIRS_PER_ROW = 0.25, 500
+_COST_OF_CELL, _COST_OF_CDIST = 10, 60_000
+MOST_EDGES_PER_ROW, _BYTES_PER_EDGE = 32, 160
+_BYTES_PER_ROW = 320
+# Within these, no square in SciPy's formulas leaves the range of float64.
+_LEAST_SCALE, _MOST_SCALE = 1e-100, 1e100
+# Centring a row that is farther from zero than so many times its range loses too many digits.
+_MOST_OFFSET = 1e4
+
+
+class Reference(NamedTuple):
+    """SciPy's distances. Ours are within `tolerance` times them, plus `slack`."""
+
+    space: Space
+    tolerance: float
+    slack: float
+    call_cost: float
+
+
+def linkage_by_near_ties(
+    dataset: Dataset, method: Method, matrix_fits: bool, job: Job
+) -> Floats | None:
+    """None if the matrix is the quicker way to SciPy's merges, or the only one."""
+    reference, n = _reference(dataset, method), dataset.size
+    if reference is None:
+        return None
+    budget = _PAIRS_PER_ROW * n * reference.space.pair_cost
+    if matrix_fits:
+        budget = SHARE_OF_MATRIX * n * n / 2 * (_COST_OF_CELL + reference.space.cost)
+    try:
+        if method.name == "single":
+            return _by_prim(dataset, method, reference, budget, job)
+        with job.memory.holding(_BYTES_PER_ROW * n):
+            return _by_chain(dataset, method, reference, budget, matrix_fits, job)
+    except TooManyTies:
+        return None
+
+
+def _reference(dataset: Dataset, method: Method) -> Reference | None:
+    space, rows, metric = dataset.space, dataset.rows, dataset.metric
+    if rows is None or metric is None or not _LEAST_SCALE < space.magnitude < _MOST_SCALE:
+        return None
+    # A sum of d terms is off by at most d / 2 epsilons, in either program. An angle takes three.
+    rounding = 4 * sys.float_info.epsilon * (rows.shape[1] + 8)
+    if metric.name in ANGLES:
+        if not _has_accurate_angles(rows, metric.name):
+            return None
+        measure = partial(_scipys_block, rows, metric.name)
+        scipys = CallbackSpace(space.size, space.magnitude, rows.shape[1], measure, False)
+        return Reference(scipys, 0.0, rounding, _COST_OF_CDIST)
+    if method.name in ("single", "complete"):
+        return Reference(space, 0.0, 0.0, 2 * space.pair_cost)
+    return Reference(space, rounding, 1e-140 * space.magnitude, 2 * space.pair_cost)
+
+
+def _has_accurate_angles(rows: Numbers, name: str) -> bool:
+    low, high = rows.min(axis=1).astype(float), rows.max(axis=1).astype(float)
+    largest = np.maximum(-low, high)
+    if not (largest.min() > _LEAST_SCALE and largest.max() < _MOST_SCALE):
+        return False
+    return name == "cosine" or bool((largest <= _MOST_OFFSET * (high - low)).all())
+
+
+def _scipys_block(rows: Numbers, name: str, down: Indices, across: Indices) -> Floats:
+    return distance.cdist(rows[down].astype(float), rows[across].astype(float), cast(Any, name))
+
+
+def _in_doubt(heights: Floats, margins: Floats | float) -> Indices:
+    """Those of the heights whose order the margins leave open."""
+    order = heights.argsort()
+    low, high = (heights - margins)[order], (heights + margins)[order]
+    is_open = np.maximum.accumulate(high)[:-1] >= np.minimum.accumulate(low[::-1])[-2::-1]
+    return np.sort(order[np.append(is_open, False) | np.append(False, is_open)])
+
+
+def _by_chain(
+    dataset: Dataset,
+    method: Method,
+    reference: Reference,
+    budget: float,
+    matrix_fits: bool,
+    job: Job,
+) -> Floats | None:
+    n, originals = dataset.size, dataset.first_equals()
+    problem = Problem(dataset.space, method, np.ones(n))
+    originals = np.arange(n) if originals is None else originals
+    values = ScipyValues(reference.space, method.linkage, originals, *reference[1:], budget)
+    chain, route = Chain(n, values), _route(problem, job)
+    if route == "tree":
+        _merge_in_kdtree(chain, problem, job)
+    elif plan.has_means(problem) and (
+        route == "means" or (route == "islands" and has_tight_bounds(problem.space, job))
+    ):
+        _merge_means(chain, problem, job)
+    elif matrix_fits and reference.space is not problem.space:
+        chain.adopt(stored_clusters(problem.space, method, problem.sizes, job), np.arange(n))
+        _begin(chain, job)
+        chain.merge_down_to(1)
+    else:
+        return None
+    pairs, heights = chain.merges()
+    values.settle_heights(_in_doubt(heights, values.margins(heights)), heights)
+    return in_scipys_order(pairs, heights)
+
+
+def _route(problem: Problem, job: Job) -> str:
+    return plan.choose_route(problem, "auto", job)
+
+
+def _begin(chain: Chain, job: Job) -> None:
+    job.progress.begin("merging", chain.n_items - 1, lambda: chain.n_merges)
+
+
+def _merge_in_kdtree(chain: Chain, problem: Problem, job: Job) -> None:
+    tree, linkage, n_left = kdtree_of(problem.space, job), problem.method.linkage, 1
+    names = tree.renumber()
+    clusters: KdClusters
+    if problem.method.name == "complete":
+        clusters = CompleteClusters(tree, problem.sizes)
+    elif plan.has_means(problem):
+        clusters = MeanClusters(tree, linkage, problem.sizes)
+    else:
+        # The tree would measure the far pairs more than once. A small matrix takes over.
+        clusters = AverageClusters(tree, linkage, problem.sizes)
+        n_left = int(tree.size ** (2 / 3))
+    chain.adopt(clusters, names)
+    _begin(chain, job)
+    while clusters.n_live > max(64, 2 * n_left):
+        chain.merge_down_to(clusters.n_live // 2)
+        clusters.adopt(built(clusters.tree.pruned(clusters.n_live), job))
+    if n_left > 1:
+        groups = GroupSpace(problem.space, linkage, problem.sizes, *chain.merges())
+        matrix = materialize(groups, job)
+        chain.adopt(stored_clusters(matrix, problem.method, groups.sizes, job), groups.names)
+    chain.merge_down_to(1)
+
+
+def _merge_means(chain: Chain, problem: Problem, job: Job) -> None:
+    n, length = problem.space.size, plan.MEANS_LIST_LENGTH
+    names = sample_of(n, n)
+    quantized = quantize_means(Subspace(problem.space, names), problem.sizes, problem.method, job)
+    lower_bounds = filtered(quantized, Query.nearest(n, length), job)
+    lists = nearest_lists(lower_bounds, length, job, is_shuffled=True)
+    clusters = QuantizedMeans(lower_bounds, lists, problem.method.linkage, problem.sizes, True)
+    chain.adopt(clusters, names)
+    _begin(chain, job)
+    chain.merge_down_to(1)
+
+
+def _by_prim(
+    dataset: Dataset, method: Method, reference: Reference, budget: float, job: Job
+) -> Floats:
+    """Prim's algorithm takes only edges that are in some minimum spanning tree."""
+    Z = build_hierarchy(dataset, method, "auto", job).Z
+    if not len(_in_doubt(Z[:, 2], reference.slack)):
+        return Z
+    route = _route(Problem(dataset.space, method, np.ones(dataset.size)), job)
+    edges, weights = _tight_edges(dataset.space, Z, 2 * reference.slack, route == "tree", job)
+    if reference.space is not dataset.space:
+        in_doubt = _in_doubt(weights, reference.slack)
+        if len(in_doubt) * reference.call_cost > budget:
+            raise TooManyTies
+        for k in in_doubt:
+            weights[k] = reference.space.distances(edges[k, :1], edges[k, 1:]).item()
+    ends = edges.ravel()
+    order = ends.argsort()
+    starts = ends[order].searchsorted(np.arange(dataset.size + 1))
+    return in_scipys_order(*prim_path_in_graph(starts, ends[order ^ 1], weights[order // 2]))
+
+
+def _tight_edges(
+    space: Space, Z: Floats, margin: float, suits_kdtree: bool, job: Job
+) -> tuple[Indices, Floats]:
+    """The pairs that are no more than `margin` beyond the height at which `Z` joins them."""
+    n, positions = space.size, linkage_matrix.first_positions(Z)
+    leaves, limits = positions[:n].argsort(), np.empty(n - 1)
+    limits[positions[Z[:, 1].astype(np.int64)] - 1] = np.nextafter(Z[:, 2] + margin, np.inf)
+    space, places = Subspace(space, leaves), list[int]()
+
+    def reserve(count: int) -> None:
+        places.append(count)
+        n_edges = sum(places)
+        if n_edges > MOST_EDGES_PER_ROW * n or not job.memory.allows(_BYTES_PER_EDGE * n_edges):
+            raise TooManyTies
+
+    def sweep(first: int, last: int) -> PairList:
+        sweep_tight_edges(space, limits, found := PairList(reserve), first, last)
+        return found
+
+    if suits_kdtree:
+        parts = [PairList(reserve)]
+        find_tight_edges(kdtree_of(space, job), limits, parts[0])
+    else:
+        space = filtered(space, Query.nearest(n, 1), job)
+        parts = job.map(sweep, triangle_ranges(n, space.cost), "ties")
+    edges, weights = map(np.concatenate, zip(*(part.arrays() for part in parts), strict=True))
+    return leaves[edges], weights

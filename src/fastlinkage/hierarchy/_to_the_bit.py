@@ -1,0 +1,49 @@
+"""SciPy's linkage matrix to the bit, by its own steps on every distance."""
+
+import numpy as np
+
+from fastlinkage._agglomerative.methods import Method
+from fastlinkage._agglomerative.plan import copy_memory, heap_memory, scan_memory
+from fastlinkage._kernels.dendrogram import linkage_matrix
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.merge.scipy_order import Chain, ChainClusters, prim_path
+from fastlinkage._neighbors.all_pairs import materialize
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Floats, Indices
+
+# Beyond about 32 columns, streaming all rows past each one costs more than a matrix of tiles.
+_MOST_COST_BY_ROW = 6.5
+
+
+def linkage_to_the_bit(space: Space, method: Method, job: Job) -> Floats:
+    n = space.size
+    if method.name == "single":
+        pairs, heights = prim_path(*_readable_by_row(space, scan_memory(n), job))
+    else:
+        chain = Chain(n)
+        chain.adopt(stored_clusters(space, method, np.ones(n), job), np.arange(n))
+        job.progress.begin("merging", n - 1, lambda: chain.n_merges)
+        chain.merge_down_to(1)
+        pairs, heights = chain.merges()
+    if not heights.max() < np.inf:
+        raise method.overflow_error("y")
+    return in_scipys_order(pairs, heights)
+
+
+def stored_clusters(space: Space, method: Method, sizes: Floats, job: Job) -> ChainClusters:
+    space, may_copy = _readable_by_row(space, heap_memory(space.size, 0), job)
+    return ChainClusters(space, method.linkage, sizes, may_copy)
+
+
+def _readable_by_row(space: Space, working_bytes: float, job: Job) -> tuple[Space, bool]:
+    """The same distances, and whether there is room to copy their rows of features."""
+    n = space.size
+    if space.cost > _MOST_COST_BY_ROW and job.memory.allows(heap_memory(n, n * n / 2)):
+        space = materialize(space, job)
+    return space, job.memory.allows(working_bytes + copy_memory(space, n))
+
+
+def in_scipys_order(pairs: Indices, heights: Floats) -> Floats:
+    """Merges of equal height stay in the order in which they were found."""
+    order = heights.argsort(kind="stable")
+    return linkage_matrix.build(pairs.take(order, axis=0), heights[order])

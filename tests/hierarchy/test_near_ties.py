@@ -1,0 +1,120 @@
+"""The drop-in on the fast routes, against SciPy."""
+
+import tracemalloc
+
+import numpy as np
+import pytest
+from samples import REDUCIBLE
+from scipy.cluster import hierarchy as theirs
+
+from fastlinkage import hierarchy as ours
+from fastlinkage._agglomerative import plan
+from fastlinkage.hierarchy import _linkage, _near_ties
+
+
+def tied_rows(kind, n, d, seed=0):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, d)) + 1
+    some, others = rng.integers(n, size=(2, n // 3))
+    if kind == "copies":
+        X[some] = X[others]
+        X[some[:40]] = X[others[0]]
+    elif kind == "near copies":
+        X[some] = X[others] * (1 + 10.0 ** rng.integers(-16, -7, (len(some), 1)) * X[some])
+    elif kind == "decimals":
+        X = 0.1 * rng.integers(1, 3 + 40 // d**2, (n, d)) + 0.05 * np.arange(d)
+    elif kind == "shifted":  # whole subtrees that tie but for rounding
+        X = (X[: n // 8, None] / 9 + 3.3 * rng.permutation(8)[:, None] * np.eye(d)[0]).reshape(
+            -1, d
+        )
+    elif kind == "mirrored":  # and some that tie exactly
+        X = np.concatenate([X[: n // 2], -X[: n // 2]])
+    return rng.permutation(X)
+
+
+def assert_scipys_merges(X, method, metric="euclidean"):
+    Z, expected = ours.linkage(X, method, metric), theirs.linkage(X, method, metric)
+    np.testing.assert_array_equal(Z[:, [0, 1, 3]], expected[:, [0, 1, 3]])
+    slack = 1e-14 * (metric in _near_ties.ANGLES)
+    np.testing.assert_allclose(Z[:, 2], expected[:, 2], rtol=1e-11, atol=slack)
+    assert (np.diff(Z[:, 2]) >= 0).all()
+
+
+@pytest.fixture
+def no_matrix(monkeypatch, small_pieces):
+    """Settle every near-tie, however many there are."""
+    monkeypatch.setattr(_linkage, "MOST_ROWS_TO_THE_BIT", 0)
+    monkeypatch.setattr(_linkage, "linkage_to_the_bit", None)
+    monkeypatch.setattr(_near_ties, "SHARE_OF_MATRIX", 1e9)
+    monkeypatch.setattr(_near_ties, "MOST_EDGES_PER_ROW", 1e9)
+
+
+KINDS = ["clean", "copies", "near copies", "decimals", "shifted", "mirrored"]
+
+
+@pytest.mark.usefixtures("no_matrix")
+@pytest.mark.parametrize("method", REDUCIBLE)
+@pytest.mark.parametrize("kind", KINDS)
+def test_in_a_kdtree(monkeypatch, kind, method):
+    monkeypatch.setattr(_near_ties, "_route", lambda *_: "tree")
+    metrics = ["euclidean", "sqeuclidean", "cityblock", "chebyshev", "cosine"]
+    for seed, metric in enumerate(metrics[: 1 if method == "ward" else None]):
+        for d in (1, 2, 3)[metric == "cosine" :]:
+            assert_scipys_merges(tied_rows(kind, 240, d, seed), method, metric)
+
+
+@pytest.mark.usefixtures("no_matrix")
+@pytest.mark.parametrize("length", [2, 32])
+@pytest.mark.parametrize("kind", KINDS)
+def test_among_means(monkeypatch, kind, length):
+    monkeypatch.setattr(_near_ties, "_route", lambda *_: "means")
+    monkeypatch.setattr(plan, "MEANS_LIST_LENGTH", length)
+    for d in (4, 37):
+        X = tied_rows(kind, 240, d, length)
+        assert_scipys_merges(X, "ward")
+        assert_scipys_merges(X.astype(np.float32), "average", "cosine")
+        assert_scipys_merges(np.asfortranarray(X), "weighted", "correlation")
+        assert_scipys_merges(X, "average", "sqeuclidean")
+
+
+@pytest.mark.usefixtures("no_matrix")
+@pytest.mark.parametrize("kind", KINDS)
+def test_in_passes_over_the_pairs(monkeypatch, kind):
+    monkeypatch.setattr(_near_ties, "_route", lambda *_: "lists")
+    X = tied_rows(kind, 304, 24)
+    for metric in ("euclidean", "canberra", "cosine", "correlation"):
+        assert_scipys_merges(X, "single", metric)
+    assert_scipys_merges(X, "complete", "cosine")
+    assert_scipys_merges(X, "average", "correlation")
+
+
+@pytest.mark.parametrize("method", REDUCIBLE)
+def test_many_ties_are_left_to_the_matrix(monkeypatch, method):
+    monkeypatch.setattr(_linkage, "MOST_ROWS_TO_THE_BIT", 0)
+    monkeypatch.setattr(_near_ties, "_route", lambda *_: "tree")
+    X = np.random.default_rng(0).integers(1, 3, (600, 2)) / 10
+    np.testing.assert_array_equal(ours.linkage(X, method), theirs.linkage(X, method))
+
+
+@pytest.mark.parametrize(("offset", "scale"), [(1e12, 1), (0, 1e-120), (0, 1e120)])
+def test_angles_of_unknown_error_are_left_to_scipy(monkeypatch, offset, scale):
+    monkeypatch.setattr(_linkage, "MOST_ROWS_TO_THE_BIT", 0)
+    X = offset + scale * tied_rows("clean", 100, 5)
+    expected = theirs.linkage(X, "average", "correlation")
+    np.testing.assert_array_equal(ours.linkage(X, "average", "correlation"), expected)
+
+
+def test_heights_are_scipys_to_the_bit_up_to_2000_rows():
+    X = tied_rows("clean", 2000, 2)
+    np.testing.assert_array_equal(ours.ward(X), theirs.ward(X))
+
+
+@pytest.mark.parametrize("method", ["complete", "average", "ward"])
+def test_rounded_places_need_no_matrix(method):
+    X = np.random.default_rng(0).normal(size=(4000, 2)).round(2)
+    tracemalloc.start()
+    ours.linkage(X, method)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1500 * len(X)
+    assert_scipys_merges(X, method)
