@@ -6,13 +6,16 @@ from functools import partial
 import networkx as nx
 import numpy as np
 import quitefastmst
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from scipy.optimize import minimize
 from scipy.spatial import ConvexHull, distance
 
 import fastlinkage as fl
 
-from ..datasets import blobs, data_file, real_rows
+from ..datasets import blobs, data_file, made_rows, real_rows
 from ..rows import Contest, row
+from ..yardstick import TILE, against_product
 
 PUBLISHED = {
     ("pmed1", 5): 127,
@@ -63,6 +66,61 @@ def certify(objective: str) -> Contest:
         allowance,
         lambda ours, cost: ours.cost == cost and ours.ratio <= 2,
         within=1,
+    )
+
+
+@row("certify-glosses-{}", "diameter", "discrete_radius")
+def many_clusters(objective: str) -> Contest:
+    X = made_rows("glosses", 20_000)
+    labels = fl.cluster(X, threshold=0.1, metric="cosine").labels
+
+    def agree(proof: fl.Certificate, _: None) -> bool:
+        is_shared = np.bincount(labels)[labels] > 1
+        D = distance.squareform(distance.pdist(X[is_shared], "cosine"))
+        reach = D.max(axis=1, where=labels[is_shared] == labels[is_shared, None], initial=0)
+        extreme = np.max if objective == "diameter" else np.min
+        cost = max(extreme(reach[labels[is_shared] == own]) for own in set(labels[is_shared]))
+        gap = fl.linkage(X[proof.witnesses], "single", "cosine")[0, 2]
+        return (
+            math.isclose(proof.cost, cost)
+            and len(set(proof.witnesses)) == labels.max() + 2
+            and 0.249 * gap <= proof.lower_bound <= gap
+            and (objective != "diameter" or proof.lower_bound == min(gap, proof.cost))
+        )
+
+    ours = partial(fl.certify, X, labels, objective, metric="cosine")
+    return against_product(ours, X, agree, 3)
+
+
+@row("plot-costs-glosses")
+def plot_costs() -> Contest:
+    X = made_rows("glosses", 20_000)
+    tree, ax = fl.agglomerate(X, "ward"), Figure().subplots()
+
+    def agree(ax: Axes, _: fl.Dendrogram) -> bool:
+        costs, bounds = (line.get_ydata() for line in ax.lines[:2])
+        proofs = {k: fl.certify(X, tree.cut(k)) for k in (4, 11, 20)}
+        return math.isclose(costs[0], diameter_by_products(X)) and all(
+            (costs[k - 1], bounds[k - 1]) == (proof.cost, proof.lower_bound)
+            for k, proof in proofs.items()
+        )
+
+    ours, peer = partial(fl.plot_costs, X, tree, ax=ax), partial(fl.agglomerate, X, "ward")
+    return Contest(ours, "the tree", peer, agree, within=3)
+
+
+def diameter_by_products(X: np.ndarray) -> float:
+    X = X.astype(float)
+    squares = np.square(X).sum(axis=1)
+    bands = (slice(top, top + TILE) for top in range(0, len(X), TILE))
+    return max((squares[b, None] + squares - 2 * X[b] @ X.T).max() for b in bands) ** 0.5
+
+
+@row("diameter-glosses")
+def wide_diameter() -> Contest:
+    X = made_rows("glosses", 20_000)
+    return against_product(
+        partial(fl.diameter, X), X, lambda ours, _: math.isclose(ours, diameter_by_products(X)), 1
     )
 
 

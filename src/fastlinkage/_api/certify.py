@@ -3,27 +3,22 @@
 import math
 from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fastlinkage._input.dataset import describe
-from fastlinkage._kernels.distance.space import Space
-from fastlinkage._kernels.kcenter.eccentricity import nearest_two
-from fastlinkage._neighbors.farthest_first import Traversal, traverse
+from fastlinkage._objectives.bounds import best_bound
 from fastlinkage._objectives.partition import (
     OBJECTIVES,
     labelled_partition,
     spacing,
     spanning_edges,
 )
-from fastlinkage._runtime.job import Job, even_ranges
+from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
 from fastlinkage._util.pickling import Versioned
 from fastlinkage._util.types import Data, Indices, MetricLike
-
-_N_STARTS = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,33 +74,6 @@ def bound_ratio(lower: float, upper: float) -> float:
 def rounded_up(ratio: float) -> str:
     """Four digits that never claim more than was proven."""
     return f"{float(Context(4, ROUND_CEILING).create_decimal(repr(float(ratio)))):.4g}"
-
-
-class Bound(NamedTuple):
-    value: float
-    witnesses: Indices
-    traversal: Traversal
-
-
-def traversal_bounds(space: Space, k: int, objective: str, job: Job) -> list[Bound]:
-    """Lower bounds on the cost of k < n clusters, from several of Gonzalez's traversals."""
-    bounds, starts = [], [0]
-    for _ in range(min(_N_STARTS, space.size)):
-        found = traverse(space, starts[-1:], k, -math.inf, job)
-        gaps = found.distances.copy()
-        gaps[found.centers] = -1
-        witnesses = np.append(found.centers, gaps.argmax())
-        if objective == "discrete_radius":
-            ranges = even_ranges(space.size, space.size * space.cost * (k + 4))
-            value = min(job.map(partial(nearest_two, space, witnesses), ranges))
-        else:
-            # Only norms have a radius, and they obey the triangle inequality.
-            value = float(gaps.max()) / (2 if objective == "radius" else 1)
-        bounds.append(Bound(value, witnesses, found))
-        # A start at the rim spreads the witnesses best, and the early picks lie there.
-        fresh = [*witnesses[1 : _N_STARTS + 1].tolist(), *range(_N_STARTS + 1)]
-        starts.append(next(row for row in fresh if row not in starts))
-    return bounds
 
 
 def certify(
@@ -186,6 +154,8 @@ def certify(
         cost = partition.cost(objective)
         if k == n:
             return Certificate(objective, k, cost, 0.0, cost, np.empty(0, np.int64))
-        bound = max(traversal_bounds(dataset.space, k, objective, job), key=lambda b: b.value)
+        bound, witnesses = best_bound(
+            dataset.space, np.bincount(partition.labels), cost, objective, job
+        )
     # Rounding can leave a radius just below half of a distance.
-    return Certificate(objective, k, cost, min(bound.value, cost), cost, rows[bound.witnesses])
+    return Certificate(objective, k, cost, min(bound, cost), cost, rows[witnesses])

@@ -4,11 +4,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastlinkage._api.certify import certify
 from fastlinkage._dendrogram.dendrogram import Dendrogram
 from fastlinkage._dendrogram.origin import count_pieces
 from fastlinkage._dendrogram.plot import new_axes
-from fastlinkage._input.kinds import as_given
+from fastlinkage._input.dataset import Dataset, describe
+from fastlinkage._objectives.bounds import nested_bounds
+from fastlinkage._objectives.nested import nested_costs
+from fastlinkage._objectives.partition import OBJECTIVES, spacing, spanning_edges
+from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
 from fastlinkage._util.types import Data, Floats, MetricLike
 
@@ -79,19 +82,17 @@ def plot_costs(
     if not isinstance(tree, Dendrogram):
         raise TypeError(f"tree must be a Dendrogram, as agglomerate returns, not {type(tree)}")
     X, metric, metric_parameters = tree._origin.measure(X, metric, metric_parameters)
-    given, is_spacing = as_given(X, metric), objective == "spacing"
+    is_spacing = arguments.one_of("objective", objective, OBJECTIVES) == "spacing"
     # One cluster has no spacing.
     ks = range(
         max(1 + is_spacing, count_pieces(tree._Z)),
         min(arguments.integer("max_k", max_k, 1), tree.n_leaves) + 1,
     )
-    keywords: dict[str, Any] = {"n_jobs": n_jobs, "progress": progress, "max_memory": max_memory}
-    proofs = [
-        certify(given, tree.cut(k), objective, metric=metric, **keywords, **metric_parameters)
-        for k in ks
-    ]
-    costs = [proof.cost for proof in proofs]
-    bounds = [proof.upper_bound if is_spacing else proof.lower_bound for proof in proofs]
+    with Job(n_jobs, progress, max_memory) as job:
+        dataset = describe(X, metric, metric_parameters, job)
+        if dataset.size != tree.n_leaves:
+            raise ValueError(f"the tree has {tree.n_leaves} leaves, but X has {dataset.size} rows")
+        costs, bounds = _curves(dataset, tree, ks, objective, job) if ks else ([], [])
 
     ax = ax or new_axes(6.4, 4)
     side = "upper" if is_spacing else "lower"
@@ -100,6 +101,18 @@ def plot_costs(
     ax.fill_between(ks, bounds, costs, alpha=0.12, linewidth=0)
     ax.legend(frameon=False)
     return _finished(ax, "number of clusters, k", objective.replace("_", " "))
+
+
+def _curves(
+    dataset: Dataset, tree: Dendrogram, ks: range, objective: str, job: Job
+) -> tuple[list[float], list[float]]:
+    """The cost of each cut, and the bound on the best."""
+    if objective == "spacing":
+        edges = spanning_edges(dataset, "auto", job)
+        return [spacing(edges, tree.cut(k)) for k in ks], [edges.heights[1 - k] for k in ks]
+    costs = list(nested_costs(dataset, map(tree.cut, ks[::-1]), objective, job))[::-1]
+    # Rounding can leave a radius just below half of a distance.
+    return costs, np.minimum(nested_bounds(dataset.space, ks, objective, job), costs).tolist()
 
 
 def plot_radii(radii: Floats) -> "Axes":

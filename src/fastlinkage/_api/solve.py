@@ -9,12 +9,13 @@ import numpy as np
 
 from fastlinkage._agglomerative.build import build_hierarchy
 from fastlinkage._agglomerative.methods import METHODS
-from fastlinkage._api.certify import bound_ratio, rounded_up, traversal_bounds
+from fastlinkage._api.certify import bound_ratio, rounded_up
 from fastlinkage._dendrogram.dendrogram import Dendrogram
 from fastlinkage._input.dataset import Dataset, describe
 from fastlinkage._input.labels import renumbered
 from fastlinkage._kernels.graph.graph import component_labels
 from fastlinkage._objectives.balls import is_half_diameter, norm_of
+from fastlinkage._objectives.bounds import traversal_bounds
 from fastlinkage._objectives.partition import OBJECTIVES, spacing, spanning_edges
 from fastlinkage._runtime.deadline import TimedJob
 from fastlinkage._solver.center_search import DiscreteRadiusSearch

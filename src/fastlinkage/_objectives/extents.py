@@ -2,25 +2,35 @@
 
 import math
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.triangle import metric_power
-from fastlinkage._kernels.distance.space import Space, Subspace
-from fastlinkage._kernels.kcenter.eccentricity import farthest_columns, raise_reach, sweep_farthest
+from fastlinkage._kernels.distance.quantized import euclidean_dimension
+from fastlinkage._kernels.distance.space import Space, Subspace, rows_of, whole_of
+from fastlinkage._kernels.kcenter.eccentricity import (
+    FarPairs,
+    farthest_columns,
+    raise_reach,
+    squares_about,
+    sweep_farthest,
+)
 from fastlinkage._kernels.kdtree.farthest_neighbor import FarthestNeighbors
+from fastlinkage._kernels.merge.quantized_means import key_above
+from fastlinkage._neighbors import filters
 from fastlinkage._neighbors.farthest_first import traverse
 from fastlinkage._neighbors.kdtree import kdtree_of
 from fastlinkage._runtime.job import Job, even_ranges, triangle_ranges
-from fastlinkage._util.types import Floats, Indices
+from fastlinkage._util.types import Floats, Indices, Mask
 
 # With no more items than this, measuring all pairs is quicker than ruling some out.
 FEW_ITEMS = 400
 PROBES_BEFORE_TREE = 32
 _MOST_CELLS = 128
-_BAND = 96
+_BAND, _TALL_BAND, _LEAST_ROWS_PER_TASK = 96, 192, 960
 _TREE_QUERY_COST = 3000
 _TREE_BYTES_PER_ITEM = 260
 # Far above the rounding of any distance below, of which haversine's near the antipode is worst.
@@ -38,9 +48,17 @@ class Center(NamedTuple):
     item: int
 
 
-def farthest_pair(dataset: Dataset, items: Indices, job: Job, floor: float = 0.0) -> Pair:
-    """The farthest two of these ascending items. If none are over `floor` apart, any two."""
+def farthest_pair(
+    dataset: Dataset, items: Indices, job: Job, floor: float = 0.0, is_apart: Mask | None = None
+) -> Pair:
+    """The farthest two of these ascending items. If none are over `floor` apart, any two.
+
+    `is_apart` may mark, among all the rows, a part of the items. Then it is known that any two
+    which are over `floor` apart are one from that part and one from the rest.
+    """
     space, power = dataset.space, metric_power(dataset)
+    if power is None and is_apart is not None:
+        return _across(space, items[is_apart[items]], items[~is_apart[items]], job)
     if power is None or len(items) <= FEW_ITEMS:
         return _among_all_pairs(space, items, job)
     assert dataset.metric is not None
@@ -66,7 +84,7 @@ def farthest_pair(dataset: Dataset, items: Indices, job: Job, floor: float = 0.0
     if len(items) <= FEW_ITEMS:
         return max(best, _among_all_pairs(space, items, job)) if len(items) else best
     if not _suits_kdtree(space, items, job):
-        return _among_cells(space, items, power, best, floor, job)
+        return _among_cells(space, items, is_apart, power, best, floor, job)
     search = FarthestNeighbors(kdtree_of(Subspace(space, items), job))
     _, first, second = max(job.map(search.farthest_pair, _tree_ranges(items), "diameter"))
     return max(best, _among_all_pairs(space, items[[first, second]], job))
@@ -84,33 +102,82 @@ def _among_all_pairs(space: Space, items: Indices, job: Job) -> Pair:
     return Pair(distance, int(items[first]), int(items[second]))
 
 
+def _across(space: Space, rows: Indices, columns: Indices, job: Job) -> Pair:
+    ranges = even_ranges(len(rows), len(rows) * len(columns) * space.cost, _BAND)
+    parts = job.map(farthest_columns, [(space, rows[a:b], columns) for a, b in ranges], "diameter")
+    reach, partners = map(np.concatenate, zip(*parts, strict=True))
+    return Pair(float(reach.max()), int(rows[reach.argmax()]), int(partners[reach.argmax()]))
+
+
 def _among_cells(
-    space: Space, items: Indices, power: float, best: Pair, floor: float, job: Job
+    space: Space,
+    items: Indices,
+    is_apart: Mask | None,
+    power: float,
+    best: Pair,
+    floor: float,
+    job: Job,
 ) -> Pair:
     """Split the items into cells, and measure a pair only if its path through a hub is long."""
-    n_cells = min(_MOST_CELLS, 1 + math.isqrt(len(items)) // 4)
-    cells = traverse(Subspace(space, items), [0], n_cells, 0.0, job)
+    space, rows, others = Subspace(space, items), np.arange(len(items)), None
+    n_pairs = len(items) ** 2 / 2
+    if is_apart is not None:
+        rows, others = sorted((rows[is_apart[items]], rows[~is_apart[items]]), key=len)
+        n_pairs = len(rows) * len(others)
+    if not n_pairs:
+        return best
+    far_pairs = _far_pairs(space, n_pairs, max(best.distance, floor), job)
+    n_cells = min(_MOST_CELLS, 1 + math.isqrt(len(rows)) // 8)
+    cells = traverse(Subspace(space, rows), [0], n_cells, 0.0, job)
     order = np.lexsort((-cells.distances, cells.labels))
-    hubs, items, inner = items[cells.centers], items[order], cells.distances[order] ** power
+    hubs, rows, inner = rows[cells.centers], rows[order], cells.distances[order] ** power
     starts = np.searchsorted(cells.labels[order], np.arange(len(hubs) + 1))
 
-    def search(cell: int) -> Pair:
-        found, first, last = best, starts[cell], starts[cell + 1]
-        outer = space.distances(hubs[cell : cell + 1], items[first:])[0] ** power
-        later = items[first:]
-        for top in range(first, last, _BAND):
+    def search(cell: int, first: int, last: int) -> Pair:
+        found, later = best, rows[first:] if others is None else others
+        outer = space.distances(hubs[cell : cell + 1], later)[0] ** power
+        for top in range(first, last, _TALL_BAND):
             # A cell's rows come outermost first, so what one band rules out stays out.
-            is_kept = outer >= _bar(max(found.distance, floor), power) - inner[top]
+            bar = max(found.distance, floor)
+            is_kept = outer >= _bar(bar, power) - inner[top]
             later, outer = later[is_kept], outer[is_kept]
             if not len(later):
                 break
-            band = items[top : min(top + _BAND, last)]
-            reach, partners = farthest_columns(space, band, later)
-            row = reach.argmax()
-            found = max(found, Pair(float(reach[row]), int(band[row]), int(partners[row])))
+            distance, a, b = far_pairs.farthest(rows[top : min(top + _TALL_BAND, last)], later, bar)
+            if a >= 0:
+                found = Pair(distance, int(items[a]), int(items[b]))
         return found
 
-    return max(job.map(search, [(cell,) for cell in range(len(hubs))], "diameter"))
+    most_rows = max(_LEAST_ROWS_PER_TASK, len(rows) // _MOST_CELLS)
+    tasks = [
+        (cell, first, min(first + most_rows, end))
+        for cell, (start, end) in enumerate(pairwise(starts))
+        for first in range(start, end, most_rows)
+    ]
+    return max(job.map(search, tasks, "diameter"))
+
+
+def _far_pairs(space: Space, n_pairs: float, floor: float, job: Job) -> FarPairs:
+    """A search for the pairs above `floor`, behind a filter if that pays."""
+    points, rows = whole_of(space), rows_of(space)
+    dimension = euclidean_dimension(points)
+    if (
+        dimension < filters.LEAST_DIMENSION
+        or n_pairs * space.cost < filters.LEAST_RETURN * space.size * (200 + 12 * dimension)
+        or not job.memory.allows(4 * filters.quantized_memory(space))
+    ):
+        return FarPairs(space)
+    center = points.middle(rows)  # type: ignore[attr-defined]
+    ranges = even_ranges(space.size, 12 * space.cost * space.size)
+    squares = np.concatenate(
+        job.map(squares_about, [(points, center, rows[a:b]) for a, b in ranges])
+    )
+    total = 4 * squares.max()
+    quantized = filters.quantize(space, job, total / 2 - 2 * squares, center, in_rdists=True)
+    opposed = quantized.followed_by(quantized)
+    opposed.words[space.size :].view(np.int16)[:] *= -1
+    query = filters.Query(n_pairs, total - key_above(quantized, floor))
+    return FarPairs(space, filters.filtered(opposed, query, job), points, total)
 
 
 def most_central(space: Space, items: Indices, job: Job, floor: float = -1.0) -> Center:

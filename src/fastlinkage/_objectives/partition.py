@@ -11,15 +11,22 @@ from fastlinkage._agglomerative.merges import Merges
 from fastlinkage._agglomerative.methods import METHODS
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.labels import checked_labels
+from fastlinkage._kernels.distance.space import Space, Subspace
 from fastlinkage._kernels.kcenter.eccentricity import reach_in_groups
+from fastlinkage._neighbors.all_pairs import nearest_lists
+from fastlinkage._neighbors.filters import Query, filtered
+from fastlinkage._neighbors.kdtree import tree_pays
+from fastlinkage._neighbors.radius_graph import TREE_PRICE
 from fastlinkage._objectives import extents
 from fastlinkage._objectives.balls import enclosing_ball, is_half_diameter
 from fastlinkage._objectives.extents import Center, Pair, farthest_pair, most_central
 from fastlinkage._runtime.job import Job, even_ranges
+from fastlinkage._util.sampling import sample_of
 from fastlinkage._util.types import Data, Floats, Indices
 
 OBJECTIVES = ("diameter", "radius", "discrete_radius", "spacing")
 _BYTES_PER_ROW = 160
+_ROWS_PER_SAMPLED = 16
 
 
 def labelled_partition(dataset: Dataset, labels: Data, job: Job) -> tuple["Partition", Indices]:
@@ -47,6 +54,12 @@ def spacing(tree: Merges, labels: Indices) -> float:
     return float(tree.heights[ends[:, 0] != ends[:, 1]].min(initial=math.inf))
 
 
+def _least_across(space: Space, labels: Indices, limit: float, job: Job) -> float:
+    """The least distance between two items with different labels, or `limit` if that is less."""
+    space = filtered(space, Query.nearest(space.size, 1, limit), job)
+    return float(nearest_lists(space, 1, job, labels, limit).arrays()[0].min())
+
+
 class Partition:
     """Clusters numbered from 0, none empty. Small ones are measured together, in one pass."""
 
@@ -66,9 +79,7 @@ class Partition:
 
     def cost(self, objective: str) -> float:
         if objective == "spacing":
-            if self.k == 1:
-                return math.inf
-            return spacing(spanning_edges(self.dataset, "auto", self.job), self.labels)
+            return math.inf if self.k == 1 else self._spacing()
         if objective == "radius":
             return self._diameter() / 2 if is_half_diameter(self.dataset) else self._radius()
         return self._diameter() if objective == "diameter" else self._discrete_radius()
@@ -78,6 +89,11 @@ class Partition:
         for cluster in self._large:
             centers[cluster] = self._center(cluster, -1.0).item
         return centers
+
+    def discrete_radii(self) -> Floats:
+        radii = self._small_reach[0][self._first_places(np.minimum)]
+        radii[self._large] = [self._center(cluster, -1.0).radius for cluster in self._large]
+        return radii
 
     def pairs_beyond(self, limit: float) -> Iterator[Pair]:
         """The farthest pair of each cluster that is wider than `limit`."""
@@ -110,6 +126,17 @@ class Partition:
 
     def _center(self, cluster: int, floor: float) -> Center:
         return most_central(self.dataset.space, self.members(cluster), self.job, floor)
+
+    def _spacing(self) -> float:
+        space, job, n = self.dataset.space, self.job, self.dataset.size
+        if tree_pays(space, TREE_PRICE, job):
+            return spacing(spanning_edges(self.dataset, "auto", job), self.labels)
+        # A sample's spacing is a limit that lets the filter rule out nearly every pair.
+        sample = sample_of(n // _ROWS_PER_SAMPLED, n)
+        limit = math.inf
+        if len(sample) > 1:
+            limit = _least_across(Subspace(space, sample), self.labels[sample], limit, job)
+        return _least_across(space, self.labels, limit, job) if limit else 0.0
 
     def _diameter(self) -> float:
         worst = float(self._small_reach[0].max(initial=0))

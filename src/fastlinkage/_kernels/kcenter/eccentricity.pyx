@@ -3,11 +3,18 @@
 from libc.math cimport INFINITY
 
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
-from fastlinkage._kernels.base.simd cimport GREATEST, Index, simd
-from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space
-from fastlinkage._kernels.distance.sweep cimport Sweep
+from fastlinkage._kernels.base.simd cimport GREATEST, MOST_SIFTED, Hit, Index, Side, simd
+from fastlinkage._kernels.distance.points cimport PointSpace
+from fastlinkage._kernels.distance.records cimport dot
+from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space, side_of
+from fastlinkage._kernels.distance.sweep cimport Sweep, rows_to_sift
+from fastlinkage._kernels.kdtree.rdist cimport rdist_above
 
 import numpy as np
+
+from fastlinkage._kernels.distance.space import HIT
+
+cdef double SLACK = 1e-9  # far above the rounding of a sum of squares
 
 
 cdef inline Index place_above(const double* values, Index count, double bar) noexcept nogil:
@@ -100,30 +107,102 @@ def sweep_farthest(Space space, Index first, Index last):
     return best, a, b
 
 
-def nearest_two(Space space, const Index[::1] sites, Index first, Index last):
-    """The least distance at which one of the items first to last reaches two of the sites."""
-    cdef double[:, ::1] tile = np.empty((min(sites.shape[0], TILE_ROWS), TILE_COLUMNS))
-    cdef Index[TILE_COLUMNS] items
-    cdef double[TILE_COLUMNS] nearest, second
-    cdef double best = INFINITY, value
-    cdef Index top, height, width, r, k
+def squares_about(PointSpace points, const double[::1] center, const Index[::1] rows):
+    """The squared gaps from the centre to the coordinates of these rows."""
+    cdef Index place, k, dimension = center.shape[0]
+    cdef double[::1] squares = np.empty(rows.shape[0]), point = np.empty(dimension)
+    with nogil:
+        for place in range(rows.shape[0]):
+            points.load(&rows[place], 1, &point[0], dimension, 1)
+            for k in range(dimension):
+                point[k] -= center[k]
+            squares[place] = dot(&point[0], &point[0], dimension)
+            check_interrupt(2 * dimension)
+    return np.asarray(squares)
+
+
+cdef class FarPairs:
+    """Finds far pairs of a space, behind a filter if it has `opposed` rows.
+
+    About any centre, |x - y|^2 = 2 |x|^2 + 2 |y|^2 - |x + y|^2. So x is far from y just if it is
+    near to -y, once each has the term `total` / 2 - 2 |x|^2. The opposed rows are lower bounds on
+    such sums: for the items x, and then for their opposites.
+    """
+
+    cdef Space space, opposed
+    cdef PointSpace points
+    cdef double total
+
+    def __init__(self, Space space, Space opposed=None, PointSpace points=None, double total=0):
+        self.space, self.opposed, self.points, self.total = space, opposed, points, total
+
+    def farthest(self, const Index[::1] rows, const Index[::1] columns, double floor):
+        """The greatest distance from up to MOST_SIFTED rows to the columns, and its pair.
+
+        If none is above `floor`, the pair is (-1, -1). The filter changes no answer.
+        """
+        cdef Hit[::1] hits = np.empty(rows.shape[0] * MOST_SIFTED, HIT)
+        cdef double* tile = <double*>&hits[0]
+        cdef Side down = side_of(&rows[0], rows.shape[0]), across
+        cdef Index left = 0, a = -1, b = -1, k, count
+        with nogil:
+            while left < columns.shape[0]:
+                across = side_of(&columns[left], min(columns.shape[0] - left, MOST_SIFTED))
+                left += across.count
+                count = -1 if self.opposed is None else self.sift(down, across, floor, &hits[0])
+                for k in range(count):
+                    if hits[k].distance > floor:
+                        floor, a = hits[k].distance, rows[hits[k].row]
+                        b = across.items[hits[k].column]
+                if count >= 0:
+                    continue
+                self.space.block(down.items, down.count, across.items, across.count, tile,
+                                 across.count)
+                k = place_above(tile, down.count * across.count, floor)
+                if k >= 0:
+                    floor, a, b = tile[k], rows[k // across.count], across.items[k % across.count]
+        return floor, a, b
+
+    cdef Index sift(self, Side down, Side across, double floor, Hit* hits) except -2 nogil:
+        """Measure and count the pairs that may be above the floor; or -1, if a tile is quicker."""
+        cdef Index[MOST_SIFTED] opposites
+        cdef double[MOST_SIFTED] limits
+        cdef double limit = self.total * (1 + SLACK) - rdist_above(&self.points.kernel, floor)
+        cdef Index k, count
+        for k in range(across.count):
+            opposites[k], limits[k] = self.space.size + across.items[k], limit
+        count = self.opposed.near_pairs(down, Side(&opposites[0], across.count, &limits[0], NULL),
+                                        hits)
+        if count * self.space.pair_cost > (down.count + 4) * across.count * self.space.cost:
+            return -1
+        if count:
+            self.space.measure_pairs(down, across, hits, count)
+        return count
+
+
+def lower_reach_of_two(Space space, const Index[::1] sites, double[::1] reaches, Index first,
+                       Index last):
+    """Lower each site's value to the least distance at which one of the items first to last reaches
+    both it and an earlier site. The values must start out equal.
+    """
+    cdef Index band = min(sites.shape[0], rows_to_sift(space.size)), top, height, width, k, site
+    cdef Hit[::1] hits = np.empty(band * MOST_SIFTED, HIT)
+    cdef double[::1] limits = np.full(band, reaches[0])
+    cdef Index[MOST_SIFTED] items
+    cdef double[MOST_SIFTED] nearest
+    cdef Hit hit
     with nogil:
         while first < last:
-            width = min(last - first, TILE_COLUMNS)
+            width = min(last - first, MOST_SIFTED)
             for k in range(width):
-                items[k] = first + k
-                nearest[k] = second[k] = INFINITY
+                items[k], nearest[k] = first + k, INFINITY
             top = 0
             while top < sites.shape[0]:
-                height = min(sites.shape[0] - top, TILE_ROWS)
-                space.block(&sites[top], height, items, width, &tile[0, 0], TILE_COLUMNS)
-                for r in range(height):
-                    for k in range(width):
-                        value = tile[r, k]
-                        second[k] = min(second[k], max(nearest[k], value))
-                        nearest[k] = min(nearest[k], value)
+                height = min(sites.shape[0] - top, band)
+                for k in range(space.near_pairs(Side(&sites[top], height, &limits[0], NULL),
+                                                side_of(items, width), &hits[0])):
+                    hit, site = hits[k], top + hits[k].row
+                    reaches[site] = min(reaches[site], max(nearest[hit.column], hit.distance))
+                    nearest[hit.column] = min(nearest[hit.column], hit.distance)
                 top += height
-            for k in range(width):
-                best = min(best, second[k])
             first += width
-    return best

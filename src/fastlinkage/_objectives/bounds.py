@@ -1,0 +1,99 @@
+"""Lower bounds on the cost of any k clusters: two of any k + 1 rows must share one."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from fastlinkage._kernels.distance.space import Space, Subspace
+from fastlinkage._kernels.kcenter.eccentricity import lower_reach_of_two
+from fastlinkage._neighbors.farthest_first import Traversal, traverse
+from fastlinkage._neighbors.filters import Query, filtered
+from fastlinkage._neighbors.kdtree import tree_pays
+from fastlinkage._neighbors.radius_graph import TREE_PRICE, threshold_components
+from fastlinkage._objectives.balls import TOLERANCE
+from fastlinkage._runtime.job import Job, even_ranges
+from fastlinkage._util.types import Floats, Indices
+
+_MOST_STARTS = 4
+# Further traversals are made while all of them measure no more than this share of the pairs, or
+# take no more than so many operations. With many centres, the start matters little.
+_SHARE_OF_PAIRS, FREE_WORK = 1 / 8, 1e8
+
+
+class Bound(NamedTuple):
+    value: float
+    witnesses: Indices
+    traversal: Traversal
+
+
+def traversal_bounds(space: Space, k: int, objective: str, job: Job) -> list[Bound]:
+    """Lower bounds on the cost of k < n clusters, from some of Gonzalez's traversals."""
+    return [
+        Bound(float(_proven(space, found, witnesses, k, objective, job)[0]), witnesses, found)
+        for found, witnesses in _traversals(space, k, job)
+    ]
+
+
+def best_bound(
+    space: Space, sizes: Indices, cost: float, objective: str, job: Job
+) -> tuple[float, Indices]:
+    """A bound and its witnesses, for as many clusters as have these sizes and this cost."""
+    n, k = space.size, len(sizes)
+    rows, lone = np.arange(n), np.empty(0, np.int64)
+    is_costly = n * k * space.cost > FREE_WORK and np.count_nonzero(sizes == 1) > n / 4
+    if is_costly and not tree_pays(space, TREE_PRICE, job):
+        # No bound is above the cost. So a row with no other within it is a witness that takes no
+        # part in the bound, and it is a cluster of its own.
+        reach = 2 * cost * (1 + 2 * TOLERANCE) if objective == "radius" else cost
+        labels = threshold_components(space, reach, job)
+        is_lone = np.bincount(labels)[labels] == 1
+        rows, lone = rows[~is_lone], rows[is_lone]
+        space = Subspace(space, rows)
+    bound = max(traversal_bounds(space, k - len(lone), objective, job), key=lambda b: b.value)
+    return bound.value, np.concatenate([lone, rows[bound.witnesses]])
+
+
+def nested_bounds(space: Space, ks: range, objective: str, job: Job) -> Floats:
+    """The best bound for each k of these. A traversal's first picks are those for a smaller k."""
+    bounds, most = np.zeros(len(ks)), min(ks[-1], space.size - 1)
+    for found, witnesses in _traversals(space, most, job) if most >= ks[0] else ():
+        proven = _proven(space, found, witnesses, ks[0], objective, job)
+        bounds[: len(proven)] = np.maximum(bounds[: len(proven)], proven)
+    return bounds
+
+
+def _traversals(space: Space, k: int, job: Job) -> Iterator[tuple[Traversal, Indices]]:
+    """Traversals of k picks, each with those picks and the next."""
+    n, starts = space.size, [0]
+    n_pairs = max(_SHARE_OF_PAIRS * n * n / 2, FREE_WORK / space.cost)
+    for _ in range(max(1, min(_MOST_STARTS, n, int(n_pairs / (n * k))))):
+        found = traverse(space, starts[-1:], k, -math.inf, job)
+        gaps = found.distances.copy()
+        gaps[found.centers] = -1
+        witnesses = np.append(found.centers, gaps.argmax())
+        yield found, witnesses
+        # A start at the rim spreads the witnesses best, and the early picks lie there.
+        fresh = [*witnesses[1 : _MOST_STARTS + 1].tolist(), *range(_MOST_STARTS + 1)]
+        starts.append(next(row for row in fresh if row not in starts))
+
+
+def _proven(
+    space: Space, found: Traversal, witnesses: Indices, least_k: int, objective: str, job: Job
+) -> Floats:
+    """What the first k + 1 witnesses prove, for each k from `least_k` on."""
+    gaps = found.radii[least_k - 1 :]
+    if objective != "discrete_radius":
+        # Only norms have a radius, and they obey the triangle inequality.
+        return gaps / (2 if objective == "radius" else 1)
+    # The last witness reaches itself and another within its gap.
+    n, limit = space.size, float(gaps[0])
+    near = filtered(space, Query(n * len(witnesses), limit), job)
+
+    def reach(first: int, last: int) -> Floats:
+        lower_reach_of_two(near, witnesses, reaches := np.full(len(witnesses), limit), first, last)
+        return reaches
+
+    ranges = even_ranges(n, n * near.cost * (len(witnesses) + 4), max(256, len(witnesses) // 16))
+    return np.minimum.accumulate(np.min(job.map(reach, ranges, "bound"), axis=0))[least_k:]
