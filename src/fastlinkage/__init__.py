@@ -31,6 +31,8 @@ _LOADED_ON_USE = {
     "Certificate": "_api.certify",
     "certify": "_api.certify",
     "plot_costs": "_api.cost_plot",
+    "Cover": "_api.cover",
+    "cover": "_api.cover",
     "Choice": "_api.silhouette",
     "choose_k": "_api.silhouette",
     "silhouette": "_api.silhouette",
@@ -44,6 +46,7 @@ if _typing.TYPE_CHECKING:
     from fastlinkage._api.butina import ButinaClusters, butina
     from fastlinkage._api.certify import Certificate, certify
     from fastlinkage._api.cost_plot import plot_costs
+    from fastlinkage._api.cover import Cover, cover
     from fastlinkage._api.silhouette import Choice, choose_k, silhouette
     from fastlinkage._api.solve import Solution, solve
 else:
@@ -68,6 +71,7 @@ __all__ = [
     "Certificate",
     "Choice",
     "Clustering",
+    "Cover",
     "Dendrogram",
     "MetricReport",
     "Offence",
@@ -83,6 +87,7 @@ __all__ = [
     "choose_k",
     "cluster",
     "cost",
+    "cover",
     "diameter",
     "discrete_radius",
     "gonzalez",

@@ -1,6 +1,5 @@
 """From a checked dataset to its linkage matrix."""
 
-import math
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,7 +11,7 @@ from fastlinkage._agglomerative.plan import choose_route
 from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._agglomerative.routes import run_route
 from fastlinkage._input.dataset import Dataset
-from fastlinkage._input.triangle import metric_power
+from fastlinkage._input.triangle import triangle_factor
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Indices
 
@@ -72,7 +71,7 @@ def without_copies(dataset: Dataset, method: Method, weights: Floats | None) -> 
         dataset.space,
         method,
         np.ones(dataset.size) if weights is None else weights,
-        triangle_factor=_triangle_factor(dataset),
+        triangle_factor=triangle_factor(dataset),
         is_callable=dataset.metric is not None and dataset.metric.function is not None,
     )
     return among_firsts(problem, dataset.first_equals())
@@ -86,9 +85,3 @@ def among_firsts(problem: Problem, firsts: Indices | None) -> Distinct:
     sizes = np.bincount(firsts, problem.sizes).astype(np.float64)
     (rows,) = sizes.nonzero()
     return Distinct(replace(problem, sizes=sizes).among(rows), rows, copies)
-
-
-def _triangle_factor(dataset: Dataset) -> float:
-    power = metric_power(dataset)
-    # The slack is for rounding, of which haversine's near the antipode is the worst.
-    return math.inf if power is None or power < 0.01 else 2 ** (1 / power) * (1 + 1e-6)

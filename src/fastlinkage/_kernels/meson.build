@@ -78,6 +78,7 @@ kernels = {
     'kd_traversal',
   ],
   'solver': [
+    'ball_cover',
     'colouring',
     'covers',
     'fractional_cover',

@@ -37,7 +37,8 @@ class Lists(NamedTuple):
 
     @classmethod
     def of_edges(cls, size: int, edges: Indices) -> Self:
-        return cls.of_pairs([edges.astype(np.int32)], np.bincount(edges.ravel(), minlength=size))
+        pairs = edges.astype(np.int32, order="C")
+        return cls.of_pairs([pairs], np.bincount(edges.ravel(), minlength=size))
 
     @property
     def sizes(self) -> Indices:

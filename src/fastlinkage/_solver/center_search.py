@@ -7,7 +7,7 @@ import numpy as np
 
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.solver.covers import CoverSearch, maximal_sets
-from fastlinkage._kernels.solver.fractional_cover import FractionalCover
+from fastlinkage._kernels.solver.fractional_cover import FractionalCover, listed
 from fastlinkage._kernels.solver.neighbourhoods import add_shares, mark_sites
 from fastlinkage._neighbors.farthest_first import Traversal
 from fastlinkage._objectives.extents import reach_from
@@ -65,6 +65,17 @@ class Neighbourhoods:
         return rows
 
 
+def middles(centers: Indices, witnesses: Indices, near: Neighbourhoods) -> Indices:
+    """Move each centre of a cover to the middle of its witnesses, to leave fewer other rows out."""
+    owners = near.space.distances(witnesses, centers).argmin(axis=1)
+    moved = []
+    for owner in np.unique(owners):
+        able = near.holding(owners == owner)
+        reach = reach_from(near.space, witnesses[owners == owner], able, near.job)
+        moved.append(able[reach.argmin()])
+    return np.unique(moved)
+
+
 class DiscreteRadiusSearch(Search):
     """Exact rounds can be very slow, so quick ones first narrow the gap from both sides."""
 
@@ -87,14 +98,7 @@ class DiscreteRadiusSearch(Search):
 
     def _extended(self, centers: Indices, near: Neighbourhoods) -> Traversal:
         """Extend a cover of the witnesses to all rows. The worst left out become witnesses."""
-        owners = self.space.distances(self.witnesses, centers).argmin(axis=1)
-        middles = []
-        # A centre in the middle of its witnesses leaves fewer other rows out.
-        for owner in np.unique(owners):
-            able = near.holding(owners == owner)
-            reach = reach_from(self.space, self.witnesses[owners == owner], able, self.job)
-            middles.append(able[reach.argmin()])
-        found = self.around(np.unique(middles))
+        found = self.around(middles(centers, self.witnesses, near))
         self.add_witnesses(worst_of_each(found.labels, found.distances, near.limit))
         return found
 
@@ -136,8 +140,8 @@ class DiscreteRadiusSearch(Search):
                 sets = near.sets(witnesses)
                 rows = np.union1d(maximal_sets(sets), np.flatnonzero(shares))
                 sets, own_shares = sets[rows], shares[rows]
-                require_room(sets, 4, self.job)
-                relaxed = FractionalCover(sets, own_shares, weights)
+                require_room(sets, 12, self.job)
+                relaxed = FractionalCover(*listed(sets), own_shares, weights)
                 is_proof = relaxed.proves_more_than(self.k, set_cover.WEIGHING_RUNS)
                 shares[rows] = own_shares
                 totals.append(float(weights.sum()))

@@ -3,15 +3,16 @@
 import math
 from functools import partial
 from importlib import import_module
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fastlinkage._kernels.solver.covers import CoverSearch, maximal_sets
-from fastlinkage._kernels.solver.fractional_cover import FractionalCover
+from fastlinkage._kernels.solver.fractional_cover import FractionalCover, listed
 from fastlinkage._runtime.deadline import OutOfTime, TimedJob
 from fastlinkage._runtime.threads import run_aside
-from fastlinkage._util.types import Indices
+from fastlinkage._util.types import Floats, Indices
 
 # A row for each set: a flag for each element, or the same packed into bits.
 Family = NDArray[np.bool_]
@@ -19,7 +20,7 @@ Sets = NDArray[np.uint64]
 
 SEARCH_STEPS = 1000
 WEIGHING_RUNS = 3
-_SOLVER_BYTES_PER_ENTRY = 200
+SOLVER_BYTES_PER_ENTRY = 200
 _OUT_OF_TIME, _INFEASIBLE = 1, 2
 
 
@@ -41,11 +42,11 @@ def find_cover(sets: Sets, n_elements: int, k: int, job: TimedJob) -> Indices | 
     if len(useful) <= k:
         return useful
     sets = sets[useful]
-    require_room(sets, _SOLVER_BYTES_PER_ENTRY, job)
+    require_room(sets, SOLVER_BYTES_PER_ENTRY, job)
     # Most questions are settled, one way or the other, long before the solver would have begun.
     chosen = CoverSearch(sets, n_elements, np.arange(k)).run(SEARCH_STEPS)
     if chosen is None:
-        relaxed = FractionalCover(sets, np.zeros(len(sets)), np.zeros(n_elements))
+        relaxed = FractionalCover(*listed(sets), np.zeros(len(sets)), np.zeros(n_elements))
         if relaxed.proves_more_than(k, WEIGHING_RUNS):
             return None
         octets = sets.astype("<u8").view(np.uint8)
@@ -54,19 +55,26 @@ def find_cover(sets: Sets, n_elements: int, k: int, job: TimedJob) -> Indices | 
     return None if chosen is None else useful[np.unique(chosen)]
 
 
-def _by_integer_programme(family: Family, k: int, job: TimedJob) -> Indices | None:
-    optimize, sparse = import_module("scipy.optimize"), import_module("scipy.sparse")
-    ones, seconds = np.ones(len(family)), job.seconds_left()
+def run_milp(
+    costs: Floats, constraints: list[Any], gap: float, seconds: float, job: TimedJob
+) -> Any:
+    """Minimise over variables from 0 to 1, of which those with a cost are whole."""
     solve = partial(
-        optimize.milp,
-        ones,
-        integrality=ones,
+        import_module("scipy.optimize").milp,
+        costs,
+        integrality=costs,
         bounds=(0, 1),
-        constraints=[(sparse.csr_array(family.T, dtype=float), 1, np.inf), (ones[None], 0, k)],
-        options={"mip_rel_gap": 1} | ({"time_limit": seconds} if seconds < math.inf else {}),
+        constraints=constraints,
+        options={"mip_rel_gap": gap} | ({"time_limit": seconds} if seconds < math.inf else {}),
     )
     # The solver is deaf to Ctrl-C.
-    result = run_aside(solve, job.progress.refresh)
+    return run_aside(solve, job.progress.refresh)
+
+
+def _by_integer_programme(family: Family, k: int, job: TimedJob) -> Indices | None:
+    holders = import_module("scipy.sparse").csr_array(family.T, dtype=float)
+    ones = np.ones(len(family))
+    result = run_milp(ones, [(holders, 1, np.inf), (ones[None], 0, k)], 1, job.seconds_left(), job)
     if result.status == _INFEASIBLE:
         return None
     if result.x is not None:

@@ -4,6 +4,7 @@ If no set holds a weight of more than one, a cover has at least as many sets as 
 weight. That holds for any weights, so the bound is sound however far the iteration has come.
 """
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint64_t
 
 from fastlinkage._kernels.base.bits cimport low_bit
@@ -15,39 +16,60 @@ import numpy as np
 cdef enum:
     STEPS_PER_RUN = 100
 
-cdef double BALANCE = 2  # of the shares' steps against the weights'
+
+def listed(const uint64_t[:, ::1] sets):
+    """Where each set starts, and the elements of one set after another."""
+    starts = np.append(0, np.bitwise_count(sets).sum(axis=1, dtype=np.int64).cumsum())
+    result = np.empty(starts[sets.shape[0]], np.int32)
+    cdef int32_t[::1] elements = result
+    cdef Index which, place, count = 0
+    cdef uint64_t word
+    with nogil:
+        for which in range(sets.shape[0]):
+            for place in range(sets.shape[1]):
+                word = sets[which, place]
+                while word:
+                    elements[count] = 64 * place + low_bit(word)
+                    word &= word - 1
+                    count += 1
+            check_interrupt(64 * sets.shape[1])
+    return starts, result
 
 
 cdef class FractionalCover:
     """Shares of the sets that cover each element once, and weights of which no set holds over one.
 
     Both are improved in place by primal-dual hybrid gradient steps (Chambolle and Pock, 2011)
-    with Halpern's averaging (1967). Every element must be in some set.
+    with Halpern's averaging (1967). If `n_spare` elements may stay uncovered, each takes the
+    greatest weight off the bound, so the weights are kept under a common cap.
     """
 
-    cdef Index[::1] starts
-    cdef int32_t[::1] elements
+    cdef const Index[::1] starts
+    cdef const int32_t[::1] elements
     cdef double[::1] shares, weights, weight_steps, coverage
+    cdef Index n_spare
+    cdef double balance  # of the shares' steps against the weights'
 
-    def __init__(self, const uint64_t[:, ::1] sets, double[::1] shares, double[::1] weights):
-        cdef Index which, place, count = 0
-        cdef uint64_t word
-        sizes = np.bitwise_count(sets).sum(axis=1, dtype=np.int64)
-        self.starts = np.concatenate([[0], sizes.cumsum()])
-        self.elements = np.empty(sizes.sum(), np.int32)
-        self.shares, self.weights = shares, weights
-        self.weight_steps, self.coverage = np.zeros((2, weights.shape[0]))
-        with nogil:
-            for which in range(sets.shape[0]):
-                for place in range(sets.shape[1]):
-                    word = sets[which, place]
-                    while word:
-                        self.elements[count] = 64 * place + low_bit(word)
-                        self.weight_steps[self.elements[count]] += BALANCE
-                        word &= word - 1
-                        count += 1
-                check_interrupt(64 * sets.shape[1])
-        self.weight_steps = np.reciprocal(self.weight_steps)
+    def __init__(self, starts, elements, double[::1] shares, double[::1] weights,
+                 Index n_spare=0, double balance=2):
+        self.starts, self.elements, self.shares, self.weights = starts, elements, shares, weights
+        self.n_spare, self.balance = n_spare, balance
+        self.coverage = np.zeros(weights.shape[0])
+        self.weight_steps = 1 / (balance * np.bincount(elements, minlength=len(weights)).clip(1))
+
+    cdef double cap(self, const double[::1] weights) noexcept nogil:
+        """The level that cuts off as much as `n_spare` steps would add, by Newton's method."""
+        cdef double level = 0, before = -1, excess, slope, rate
+        cdef Index k
+        while level > before * 1.001:
+            excess = slope = 0
+            for k in range(weights.shape[0]):
+                if weights[k] > level:
+                    rate = 1 / self.weight_steps[k]
+                    excess += rate * weights[k]
+                    slope += rate
+            before, level = level, max((excess - self.n_spare) / slope, 0.0) if slope else level
+        return level
 
     cdef inline double load(self, Index which) noexcept nogil:
         cdef double total = 0
@@ -66,7 +88,8 @@ cdef class FractionalCover:
         cdef double plain, twice
         for which in range(self.shares.shape[0]):
             size = self.starts[which + 1] - self.starts[which]
-            plain = max(self.shares[which] - BALANCE * (1 - self.load(which)) / max(size, 1), 0.0)
+            plain = self.shares[which] - self.balance * (1 - self.load(which)) / max(size, 1)
+            plain = max(plain, 0.0)
             twice = 2 * plain - self.shares[which]
             self.shares[which] = twice + pull * (first_shares[which] - twice) if pull else plain
             if twice:
@@ -74,24 +97,33 @@ cdef class FractionalCover:
                     self.coverage[self.elements[k]] += twice
             check_interrupt(size)
         for k in range(self.weights.shape[0]):
-            plain = max(self.weights[k] + self.weight_steps[k] * (1 - self.coverage[k]), 0.0)
+            self.coverage[k] = self.weights[k] + self.weight_steps[k] * (1 - self.coverage[k])
+        cdef double most = self.cap(self.coverage) if self.n_spare else INFINITY
+        for k in range(self.weights.shape[0]):
+            plain = min(max(self.coverage[k], 0.0), most)
             twice = 2 * plain - self.weights[k]
             self.weights[k] = twice + pull * (first_weights[k] - twice) if pull else plain
             self.coverage[k] = 0
         return 0
 
+    def improve(self):
+        """Take a run of steps."""
+        cdef double[::1] shares = np.array(self.shares), weights = np.array(self.weights)
+        cdef Index i
+        with nogil:
+            for i in range(2, STEPS_PER_RUN + 1):
+                self.step(&shares[0], &weights[0], 1.0 / i)
+                check_interrupt(16 * weights.shape[0])
+            self.step(NULL, NULL, 0)
+
     def proves_more_than(self, Index k, Index n_runs):
         """Improve the weights, and say whether their sum is more than any k sets can hold."""
-        cdef double[::1] first_shares, first_weights
         cdef double heaviest, total
         cdef Index i
         for _ in range(n_runs):
-            first_shares, first_weights = np.array(self.shares), np.array(self.weights)
+            self.improve()
             heaviest = total = 0
             with nogil:
-                for i in range(2, STEPS_PER_RUN + 1):
-                    self.step(&first_shares[0], &first_weights[0], 1.0 / i)
-                self.step(NULL, NULL, 0)
                 for i in range(self.shares.shape[0]):
                     heaviest = max(heaviest, self.load(i))
                 for i in range(self.weights.shape[0]):

@@ -1,0 +1,29 @@
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastlinkage._util.types import Floats, Indices, Mask
+
+_Items: TypeAlias = NDArray[np.int32]
+
+def greedy_cover(starts: Indices, members: _Items, n_spare: int) -> Indices: ...
+def fold_balls(
+    starts: Indices, members: _Items, values: Floats, takes_greatest: bool
+) -> Floats: ...
+
+class ItemSet:
+    def __init__(self, size: int) -> None: ...
+
+class BallCover:
+    def __init__(
+        self,
+        starts: Indices,
+        members: _Items,
+        start: Indices,
+        excused: Mask,
+        n_spare: int,
+        seed: int,
+    ) -> None: ...
+    def best(self) -> Indices: ...
+    def run(self, n_steps: int, floor: int) -> None: ...

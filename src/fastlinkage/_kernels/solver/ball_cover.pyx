@@ -1,0 +1,232 @@
+"""Covering items with few balls, by row weighting local search.
+
+Gao, Yao, Weise and Li, "An efficient local search heuristic with row weighting for the unicost set
+covering problem", 2015. Each step swaps one ball, and an item weighs more for each step that it
+stays uncovered. Here it has no weight until a cover of the others misses it, so steps are cheap.
+
+Ball i is members[starts[i]:starts[i + 1]]. Distance is symmetric, so those are also the balls that
+hold item i.
+"""
+
+from cython cimport final
+from libc.stdint cimport int32_t, uint64_t
+
+from fastlinkage._kernels.base.heap cimport Entry, heapify, pop, sift_down
+from fastlinkage._kernels.base.interrupt cimport check_interrupt
+from fastlinkage._kernels.base.simd cimport Index
+
+import numpy as np
+
+cdef enum:
+    MOST_COMPARED = 256  # chosen balls, when one must go
+    NONE = -1
+
+
+def greedy_cover(const Index[::1] starts, const int32_t[::1] members, Index n_spare):
+    """Keep taking the ball with the most uncovered items, until at most `n_spare` are left."""
+    cdef Index n = starts.shape[0] - 1, count = n, n_left = n, n_taken = 0, ball, k, gain
+    cdef unsigned char[::1] is_left = np.ones(n, np.uint8)
+    cdef unsigned char[::1] memory = np.empty(n * sizeof(Entry), np.uint8)
+    cdef Entry* heap = <Entry*>&memory[0]
+    cdef Index[::1] taken = np.empty(n, np.int64)
+    with nogil:
+        for ball in range(n):
+            heap[ball] = Entry(starts[ball] - starts[ball + 1], ball)
+        heapify(heap, n, NULL)
+        # Gains only fall, so the first is the greatest if it is up to date.
+        while n_left > n_spare:
+            ball, gain = heap[0].item, 0
+            for k in range(starts[ball], starts[ball + 1]):
+                gain += is_left[members[k]]
+            check_interrupt(64 + starts[ball + 1] - starts[ball])
+            if gain < -heap[0].key:
+                sift_down(heap, count, 0, Entry(-gain, ball), NULL)
+                continue
+            for k in range(starts[ball], starts[ball + 1]):
+                is_left[members[k]] = 0
+            count, taken[n_taken] = pop(heap, count, NULL), ball
+            n_taken += 1
+            n_left -= gain
+    return np.array(taken[:n_taken])
+
+
+def fold_balls(const Index[::1] starts, const int32_t[::1] members, const double[::1] values,
+               bint takes_greatest):
+    """The sum, or the greatest, of the values in each ball. None may be negative."""
+    result = np.empty(starts.shape[0] - 1)
+    cdef double[::1] out = result
+    cdef Index ball, k
+    cdef double total
+    with nogil:
+        for ball in range(out.shape[0]):
+            total = 0
+            for k in range(starts[ball], starts[ball + 1]):
+                total = (max(total, values[members[k]]) if takes_greatest
+                         else total + values[members[k]])
+            out[ball] = total
+            check_interrupt(starts[ball + 1] - starts[ball])
+    return result
+
+
+@final
+cdef class ItemSet:
+    cdef Index count
+    cdef Index[::1] items, places
+
+    def __init__(self, Index size):
+        self.items, self.places = np.empty((2, size), np.int64)
+
+    cdef inline void add(self, Index item) noexcept nogil:
+        self.items[self.count], self.places[item] = item, self.count
+        self.count += 1
+
+    cdef inline void drop(self, Index item) noexcept nogil:
+        self.count -= 1
+        self.items[self.places[item]] = self.items[self.count]
+        self.places[self.items[self.count]] = self.places[item]
+
+
+@final
+cdef class BallCover:
+    """Seeks ever fewer balls than `start` that leave at most `n_spare` items uncovered.
+
+    It makes no effort to cover the items that are `excused`, of which there may be so many.
+    """
+
+    cdef const Index[::1] starts
+    cdef const int32_t[::1] members
+    cdef const unsigned char[::1] excused
+    cdef Index n_spare, n_uncovered, step, newest, n_best
+    cdef uint64_t state
+    # By item: how many chosen balls hold it, and the exclusive or of their numbers.
+    cdef int32_t[::1] counts, holders
+    # A ball's score is the weight that taking it would gain, or that dropping it would lose.
+    cdef Index[::1] weights, scores, last_moved, best_balls
+    # The last two are the uncovered items with a weight, and those with neither that nor an excuse.
+    cdef ItemSet chosen, wanted, waiting
+
+    def __init__(self, const Index[::1] starts, const int32_t[::1] members,
+                 const Index[::1] start, excused, Index n_spare, uint64_t seed):
+        cdef Index n = starts.shape[0] - 1, k
+        self.starts, self.members, self.excused = starts, members, excused.view(np.uint8)
+        self.n_spare, self.n_uncovered, self.state, self.newest = n_spare, n, seed, NONE
+        self.counts, self.holders = np.zeros((2, n), np.int32)
+        self.weights, self.scores, self.last_moved = np.zeros((3, n), np.int64)
+        self.best_balls, self.n_best = np.array(start), start.shape[0]
+        self.chosen, self.wanted, self.waiting = ItemSet(n), ItemSet(n), ItemSet(n)
+        with nogil:
+            for k in range(n):
+                if not self.excused[k]:
+                    self.waiting.add(k)
+            for k in range(start.shape[0]):
+                self.take(start[k])
+
+    def best(self):
+        return np.array(self.best_balls[:self.n_best])
+
+    cdef inline Index draw(self, Index count) noexcept nogil:
+        # Knuth's linear congruential generator.
+        self.state = self.state * 6364136223846793005ULL + 1442695040888963407ULL
+        return (self.state >> 32) * <uint64_t>count >> 32
+
+    cdef inline void credit(self, Index item, Index amount) noexcept nogil:
+        cdef Index* scores = &self.scores[0]
+        cdef const int32_t* members = &self.members[0]
+        cdef Index k
+        for k in range(self.starts[item], self.starts[item + 1]):
+            scores[members[k]] += amount
+
+    cdef int take(self, Index ball) except -1 nogil:
+        cdef Index k, item, weight, score = self.scores[ball]
+        for k in range(self.starts[ball], self.starts[ball + 1]):
+            item = self.members[k]
+            weight = self.weights[item]
+            if self.counts[item] == 0:
+                self.n_uncovered -= 1
+                if weight:
+                    self.wanted.drop(item)
+                    self.credit(item, -weight)
+                elif not self.excused[item]:
+                    self.waiting.drop(item)
+            elif weight and self.counts[item] == 1:
+                self.scores[self.holders[item]] -= weight
+            self.counts[item] += 1
+            self.holders[item] ^= ball
+        self.chosen.add(ball)
+        self.scores[ball], self.last_moved[ball] = score, self.step
+        return check_interrupt(1000 + 64 * (self.starts[ball + 1] - self.starts[ball]))
+
+    cdef void drop(self, Index ball) noexcept nogil:
+        cdef Index k, item, weight
+        self.chosen.drop(ball)
+        self.scores[ball], self.last_moved[ball] = 0, self.step
+        for k in range(self.starts[ball], self.starts[ball + 1]):
+            item = self.members[k]
+            weight = self.weights[item]
+            self.counts[item] -= 1
+            self.holders[item] ^= ball
+            if self.counts[item] == 0:
+                self.n_uncovered += 1
+                if weight:
+                    self.wanted.add(item)
+                    self.credit(item, weight)
+                elif not self.excused[item]:
+                    self.waiting.add(item)
+            elif weight and self.counts[item] == 1:
+                self.scores[self.holders[item]] += weight
+
+    cdef inline bint precedes(self, Index ball, Index other, Index sign) noexcept nogil:
+        """By the greater score times `sign`, and then by the longer rest."""
+        if other == NONE or self.scores[ball] != self.scores[other]:
+            return other == NONE or sign * self.scores[ball] > sign * self.scores[other]
+        return self.last_moved[ball] < self.last_moved[other]
+
+    cdef Index least_needed(self) noexcept nogil:
+        cdef Index count = self.chosen.count, best = NONE, k, ball
+        for k in range(min(count, MOST_COMPARED)):
+            ball = self.chosen.items[k if count <= MOST_COMPARED else self.draw(count)]
+            if ball != self.newest and self.precedes(ball, best, -1):
+                best = ball
+        return self.newest if best == NONE else best
+
+    cdef Index most_useful(self, Index item, Index barred) noexcept nogil:
+        cdef Index best = NONE, k
+        for k in range(self.starts[item], self.starts[item + 1]):
+            if self.members[k] != barred and self.precedes(self.members[k], best, 1):
+                best = self.members[k]
+        return barred if best == NONE else best
+
+    cdef void weigh_gaps(self) noexcept nogil:
+        """Give a weight to uncovered items, until each of them is near one that has it."""
+        cdef Index k, item
+        for k in range(self.waiting.count - 1, -1, -1):
+            item = self.waiting.items[self.draw(k + 1)]
+            if self.scores[item] == 0:
+                self.waiting.drop(item)
+                self.wanted.add(item)
+                self.weights[item] = 1
+                self.credit(item, 1)
+
+    def run(self, Index n_steps, Index floor):
+        """Take so many steps, or stop at a cover of `floor` balls, which must be at least one."""
+        cdef Index last = self.step + n_steps, k, dropped
+        with nogil:
+            while self.step < last and self.n_best > floor:
+                self.step += 1
+                if self.n_uncovered <= self.n_spare:
+                    self.n_best = self.chosen.count
+                    for k in range(self.n_best):
+                        self.best_balls[k] = self.chosen.items[k]
+                    self.drop(self.least_needed())
+                    check_interrupt(self.n_best)
+                    continue
+                if self.wanted.count == 0:
+                    self.weigh_gaps()
+                dropped = self.least_needed()
+                self.drop(dropped)
+                k = self.wanted.items[self.draw(self.wanted.count)]
+                self.newest = self.most_useful(k, dropped)
+                self.take(self.newest)
+                for k in range(self.wanted.count):
+                    self.weights[self.wanted.items[k]] += 1
+                    self.credit(self.wanted.items[k], 1)

@@ -1,0 +1,116 @@
+"""The fewest balls that cover, given a list of the rows in every ball.
+
+Local search lowers the count, while weights on the rows raise the bound: if no ball holds a weight
+of more than one, a cover has at least as many balls as its rows have weight. An integer programme
+closes what gap is left, where it is small enough.
+"""
+
+import math
+from importlib import import_module
+from importlib.util import find_spec
+
+import numpy as np
+
+from fastlinkage._kernels.solver.ball_cover import BallCover, fold_balls, greedy_cover
+from fastlinkage._kernels.solver.fractional_cover import FractionalCover
+from fastlinkage._neighbors.adjacency import Lists
+from fastlinkage._runtime.deadline import TimedJob
+from fastlinkage._solver.set_cover import SOLVER_BYTES_PER_ENTRY, run_milp
+from fastlinkage._util.sampling import sample_of
+from fastlinkage._util.types import Floats, Indices
+
+BYTES_PER_ROW = 250
+STEPS_PER_ROW, _MOST_STEPS = 20, 25_000
+_NEW_BALLS = 400
+_MOST_SOLVER_ENTRIES = 300_000
+_SOLVER_SHARE = 1 / 3
+
+
+def bound_of(weights: Floats, n_spare: int) -> int:
+    """The least count, given weights of which no ball holds more than one."""
+    total = np.sort(weights)[: len(weights) - n_spare].sum()
+    # The margin is far above the rounding of the sums.
+    return max(1, math.ceil(total * (1 - 1e-9)))
+
+
+class BallSearch:
+    """`centers` leave at most `n_spare` rows out, and `bound` is proven, at every moment."""
+
+    def __init__(self, balls: Lists, n_spare: int, job: TimedJob, start: Indices | None = None):
+        self.balls, self.n_spare, self.job = balls, n_spare, job
+        self.size, self.bound, self._n_rounds = len(balls.sizes), 1, 0
+        greedy = greedy_cover(*balls, n_spare)
+        self._core = greedy if start is None or len(greedy) <= len(start) else start
+        self._restart(self._core, balls.sizes)
+        # The relaxation's own weights may overload a ball outside its core. These never do.
+        self.weights = np.zeros(self.size)
+        self._duals, self._shares = np.zeros((2, self.size))
+
+    @property
+    def centers(self) -> Indices:
+        return self._search.best()
+
+    @property
+    def is_proven(self) -> bool:
+        return len(self.centers) <= self.bound
+
+    def advance(self, patience: float) -> None:
+        """Take rounds until the answer is proven, or so many in a row bring no gain."""
+        n_idle, n_steps = 0, min(STEPS_PER_ROW * self.size, _MOST_STEPS)
+        while n_idle < patience and not self.is_proven:
+            gap, floor = len(self.centers) - self.bound, self.bound
+            tasks = [(self._search.run, n_steps, floor), (self._weigh, self.centers)]
+            self.job.map(lambda task, *arguments: task(*arguments), tasks)
+            self._n_rounds += 1
+            n_idle = n_idle + 1 if len(self.centers) - self.bound == gap else 0
+            if self.n_spare and self._n_rounds.bit_count() == 1:
+                self._restart(self.centers, fold_balls(*self.balls, self._shares, False))
+
+    def _restart(self, centers: Indices, coverage: Floats | Indices) -> None:
+        """The rows that are covered least are those that it saves most to leave out."""
+        excused = np.zeros(self.size, bool)
+        excused[coverage.argsort(kind="stable")[: self.n_spare]] = True
+        self._search = BallCover(*self.balls, centers, excused, self.n_spare, self._n_rounds)
+
+    def _weigh(self, centers: Indices) -> None:
+        """Improve the relaxation on a core of the balls, and renew that by column generation."""
+        balls, core = self.balls, np.union1d(self._core, centers)
+        shares, balance = self._shares[core], math.sqrt(len(balls.members) / self.size)
+        FractionalCover(*balls.take(core), shares, self._duals, self.n_spare, balance).improve()
+        self._shares[core] = shares
+        loads = fold_balls(*balls, self._duals, False)
+        peaks = fold_balls(*balls, loads, True)
+        self.weights = np.divide(self._duals, peaks, out=np.zeros(self.size), where=peaks > 0)
+        self.bound = max(self.bound, bound_of(self.weights, self.n_spare))
+
+        (heavy,) = (loads > 1).nonzero()
+        # Balls with one load are nearly always the same ball.
+        heavy = heavy[np.unique(loads[heavy], return_index=True)[1]]
+        count = min(len(heavy), max(_NEW_BALLS, len(centers)))
+        some = heavy[sample_of(count, len(heavy), self._n_rounds)] if count else heavy
+        self._core = np.concatenate([core[shares > 0], heavy[loads[heavy] >= peaks[heavy]], some])
+
+    def solve_exactly(self) -> None:
+        """Give an integer programme part of the time, if it stands a chance."""
+        n, n_entries, seconds = self.size, len(self.balls.members), self.job.seconds_left()
+        is_small = n_entries <= _MOST_SOLVER_ENTRIES or seconds == math.inf
+        if self.is_proven or not is_small or find_spec("scipy") is None:
+            return
+        self.job.memory.require(SOLVER_BYTES_PER_ENTRY * n_entries, "The search", n, 2)
+        sparse = import_module("scipy.sparse")
+        # The variables say which balls are taken, and then which rows are left out.
+        holders = sparse.csr_array((np.ones(n_entries), *self.balls[::-1]), shape=(n, n))
+        is_ball = np.repeat([1.0, 0.0], n)
+        constraints = [
+            (sparse.hstack([holders, sparse.eye_array(n)]), 1, np.inf),
+            ((1 - is_ball)[None], 0, self.n_spare),
+        ]
+        result = run_milp(is_ball, constraints, 0, _SOLVER_SHARE * seconds, self.job)
+        if result.x is None:
+            return
+        centers = np.flatnonzero(result.x[:n] > 0.5)
+        n_covered = len(np.unique(self.balls.take(centers).members))
+        if n_covered + self.n_spare >= n and len(centers) < len(self.centers):
+            self._restart(centers, fold_balls(*self.balls, self._shares, False))
+        if math.isfinite(result.mip_dual_bound):
+            self.bound = max(self.bound, math.ceil(result.mip_dual_bound * (1 - 1e-6)))

@@ -1,0 +1,171 @@
+"""The fewest rows that have all rows, or all but a few, within a radius.
+
+Where the balls' lists fit, `BallSearch` does the work. Otherwise it runs on samples, whose covers
+are completed on all the rows.
+"""
+
+import math
+from functools import partial
+from importlib.util import find_spec
+
+import numpy as np
+
+from fastlinkage._kernels.distance.space import Space, Subspace
+from fastlinkage._kernels.solver.ball_cover import greedy_cover
+from fastlinkage._kernels.solver.neighbourhoods import add_shares
+from fastlinkage._neighbors.adjacency import BYTES_PER_PAIR, Lists, count_neighbors
+from fastlinkage._neighbors.farthest_first import traverse
+from fastlinkage._neighbors.nearest import approach_targets
+from fastlinkage._neighbors.radius_graph import expected_edges
+from fastlinkage._runtime.deadline import TimedJob
+from fastlinkage._runtime.job import even_ranges
+from fastlinkage._solver.ball_search import BYTES_PER_ROW, BallSearch, bound_of
+from fastlinkage._solver.center_search import Neighbourhoods, middles
+from fastlinkage._solver.searches import worst_of_each
+from fastlinkage._solver.set_cover import find_cover
+from fastlinkage._util.sampling import sample_of
+from fastlinkage._util.types import Floats, Indices
+
+MOST_PAIRS, MOST_PAIRS_PER_ROW = 24_000_000, 64
+SAMPLE_PAIRS = 3_000_000
+# Rounds without gain, before an exact method is tried, and before a sample is left.
+PATIENCE, _SAMPLE_PATIENCE = 8, 3
+# A cover of a sample has gaps between its rows, unless its balls are a little smaller.
+_SHRINKINGS = (0.9, 0.95, 0.98, 1.0)
+_MOST_CENTERS_FOR_WITNESSES = 30
+
+
+class CoverSearch:
+    """`centers` leave at most `n_spare` rows out, and `bound` is proven, at every moment.
+
+    Two rows within the radius of a third are within `triangle_factor` radii of each other.
+    """
+
+    def __init__(
+        self, space: Space, radius: float, n_spare: int, triangle_factor: float, job: TimedJob
+    ) -> None:
+        self.space, self.radius, self.n_spare, self.job = space, radius, n_spare, job
+        self.items = np.arange(space.size)
+        job.memory.require(BYTES_PER_ROW * space.size, "Finding a cover", space.size, 1)
+        picks, labels, _, radii = traverse(space, [0], space.size, radius, job)
+        self._picks, sizes = picks, np.bincount(labels)
+        order = sizes.argsort(kind="stable")
+        self.centers = picks[order[sizes[order].cumsum() > n_spare]]
+        # No ball holds two of the picks that are so far apart.
+        n_apart = (radii > triangle_factor * radius).sum() if triangle_factor < math.inf else 0
+        self.bound = max(1, 1 + int(n_apart) - n_spare)
+
+    @property
+    def is_proven(self) -> bool:
+        return len(self.centers) <= self.bound
+
+    def offer(self, centers: Indices) -> None:
+        if len(centers) < len(self.centers):
+            self.centers = centers
+
+    def nearest(self, centers: Indices) -> tuple[Indices, Floats]:
+        """Each row's nearest of these centres, as a place among them, and its distance."""
+        labels, distances = np.zeros_like(self.items), np.full(len(self.items), np.inf)
+        both = Subspace(self.space, np.append(self.items, centers))
+        approach_targets(both, 0, distances, labels, self.job)
+        labels[centers], distances[centers] = np.arange(len(centers)), 0
+        return labels, distances
+
+    def close_gap(self) -> None:
+        if self.is_proven:
+            return
+        most = max(MOST_PAIRS, MOST_PAIRS_PER_ROW * self.space.size)
+        with self.job.memory.holding(BYTES_PER_ROW * self.space.size):
+            rows, balls = self._listed(self.items, self.radius, most)
+            if len(rows) < self.space.size:
+                del balls
+                self._on_samples(rows)
+                self._by_witnesses()
+                return
+            search = BallSearch(balls, self.n_spare, self.job, self.centers)
+            search.bound = self.bound
+            try:
+                search.advance(PATIENCE)
+                self._take(search)
+                if len(self.centers) <= _MOST_CENTERS_FOR_WITNESSES:
+                    self._by_witnesses()
+                if not self.is_proven:
+                    search.solve_exactly()
+                    search.advance(math.inf)
+            finally:
+                self._take(search)
+
+    def _take(self, search: BallSearch) -> None:
+        self.offer(search.centers)
+        self.bound = max(self.bound, search.bound)
+
+    def _listed(self, items: Indices, radius: float, most_pairs: float) -> tuple[Indices, Lists]:
+        """The balls among these items; or, if those hold too many pairs, among a sample."""
+        if not self.job.memory.allows(2 * BYTES_PER_PAIR * most_pairs):
+            most_pairs = max(0.0, self.job.memory.room()) / (2 * BYTES_PER_PAIR)
+        while True:
+            whole = len(items) == self.space.size
+            space = self.space if whole else Subspace(self.space, items)
+            n_pairs = expected_edges(space, radius) if len(items) ** 2 > 2 * most_pairs + 1 else 0
+            if n_pairs <= most_pairs:
+                degrees, balls = count_neighbors(space, radius, 1.3 * most_pairs + 1000, self.job)
+                if balls is not None:
+                    return items, balls
+                n_pairs = degrees.sum() / 2
+            share = min(0.7, math.sqrt(min(most_pairs, SAMPLE_PAIRS) / 2 / n_pairs))
+            items = np.sort(items[sample_of(max(1, int(share * len(items))), len(items))])
+
+    def _on_samples(self, sample: Indices) -> None:
+        if not self.n_spare:
+            sample = np.union1d(sample, self._picks)
+        for shrinking in _SHRINKINGS:
+            rows, balls = self._listed(sample, shrinking * self.radius, 2 * SAMPLE_PAIRS)
+            search = BallSearch(balls, self.n_spare * len(rows) // self.space.size, self.job)
+            search.advance(_SAMPLE_PATIENCE)
+            centers, missed = self._completed(rows[search.centers])
+            self.offer(centers)
+            if not self.n_spare:
+                sample = np.union1d(rows, missed)
+        self._weigh(rows, search.weights)
+
+    def _completed(self, centers: Indices) -> tuple[Indices, Indices]:
+        """These centres and enough more; and the farthest row that each of them misses."""
+        labels, distances = self.nearest(centers)
+        missed = worst_of_each(labels, distances, self.radius)
+        while len(left := np.flatnonzero(distances > self.radius)) > self.n_spare:
+            rows, balls = self._listed(left, self.radius, SAMPLE_PAIRS)
+            more = rows[greedy_cover(*balls, self.n_spare * len(rows) // len(left))]
+            centers = np.append(centers, more)
+            np.minimum(distances, self.nearest(more)[1], out=distances)
+        return centers, missed
+
+    def _weigh(self, rows: Indices, weights: Floats) -> None:
+        """Raise the bound by a sample's weights, which the balls of other rows may hold more of."""
+        if self.n_spare:
+            # The heaviest rows do not count, so each shares its weight with those nearest to it.
+            labels = self.nearest(rows)[0]
+            rows, weights = self.items, (weights / np.bincount(labels))[labels]
+        sites, loads = np.flatnonzero(weights), np.zeros(len(self.items))
+        if len(sites):
+            task = partial(add_shares, self.space, rows[sites], weights[sites], self.radius)
+            ranges = even_ranges(len(loads), len(loads) * len(sites) * self.space.cost)
+            self.job.map(task, [(self.items[a:b], loads[a:b]) for a, b in ranges])
+            self.bound = max(self.bound, bound_of(weights / loads.max(), self.n_spare))
+
+    def _by_witnesses(self) -> None:
+        """Ask whether one ball fewer can cover a few rows, and add those that its answer misses."""
+        if self.n_spare or find_spec("scipy") is None:
+            return
+        near, witnesses = Neighbourhoods(self.space, self.radius, self.job), self._picks
+        while not self.is_proven:
+            self.job.check_in()
+            count = len(self.centers) - 1
+            centers = find_cover(near.sets(witnesses), len(witnesses), count, self.job)
+            if centers is None:
+                self.bound = count + 1
+                return
+            centers = middles(centers, witnesses, near)
+            missed = worst_of_each(*self.nearest(centers), self.radius)
+            if not len(missed):
+                self.offer(centers)
+            witnesses = np.append(witnesses, missed)
