@@ -5,6 +5,7 @@ from fastlinkage._util.extras import optional_import
 optional_import("sklearn", "sklearn", "fastlinkage.estimators")
 
 from fastlinkage.estimators._agglomerative import AgglomerativeClustering
+from fastlinkage.estimators._features import FeatureAgglomeration
 from fastlinkage.estimators._kcenter import KCenter
 
-__all__ = ["AgglomerativeClustering", "KCenter"]
+__all__ = ["AgglomerativeClustering", "FeatureAgglomeration", "KCenter"]
