@@ -79,7 +79,10 @@ def measure(name: str, on_one_core: bool, instruction_set: str) -> tuple[str, bo
     peer *= contest.peer_scale
     if contest.memory_within is not None:
         contest.most_bytes = contest.memory_within * peer_used
-    if contest.faster is not None:
+    if contest.figure is not None:
+        ratio, target = contest.figure(answers[0]), f"<= {contest.most_figure}"
+        is_met = ratio <= contest.most_figure
+    elif contest.faster is not None:
         ratio, target, is_met = peer / ours, f">= {contest.faster}", peer >= contest.faster * ours
     else:
         ratio, target, is_met = ours / peer, f"<= {contest.within}", ours <= contest.within * peer
@@ -88,6 +91,8 @@ def measure(name: str, on_one_core: bool, instruction_set: str) -> tuple[str, bo
         memory += f" <= {contest.most_bytes / 1e6:.0f} MB"
         is_met &= used <= contest.most_bytes
     aside = f"  ({rival[0] / ours:.1f}x fastcluster)" if rival else ""
+    if contest.remark is not None:
+        aside += f"  ({contest.remark(answers[0], answers[-1])})"
     agrees = bool(contest.agree(answers[0], answers[-1]))
     times = seconds(ours), seconds(peer), contest.peer_name
     verdict = "met" if is_met and agrees else "MISSED"

@@ -25,6 +25,10 @@ class Contest:
     fastcluster: Callable[[], Any] | None = None
     # Where the peer is a known fraction of the yardstick, its time is multiplied by this.
     peer_scale: float = 1
+    # Where the target is no time, but the most that this function of our answer may give.
+    figure: Callable[[Any], float] | None = None
+    most_figure: float = 0
+    remark: Callable[[Any, Any], str] | None = None
 
 
 ROWS: dict[str, Callable[[], Contest]] = {}

@@ -187,7 +187,7 @@ def in_batches(
     if isinstance(center_rows, PackedBits) and not isinstance(rows, PackedBits):
         center_rows = center_rows.toarray()
     for first, last in _batches(rows, center_rows, job):
-        together = _stacked(rows[first:last], center_rows)
+        together = _stacked(rows[first:last], center_rows, job)
         if isinstance(given, Table) and isinstance(together, Table):
             names = None if given.names is None else np.append(given.names[first:last], centers)
             together = replace(given, values=together.values, names=names)
@@ -196,7 +196,7 @@ def in_batches(
         del together  # before the next batch is made
 
 
-def _stacked(batch: Rows, center_rows: Rows) -> Given:
+def _stacked(batch: Rows, center_rows: Rows, job: Job) -> Given:
     """The batch above the centres, in the centres' form."""
     if isinstance(center_rows, SparseRows):
         return stack_sparse(batch if isinstance(batch, SparseRows) else _dense(batch), center_rows)
@@ -204,12 +204,20 @@ def _stacked(batch: Rows, center_rows: Rows) -> Given:
         assert isinstance(batch, PackedBits)
         return stack_bits(batch, center_rows)
     rows = _dense(batch)
+    dtype = np.result_type(rows, center_rows)
     # NumPy would make floats of signed and unsigned integers together.
     if {rows.dtype.kind, center_rows.dtype.kind} == {"i", "u"} and min(
         rows.min(), center_rows.min()
     ) >= 0:
-        return Table(np.concatenate([rows, center_rows], dtype=np.uint64, casting="unsafe"))
-    return Table(np.concatenate([rows, center_rows]))
+        dtype = np.dtype(np.uint64)
+    together = np.empty((len(rows) + len(center_rows), *rows.shape[1:]), dtype)
+    together[: len(rows)], rest = rows, together[len(rows) :]
+
+    def copy(first: int, last: int) -> None:
+        rest[first:last] = center_rows[first:last]
+
+    job.map(copy, even_ranges(len(rest), rest.size))
+    return Table(together)
 
 
 def _dense(rows: Rows) -> Numbers:
