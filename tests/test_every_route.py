@@ -244,8 +244,8 @@ for room in (9 << 20, 2 << 30):
 @pytest.mark.parametrize("dtype", ["f2", "u1", "i8"])
 def test_square_features_are_not_copied_to_be_told_from_distances(dtype):
     X = np.random.default_rng(0).integers(100, size=(1500, 1500)).astype(dtype)
-    np.fill_diagonal(X, 0)
     assert peak_memory(lambda: fl.gonzalez(X, 2, n_jobs=1)) < X.size
+    np.fill_diagonal(X, 0)
     with pytest.raises(ValueError, match="looks like a distance matrix"):
         fl.gonzalez(X + X.T, 2)
 

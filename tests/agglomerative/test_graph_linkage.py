@@ -11,9 +11,9 @@ from samples import line, sample, square
 from scipy import sparse
 from scipy.sparse import csgraph
 from scipy.spatial.distance import squareform
+from tuning import tune
 
 import fastlinkage as fl
-from fastlinkage._agglomerative import graph_hierarchy
 
 METHODS = ["single", "complete", "average", "weighted"]
 SHAPES = ["empty", "scattered", "sparse", "nearly full", "path", "star", "three hubs", "cliques"]
@@ -35,7 +35,7 @@ def coo(*cells, n=3):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_each_merge_joins_a_closest_pair(shape, method, missing, monkeypatch):
     for seed, (is_tied, hub_degree) in enumerate([(False, 256), (False, 2), (True, 2)]):
-        monkeypatch.setattr(graph_hierarchy, "HUB_DEGREE", hub_degree)
+        tune(monkeypatch, hub_degree=hub_degree)
         graph = random_graph(shape, 36, is_tied, seed)
         weights = np.random.default_rng(0).uniform(0.1, 5, 36) if seed == 1 else None
         Z = linkage(as_sparse(graph), method, missing=missing, weights=weights)
@@ -56,7 +56,7 @@ def test_the_replay_tells_the_meanings_of_missing_apart():
 def test_indexing_long_lists_changes_no_height(shape, method, missing, monkeypatch):
     graph, heights = as_sparse(random_graph(shape, 700, False)), []
     for hub_degree in (3, 10**6):
-        monkeypatch.setattr(graph_hierarchy, "HUB_DEGREE", hub_degree)
+        tune(monkeypatch, hub_degree=hub_degree)
         heights.append(linkage(graph, method, missing=missing)[:, 2])
     np.testing.assert_allclose(*heights, rtol=1e-12)
 

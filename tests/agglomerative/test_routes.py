@@ -7,10 +7,9 @@ from replay import replay
 from samples import ALL_METHODS, METHODS, REDUCIBLE, SHAPES, same_partition, sample, square
 from scipy.cluster import hierarchy
 from scipy.spatial import distance
+from tuning import tune
 
 import fastlinkage as fl
-from fastlinkage._agglomerative import plan
-from fastlinkage._agglomerative.routes import levels
 
 MATRIX_ROUTES = [
     *(("heap", method) for method in ALL_METHODS),
@@ -211,8 +210,7 @@ def test_little_memory_is_made_up_for_in_time(method, given):
 def test_features_get_no_large_matrix_however_much_is_free(monkeypatch, method, shape):
     X = sample(shape, 1800, 70)
     expected = fl.linkage(X, method, algorithm="heap")
-    monkeypatch.setattr(plan, "MOST_MATRIX_BYTES", 1 << 20)
-    monkeypatch.setattr(levels, "HEAP_SIZE", 100)
+    tune(monkeypatch, most_matrix_bytes=1 << 20, heap_size=100)
     trees = []
     assert peak_memory(lambda: trees.append(fl.linkage(X, method, n_jobs=1))) < 2 * len(X) ** 2
     if shape not in ("star", "corners"):  # whose ties allow many trees

@@ -21,7 +21,6 @@ FORMS = [np.asarray, packed, sparse.csr_array]
 def _small_batches(small_pieces, monkeypatch):
     monkeypatch.setattr(new_rows, "BATCH_BYTES", 9000)
     monkeypatch.setattr(new_rows, "_MOST_CENTER_BYTES", 30_000)
-    monkeypatch.setattr(nearest, "LEAST_FOR_TREE", 5)
     monkeypatch.setattr(nearest, "_LEAST_QUERIES", 5)
 
 

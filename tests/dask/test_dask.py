@@ -13,14 +13,12 @@ from distributed.diagnostics.plugin import WorkerPlugin
 from numpy.testing import assert_array_equal
 from replay import replay
 from samples import REDUCIBLE, SHAPES, sample, square
+from tuning import prefer, tune
 
 import fastlinkage as fl
 import fastlinkage.dask as fld
-from fastlinkage._agglomerative import plan
 from fastlinkage._agglomerative.methods import METHODS
-from fastlinkage._agglomerative.routes import parts, spanning
-from fastlinkage._neighbors import kdtree
-from fastlinkage.dask import _blocks, _copies, _forests, _means, _spanning, _traversal
+from fastlinkage.dask import _blocks, _copies, _means, _spanning, _traversal
 
 
 @pytest.fixture(autouse=True)
@@ -34,10 +32,8 @@ def small_blocks(monkeypatch):
 @pytest.fixture
 def tiny_blocks(monkeypatch, small_blocks, small_pieces):
     monkeypatch.setattr(_blocks, "MOST_BLOCK_ROWS", 40)
-    monkeypatch.setattr(_forests, "TREE_PRICE", kdtree.Price(0, 3))
-    monkeypatch.setattr(plan, "TREE_LIST_LENGTH", 2)
-    monkeypatch.setattr(spanning, "TREES_PER_ROOT", 1)
-    monkeypatch.setattr(_traversal, "SHORTLIST", 6)
+    tune(monkeypatch, spanning_list_length=2, trees_per_root=1)
+    tune(monkeypatch, spread_shortlist=6)
     monkeypatch.setattr(_traversal, "_LEAST_PER_BLOCK", 1)
 
 
@@ -141,7 +137,7 @@ def test_a_worker_that_dies_changes_nothing(client, tmp_path, function, argument
 
 def test_the_driver_never_holds_the_rows(client, monkeypatch):
     monkeypatch.setattr(_blocks, "MOST_BLOCK_ROWS", 400)
-    monkeypatch.setattr(_traversal, "SHORTLIST", 64)
+    tune(monkeypatch, spread_shortlist=64)
     rows = da.random.default_rng(0).normal(size=(800, 4000), chunks=(400, 4000))
     tracemalloc.start()
     try:
@@ -168,7 +164,8 @@ def test_single_linkage_is_right_with_ties(tiny_blocks, shape, d):
     assert_array_equal(Z[:, 2], fl.linkage(X)[:, 2])
 
 
-def test_many_small_clusters_take_several_passes_and_then_bridges(tiny_blocks):
+def test_many_small_clusters_take_several_passes(monkeypatch, tiny_blocks):
+    prefer(monkeypatch, "boruvka")
     X = sample("blobs", 40, 12).repeat(3, axis=0) + sample("blobs", 120, 12, seed=1) / 100
     with mock.patch.object(_spanning, "forest_by_routes", side_effect=AssertionError):
         assert_same_tree(fld.minimum_spanning_tree(chunked(X)), fl.minimum_spanning_tree(X))
@@ -275,8 +272,8 @@ def test_a_component_too_large_for_a_task(tiny_blocks):
 def test_the_workers_list_the_neighbours_of_means(monkeypatch, method, metric):
     X = sample("blobs", 700, 24)[np.arange(900) % 700]
     weights = np.random.default_rng(0).uniform(0.5, 2, len(X))
-    monkeypatch.setattr(plan, "_LEAST_WORK_FOR_MEANS", 0)
-    monkeypatch.setattr(plan, "MEANS_LIST_LENGTH", 2)
+    prefer(monkeypatch, "means")
+    tune(monkeypatch, means_list_length=2)
     expected = fl.linkage(X, method, metric, weights=weights)
     monkeypatch.setattr(_means, "LEAST_PAIRS_TO_SPREAD", 10_000)
     with mock.patch.object(_means, "fill_lists", wraps=_means.fill_lists) as later_passes:
@@ -286,10 +283,9 @@ def test_the_workers_list_the_neighbours_of_means(monkeypatch, method, metric):
 
 def test_the_workers_list_the_neighbours_within_large_islands(monkeypatch):
     X = np.random.default_rng(0).normal(size=(1300, 40)) + 1e6 * (np.arange(1300) % 2)[:, None]
-    monkeypatch.setattr(plan, "_LEAST_FOR_ISLANDS", 1000)
-    monkeypatch.setattr(plan, "_LEAST_WORK_FOR_MEANS", 0)
+    prefer(monkeypatch, "islands", "means")
     monkeypatch.setattr(_means, "LEAST_PAIRS_TO_SPREAD", 300_000)
-    monkeypatch.setattr(parts, "MOST_FOR_ONE_THREAD", 100)
+    tune(monkeypatch, most_for_one_thread=100)
     with mock.patch.object(_means, "nearest_lists", wraps=_means.nearest_lists) as passes:
         assert_array_equal(fld.linkage(chunked(X), "ward"), fl.linkage(X, "ward"))
     assert passes.call_count == 2
@@ -357,11 +353,13 @@ def test_ward_refuses_rows_that_the_driver_cannot_hold():
         fld.linkage(chunked(sample("blobs", 900, 24)), "ward", max_memory=200_000)
 
 
-def test_ward_refuses_a_route_whose_passes_would_stay_on_the_driver(monkeypatch):
-    monkeypatch.setattr(plan, "has_tight_bounds", lambda space, job: False)
-    X = np.random.default_rng(0).normal(size=(1200, 50))
-    with pytest.raises(NotImplementedError, match='"lists" route, which is not distributed'):
-        fld.linkage(chunked(X), "ward")
+@pytest.mark.parametrize("route", ["lists", "scan", "heap"])
+def test_ward_on_a_route_that_is_not_distributed_is_run_on_the_driver(monkeypatch, route):
+    prefer(monkeypatch, route)
+    X = np.random.default_rng(0).normal(size=(1500, 10))
+    expected = fl.agglomerate(X, "ward")
+    assert expected.algorithm == route
+    assert_array_equal(fld.linkage(chunked(X), "ward"), expected.Z)
 
 
 @pytest.mark.parametrize(

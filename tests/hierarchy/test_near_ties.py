@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from samples import REDUCIBLE
 from scipy.cluster import hierarchy as theirs
+from tuning import tune
 
 from fastlinkage import hierarchy as ours
-from fastlinkage._agglomerative import plan
 from fastlinkage.hierarchy import _linkage, _near_ties
 
 
@@ -68,7 +68,7 @@ def test_in_a_kdtree(monkeypatch, kind, method):
 @pytest.mark.parametrize("kind", KINDS)
 def test_among_means(monkeypatch, kind, length):
     monkeypatch.setattr(_near_ties, "_route", lambda *_: "means")
-    monkeypatch.setattr(plan, "MEANS_LIST_LENGTH", length)
+    tune(monkeypatch, means_list_length=length)
     for d in (4, 37):
         X = tied_rows(kind, 240, d, length)
         assert_scipys_merges(X, "ward")

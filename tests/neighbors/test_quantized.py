@@ -1,5 +1,7 @@
 """The lower-bound filter never hides a neighbour."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from brute_force import assert_is_plain_scan
@@ -7,9 +9,11 @@ from replay import replay
 from samples import same_partition
 from scipy.cluster import hierarchy
 from scipy.spatial import distance
+from tuning import prefer, tune
 from weak_spots import WEAK_SPOTS, N, exact_and_space, rows
 
 import fastlinkage as fl
+from fastlinkage._agglomerative.routes import islands
 from fastlinkage._kernels.distance.product_space import ProductSpace
 from fastlinkage._neighbors import filters
 from fastlinkage._runtime.job import Job
@@ -19,7 +23,7 @@ weak_spots = pytest.mark.parametrize("shape", WEAK_SPOTS)
 
 @pytest.fixture
 def always_quantize(small_pieces, monkeypatch):
-    monkeypatch.setattr(filters, "has_tight_bounds", lambda space, job: True)
+    tune(monkeypatch, most_blurred=1)
 
 
 @weak_spots
@@ -46,9 +50,10 @@ def test_bounds_at_extreme_scales(scale):
 
 @weak_spots
 @pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cosine"])
-def test_products_differ_from_distances_only_by_rounding(shape, metric):
+@pytest.mark.parametrize("d", [384, 1100])
+def test_products_differ_from_distances_only_by_rounding(shape, metric, d):
     with Job() as job:
-        D, space = exact_and_space(rows(shape, 384), metric, job)
+        D, space = exact_and_space(rows(shape, d), metric, job)
     products = ProductSpace(space).distances(np.arange(N), np.arange(N))
     np.testing.assert_allclose(products, D, rtol=2e-13, atol=0)
 
@@ -99,12 +104,12 @@ def test_complete_heights_of_wide_rows_are_distances_to_the_bit():
     assert np.isin(tree.Z[:, 2], fl.pdist(X, "cosine")).all()
 
 
-def test_loose_bounds_are_not_used():
+def test_loose_bounds_are_not_used(monkeypatch):
+    prefer(monkeypatch, "means")
     rng = np.random.default_rng(0)
     noise = rng.normal(size=(1500, 200))
-    far = 1e6 * rng.normal(size=(2, 200))[rng.integers(2, size=1500)]
     assert fl.agglomerate(noise, "ward").algorithm == "means"
-    assert fl.agglomerate(noise + far, "ward").algorithm != "means"
+    assert fl.agglomerate(np.eye(600, 700), "ward").algorithm != "means"
 
 
 @pytest.mark.parametrize("method", ["single", "complete", "average", "weighted"])
@@ -116,3 +121,16 @@ def test_groups_of_embeddings_are_scipys(method, threshold):
     expected = hierarchy.fcluster(hierarchy.linkage(X, method, "cosine"), threshold, "distance")
     found = fl.cluster(X, threshold=threshold, method=method, metric="cosine")
     assert same_partition(found.labels, expected)
+
+
+@pytest.mark.parametrize(("method", "route"), [("ward", "means"), ("complete", "lists")])
+def test_a_clump_of_near_copies_is_solved_on_its_own(method, route):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1500, 60))
+    X[::10] = X[0] + 1e-7 * rng.normal(size=X[::10].shape)
+    with mock.patch.object(
+        islands, "merges_in_components", wraps=islands.merges_in_components
+    ) as spy:
+        Z = fl.linkage(X, method, algorithm=route)
+    assert [len(items) for items in spy.call_args.args[1]] == [150]
+    np.testing.assert_allclose(Z, hierarchy.linkage(X, method), rtol=1e-9)

@@ -5,6 +5,7 @@ import pytest
 from matplotlib.figure import Figure
 from samples import HARD_SHAPES, SHAPES, sample, square
 from scipy.spatial import distance
+from tuning import prefer
 
 import fastlinkage as fl
 from fastlinkage._objectives import bounds, extents
@@ -72,6 +73,7 @@ def test_many_clusters_take_one_traversal_of_the_rows_with_neighbours(monkeypatc
     picks, traverse = [], bounds.traverse
     monkeypatch.setattr(bounds, "traverse", lambda *a: picks.append(a[2]) or traverse(*a))
     monkeypatch.setattr(bounds, "FREE_WORK", 0)
+    prefer(monkeypatch, "sweep")
     X = np.random.default_rng(0).normal(size=(400, 60))
     X[::8] = X[1::8] + 0.1 * X[::8]
     flat = fl.cluster(X, 360)

@@ -22,10 +22,9 @@ from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.sparse import csgraph
 from scipy.spatial import distance
-from tuning import shrink_pieces
+from tuning import shrink_pieces, tune
 
 import fastlinkage as fl
-from fastlinkage._agglomerative import graph_hierarchy, plan
 
 EVERY_SHAPE = SHAPES | HARD_SHAPES
 TREE_METRICS = ["euclidean", "sqeuclidean", "cityblock", "chebyshev", "cosine", "correlation"]
@@ -246,7 +245,7 @@ def check_graph_tree(rng, note):
     X = as_dense(graph, np.inf) if rng.random() < 0.3 else as_sparse(graph)
     case = note(Case(X, graph, {"method": method, "missing": missing}, f"{shape} of {n}"))
     with pytest.MonkeyPatch.context() as monkeypatch:
-        monkeypatch.setattr(graph_hierarchy, "HUB_DEGREE", pick(rng, [2, 5, 256]))
+        tune(monkeypatch, hub_degree=pick(rng, [2, 5, 256]))
         Z = fl.linkage(X, metric="precomputed", weights=weights, **case.keywords)
     replay_graph(Z, graph, method, missing, weights)
     return "tree of a graph"
@@ -264,7 +263,7 @@ def check_small(rng, note):
     with pytest.MonkeyPatch.context() as monkeypatch:
         if rng.random() < 0.9:
             shrink_pieces(monkeypatch)
-            monkeypatch.setattr(plan, "MOST_MATRIX_BYTES", pick(rng, [0, 4000, 1 << 20]))
+            tune(monkeypatch, most_matrix_bytes=pick(rng, [0, 4000, 1 << 20]))
         return pick(rng, SMALL_CHECKS)(rng, note)
 
 

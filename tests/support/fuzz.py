@@ -23,7 +23,7 @@ from fastlinkage.cli._parser import parse
 
 ODD_NUMBERS = [np.nan, np.inf, -np.inf, -1, -0.0, 0.5, 1e300, 2.0**31, 2.0**63, 5e-324]
 TREE_READERS = [
-    lambda Z: fl.Dendrogram(Z).cut(1),
+    lambda Z: fl.Dendrogram(Z).cut(len(Z) + 1),
     lambda Z: fl.Dendrogram(Z).cut(height=1),
     lambda Z: fl.Dendrogram(Z).leaves(),
     lambda Z: fl.Dendrogram(Z).cophenetic(),

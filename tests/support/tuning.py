@@ -1,28 +1,58 @@
-from fastlinkage._agglomerative import plan, threshold
-from fastlinkage._agglomerative.routes import levels, parts, shortcuts
-from fastlinkage._neighbors import all_pairs, farthest_first, filters, kdtree, radius_graph
-from fastlinkage._runtime import job
+"""Replacing the tuning, so that small inputs run the code that is meant for large ones."""
+
+from dataclasses import replace
+
+from fastlinkage._runtime import tuning
+
+
+def tune(monkeypatch, **changes):
+    monkeypatch.setattr(tuning, "current", replace(tuning.current, **changes))
+
+
+def reprice(monkeypatch, price):
+    """Replace each fitted cost by ``price(route, term, cost)``."""
+    costs = {
+        kind: {
+            route: {term: price(route, term, cost) for term, cost in terms.items()}
+            for route, terms in routes.items()
+        }
+        for kind, routes in tuning.current.costs.items()
+    }
+    tune(monkeypatch, costs=costs)
+
+
+def prefer(monkeypatch, *routes):
+    """Have the planner take the first of these routes that suits the data."""
+    factors = {route: 1e4 ** (1 + place) for place, route in enumerate(routes)}
+    reprice(
+        monkeypatch, lambda route, term, cost: cost * factors.get(route, 1e4 ** (1 + len(routes)))
+    )
 
 
 def shrink_pieces(monkeypatch):
-    """Shrink tasks, blocks and lists, so that small inputs run the code meant for large ones."""
-    monkeypatch.setattr(job, "WORK_PER_TASK", 2000)
-    monkeypatch.setattr(all_pairs, "BLOCK_ITEMS", 40)
-    monkeypatch.setattr(plan, "LIST_LENGTHS", (9, 9))
-    monkeypatch.setattr(plan, "CACHED_SIZE", 20)
-    monkeypatch.setattr(plan, "TREE_LIST_LENGTH", 1)
-    monkeypatch.setattr(plan, "MEANS_LIST_LENGTH", 2)
-    monkeypatch.setattr(plan, "MOST_MATRIX_BYTES", 4000)
-    monkeypatch.setattr(levels, "HEAP_SIZE", 10)
-    monkeypatch.setattr(shortcuts, "LEAST_DIMENSION_FOR_PRODUCTS", 6)
-    monkeypatch.setattr(kdtree, "WORK_PER_TASK", 2000)
-    monkeypatch.setattr(filters, "LEAST_DIMENSION", 4)
-    monkeypatch.setattr(filters, "LEAST_SIZE", 8)
-    monkeypatch.setattr(threshold, "LEAST_TO_SPLIT", 8)
-    monkeypatch.setattr(parts, "MOST_FOR_ONE_THREAD", 12)
-    monkeypatch.setattr(radius_graph, "EDGES_PER_SORT", 50)
-    monkeypatch.setattr(radius_graph, "TREE_PRICE", kdtree.Price(10))
-    monkeypatch.setattr(kdtree, "LEAST_SIZE", 16)
-    monkeypatch.setattr(farthest_first, "LEAST_FOR_TREE", 20)
-    monkeypatch.setattr(filters, "LEAST_RETURN", 0)
-    monkeypatch.setattr(farthest_first, "SHORTLIST", 6)
+    # The planner chooses as if there were a hundred times the rows.
+    def price(route, term, cost):
+        return cost * (
+            1 if term == "call" else 1e4 if term.endswith(("pairs", "distances")) else 100
+        )
+
+    reprice(monkeypatch, price)
+    tune(
+        monkeypatch,
+        least_to_plan=8,
+        work_per_task=2000,
+        most_for_one_thread=12,
+        block_items=40,
+        edges_per_sort=50,
+        most_matrix_bytes=4000,
+        cached_size=20,
+        heap_size=10,
+        list_length=18,
+        spanning_list_length=1,
+        means_list_length=2,
+        shortlist=6,
+        least_size_to_quantize=8,
+        least_width_to_quantize=4,
+        least_width_for_products=6,
+        least_filter_return=0,
+    )

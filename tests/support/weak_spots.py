@@ -24,7 +24,21 @@ def one_far_row(rng, d):
     return X
 
 
+def clump(rng, d):
+    X = rng.normal(size=(N, d))
+    X[::3] = X[0] + 1e-7 * rng.normal(size=X[::3].shape)
+    return X
+
+
+def fading(rng, d):
+    """As real embeddings do, so that a few axes rule out most pairs."""
+    return rng.normal(size=(N, d)) / (1 + np.arange(d)) @ rng.normal(size=(d, d))
+
+
 WEAK_SPOTS = {
+    "clump": clump,
+    "fading": fading,
+    "rank three": lambda rng, d: rng.normal(size=(N, 3)) @ rng.normal(size=(3, d)),
     "plain": lambda rng, d: rng.normal(size=(N, d)),
     "near duplicates": near_duplicates,
     "offset": lambda rng, d: 1e4 + rng.normal(size=(N, d)),

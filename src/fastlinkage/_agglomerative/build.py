@@ -7,9 +7,8 @@ import numpy as np
 
 from fastlinkage._agglomerative.merges import NO_MERGES, Merges, to_linkage_matrix
 from fastlinkage._agglomerative.methods import Method
-from fastlinkage._agglomerative.plan import choose_route
+from fastlinkage._agglomerative.plan import choose_route, run_route
 from fastlinkage._agglomerative.problem import Problem
-from fastlinkage._agglomerative.routes import run_route
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.triangle import triangle_factor
 from fastlinkage._runtime.job import Job
@@ -50,7 +49,7 @@ def build_hierarchy(
     dataset: Dataset, method: Method, algorithm: str, job: Job, weights: Floats | None = None
 ) -> Hierarchy:
     merges, route = find_merges(dataset, method, algorithm, job, weights)
-    prototypes = merges.pairs[:, 0].copy() if method.name == "minimax" else None
+    prototypes = merges.pairs[:, 0].copy() if method.has_prototypes else None
     return Hierarchy(to_linkage_matrix(merges, method), route, prototypes)
 
 
@@ -62,7 +61,7 @@ def find_merges(
     with job.memory.holding(distinct.bytes_of_copies):
         route = choose_route(distinct.problem, algorithm, job)
         merges = run_route(route, distinct.problem, job)
-    return distinct.whole_tree(merges), route
+    return distinct.whole_tree(merges), route.name
 
 
 def without_copies(dataset: Dataset, method: Method, weights: Floats | None) -> Distinct:

@@ -16,13 +16,12 @@ from fastlinkage._kernels.graph.edge_lists import spanning_forest
 from fastlinkage._kernels.graph.graph import component_labels
 from fastlinkage._kernels.merge.adjacent_means import AdjacentMeans
 from fastlinkage._kernels.merge.graph_clusters import GraphClusters, Rule
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.types import Floats, Indices
 
 ROUTE = "graph"
-# A shorter list of edges is quicker to scan than to index.
-HUB_DEGREE = 256
 
 # Bytes beyond the list of edges itself.
 _FOREST_BYTES_PER_EDGE = 4
@@ -35,7 +34,7 @@ def graph_hierarchy(
     graph: Graph, method: Method, algorithm: str, job: Job, weights: Floats
 ) -> Hierarchy:
     _check_route(algorithm)
-    if method.name not in EDGE_METHODS:
+    if not method.folds_pairs:
         methods = ", ".join(EDGE_METHODS)
         raise InputError(
             f"{method.name} linkage needs the distance of every pair, but some are absent",
@@ -64,7 +63,7 @@ def constrained_hierarchy(
     """The tree in which two clusters merge only if one of `pairs` joins them."""
     _check_route(algorithm)
     method.check(dataset)
-    if method.name in EDGE_METHODS:
+    if method.folds_pairs:
         return _along_edges(measured_graph(dataset, pairs, job), method, Rule.SKIP, job, weights)
     if not method.needs_euclidean:
         raise ValueError(f'method="{method.name}" cannot be used with connectivity')
@@ -100,17 +99,17 @@ def _check_route(algorithm: str) -> None:
 
 def _rule(graph: Graph, method: Method) -> Rule:
     if graph.ignores_missing:
-        return Rule.POOL if method.name == "average" else Rule.SKIP
-    return Rule.DILUTE if method.name == "average" and graph.missing < math.inf else Rule.FILL
+        return Rule.POOL if method.weighs_members else Rule.SKIP
+    return Rule.DILUTE if method.weighs_members and graph.missing < math.inf else Rule.FILL
 
 
 def _along_edges(graph: Graph, method: Method, rule: Rule, job: Job, weights: Floats) -> Hierarchy:
-    if method.name == "single":
+    if method.is_least:
         return _whole_tree(graph.size, _forest(graph, job), method, graph.missing)
     _require_room_to_merge(graph.size, graph.edges, 0, job)
     magnitude = graph.longest if math.isinf(graph.missing) else graph.missing
     # A mean that skips absent edges depends on the order of merges, even of merges far apart.
-    needs_order = rule == Rule.SKIP and method.name != "complete"
+    needs_order = rule == Rule.SKIP and not method.is_greatest
     clusters = GraphClusters(
         graph.edges,
         graph.lengths,
@@ -119,7 +118,7 @@ def _along_edges(graph: Graph, method: Method, rule: Rule, job: Job, weights: Fl
         magnitude,
         rule,
         graph.missing,
-        HUB_DEGREE,
+        tuning.current.hub_degree,
     )
     merges = run_generic(clusters, math.inf, job) if needs_order else run_chains(clusters, job)
     del clusters  # its memory serves the linkage matrix
@@ -140,7 +139,7 @@ def _require_room_to_merge(size: int, pairs: Indices, extra: int, job: Job) -> N
     job.memory.require(n_bytes, f"Merging along {len(pairs):,} edges", size, 1)
     if not job.memory.allows(n_bytes + 2 * _HUB_BYTES_PER_EDGE * len(pairs)):
         degrees = np.bincount(pairs.ravel(), minlength=size)
-        n_bytes += _HUB_BYTES_PER_EDGE * int(degrees[degrees >= HUB_DEGREE].sum())
+        n_bytes += _HUB_BYTES_PER_EDGE * int(degrees[degrees >= tuning.current.hub_degree].sum())
         job.memory.require(n_bytes, f"Merging along {len(pairs):,} edges", size, 1)
 
 

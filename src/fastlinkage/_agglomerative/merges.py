@@ -41,9 +41,9 @@ def in_height_order(merges: Merges, method: Method) -> Merges:
     if not math.isfinite(heights[heights.argmax()]):
         raise method.overflow_error()
     # Only the heap makes these, and it makes them in order.
-    if not method.is_reducible or method.name == "minimax":
+    if not method.is_reducible or method.has_prototypes:
         return merges
-    if method.name != "single":
+    if not method.is_least:
         linkage_matrix.level_heights(pairs.max() + 1, pairs, heights)
     order = _stable_order(heights)
     return Merges(pairs.take(order, axis=0), heights[order])

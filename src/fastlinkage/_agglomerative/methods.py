@@ -1,4 +1,4 @@
-"""The linkage methods by name."""
+"""The linkage methods, with the traits by which the routes know them."""
 
 from dataclasses import dataclass
 
@@ -15,6 +15,21 @@ class Method:
     # No merge brings a cluster closer to another than its nearer part was, so heights only rise.
     is_reducible: bool = True
     needs_euclidean: bool = False
+    # The distance of two clusters is the least, the greatest or a mean of those between members.
+    is_least: bool = False
+    is_greatest: bool = False
+    is_mean: bool = False
+    # That mean gives each member the same weight.
+    weighs_members: bool = False
+    # The distance grows with the sizes of the clusters, even if they are single points.
+    grows_with_size: bool = False
+    # Each cluster has a central member, and the distance is the union's radius around it.
+    has_prototypes: bool = False
+
+    @property
+    def folds_pairs(self) -> bool:
+        """Whether it needs only the distances between members, so that some may be absent."""
+        return self.is_least or self.is_greatest or self.is_mean
 
     def overflow_error(self, name: str = "X") -> ValueError:
         return ValueError(
@@ -35,14 +50,14 @@ class Method:
 METHODS = {
     method.name: method
     for method in (
-        Method("single", Linkage.SINGLE),
-        Method("complete", Linkage.COMPLETE),
-        Method("average", Linkage.AVERAGE),
-        Method("weighted", Linkage.WEIGHTED),
-        Method("ward", Linkage.WARD, needs_euclidean=True),
+        Method("single", Linkage.SINGLE, is_least=True),
+        Method("complete", Linkage.COMPLETE, is_greatest=True),
+        Method("average", Linkage.AVERAGE, is_mean=True, weighs_members=True),
+        Method("weighted", Linkage.WEIGHTED, is_mean=True),
+        Method("ward", Linkage.WARD, needs_euclidean=True, grows_with_size=True),
         Method("centroid", Linkage.CENTROID, is_reducible=False, needs_euclidean=True),
         Method("median", Linkage.MEDIAN, is_reducible=False, needs_euclidean=True),
-        Method("minimax", Linkage.MINIMAX),
+        Method("minimax", Linkage.MINIMAX, has_prototypes=True),
     )
 }
 

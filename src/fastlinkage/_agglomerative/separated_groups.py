@@ -11,8 +11,9 @@ from fastlinkage._kernels.distance.separation import least_margins
 from fastlinkage._kernels.distance.space import Space, Subspace, whole_of
 from fastlinkage._kernels.graph.graph import component_labels
 from fastlinkage._neighbors.farthest_first import traverse
+from fastlinkage._neighbors.profile import Probe, Profile
 from fastlinkage._runtime.job import Job, even_ranges
-from fastlinkage._util.sampling import evenly_spaced
+from fastlinkage._util.sampling import sample_of
 from fastlinkage._util.types import Floats, Indices
 
 _MOST_PIVOTS, _SAMPLE_PER_PIVOT, _PROBE_ROWS = 256, 8, 32
@@ -31,11 +32,19 @@ class Islands(NamedTuple):
     separations: Floats
 
 
-def has_islands(space: Space, job: Job) -> bool:
+def _has_islands(space: Space, job: Job) -> bool:
     """Whether a sample falls into islands. The distances must be Euclidean, or their squares."""
     sample = _sample_of(space)
     shares = np.bincount(_islands_among(space, sample, sample, job).labels) / len(sample)
     return bool(shares @ shares <= _MOST_PAIRS_WITHIN)
+
+
+def _time_to_probe(profile: Profile) -> float:
+    pivots = _pivot_count(profile.space)
+    return 500_000 + _SAMPLE_PER_PIVOT * pivots**2 * (4 + profile.space.cost)
+
+
+ISLANDS = Probe(_has_islands, True, _time_to_probe)
 
 
 def find_islands(space: Space, job: Job) -> Islands:
@@ -48,7 +57,7 @@ def _pivot_count(space: Space) -> int:
 
 def _sample_of(space: Space) -> Indices:
     count = min(space.size, _SAMPLE_PER_PIVOT * _pivot_count(space))
-    return evenly_spaced(count, space.size)
+    return sample_of(count, space.size)
 
 
 def _islands_among(space: Space, items: Indices, sample: Indices, job: Job) -> Islands:

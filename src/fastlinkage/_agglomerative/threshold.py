@@ -1,26 +1,26 @@
 """The clusters at a height, found without the tree above it."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
 
-from fastlinkage._agglomerative import plan
+from fastlinkage._agglomerative import footprints
 from fastlinkage._agglomerative.build import without_copies
 from fastlinkage._agglomerative.merges import Merges, up_to_height
 from fastlinkage._agglomerative.methods import Method
+from fastlinkage._agglomerative.plan import LinkageRoute, by_best_route, choose_route, run_route
 from fastlinkage._agglomerative.problem import Problem
-from fastlinkage._agglomerative.routes import by_best_route, run_route
-from fastlinkage._agglomerative.routes.parts import merges_in_parts, parts_of
+from fastlinkage._agglomerative.routes.parts import merges_in_components, parts_of
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._kernels.graph.graph import component_labels
-from fastlinkage._neighbors.radius_graph import threshold_components
+from fastlinkage._neighbors.planner import FILTER_TERMS, Route
+from fastlinkage._neighbors.radius_graph import share_within, threshold_components
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Indices
 
-# With fewer rows, one run is done sooner than a run for each component.
-LEAST_TO_SPLIT = 3000
-# Splitting off less than the rest of this share of the rows saves nothing.
-_GIANT = 0.8
+_MOST_DEGREE = 30
 
 
 def labels_at_height(
@@ -29,37 +29,43 @@ def labels_at_height(
     """Label the rows after every merge that is no higher than `limit`."""
     distinct = without_copies(dataset, method, weights)
     problem = replace(distinct.problem, threshold=limit)
+    problem.has_low_threshold = _is_low(problem)
     with job.memory.holding(distinct.bytes_of_copies):
-        route = plan.choose_route(problem, algorithm, job)
+        route = choose_route(problem, algorithm, job, [COMPONENTS])
         if limit < 0:
             return np.arange(dataset.size)
-        merges = None
-        if algorithm == "auto" and _splits_into_components(problem, route):
-            merges = _by_components(problem, job)
-        if merges is None:
-            merges = up_to_height(run_route(route, problem, job), method, limit)
+        merges = up_to_height(run_route(route, problem, job), method, limit)
     return component_labels(dataset.size, distinct.restored(merges).pairs)
 
 
-def _splits_into_components(problem: Problem, route: str) -> bool:
-    # A tree does no work above the threshold as it is, and a callable would be asked twice.
-    is_costly = route != "tree" and problem.space.size >= LEAST_TO_SPLIT and not problem.is_callable
-    return is_costly and problem.method.is_reducible
+def _by_components(problem: Problem, job: Job) -> Merges:
+    """Solve each component of the pairs within reach on its own."""
+    if not problem.method.is_least:
+        labels = threshold_components(problem.space, problem.reach(), job)
+        return merges_in_components(problem, parts_of(labels), by_best_route, job)
+    # These are the clusters, so any edges that span them will do.
+    labels = threshold_components(problem.space, problem.threshold, job)
+    firsts = np.unique(labels, return_index=True)[1][labels]
+    (others,) = np.nonzero(firsts != np.arange(len(labels)))
+    return Merges(np.column_stack([firsts[others], others]), np.zeros(len(others)))
 
 
-def component_reach(problem: Problem) -> float:
-    """No merge below the threshold joins two components of the graph of pairs this close."""
-    return problem.threshold / problem.least_height_per_distance() * (1 + 1e-11)
+def _is_low(problem: Problem) -> bool:
+    """With more pairs within reach, one component holds most of the items."""
+    n, method = problem.space.size, problem.method
+    # A callable would be asked twice.
+    if n < tuning.current.least_to_plan or problem.is_callable or not method.is_reducible:
+        return False
+    n_rows = 32 + math.isqrt(n)
+    return (
+        method.is_least or n * share_within(problem.space, problem.reach(), n_rows) <= _MOST_DEGREE
+    )
 
 
-def _by_components(problem: Problem, job: Job) -> Merges | None:
-    """Solve each component on its own. None if one of them holds nearly everything."""
-    labels = threshold_components(problem.space, component_reach(problem), job)
-    if np.bincount(labels).max() > _GIANT * len(labels):
-        return None
-    return merges_in_components(problem, parts_of(labels), job)
-
-
-def merges_in_components(problem: Problem, components: list[Indices], job: Job) -> Merges:
-    parts = [(items, problem.threshold) for items in components]
-    return merges_in_parts(problem, parts, by_best_route, job)
+COMPONENTS: LinkageRoute = Route(
+    "components",
+    _by_components,
+    FILTER_TERMS,
+    memory=lambda problem: footprints.scan_memory(problem.space.size),
+    serves=lambda problem: problem.has_low_threshold,
+)

@@ -10,10 +10,9 @@ from fastlinkage._kernels.distance.groups import GroupSpace
 from fastlinkage._kernels.distance.matrix import MatrixSpace
 from fastlinkage._kernels.distance.pairwise import fill_condensed
 from fastlinkage._kernels.distance.space import Space
-from fastlinkage._runtime.job import WORK_PER_TASK, Job, even_ranges, triangle_ranges
+from fastlinkage._runtime import tuning
+from fastlinkage._runtime.job import Job, even_ranges, triangle_ranges
 from fastlinkage._util.types import Floats, Indices
-
-BLOCK_ITEMS = 2500
 
 
 def condensed(space: Space, job: Job) -> Floats:
@@ -75,9 +74,10 @@ def block_rounds(n: int, cost: float) -> list[list[tuple[int, int, int, int]]]:
 
     The schedule fixes the order in which an item meets the others, whatever the threads.
     """
-    if cost * n * n < 8 * WORK_PER_TASK and n <= BLOCK_ITEMS:
+    block_items = tuning.current.block_items
+    if cost * n * n < 8 * tuning.current.work_per_task and n <= block_items:
         return [[(0, n, 0, n)]]
-    count = 4 * -(-n // (4 * BLOCK_ITEMS))
+    count = 4 * -(-n // (4 * block_items))
     blocks = list(pairwise(n * k // count for k in range(count + 1)))
     rounds = [[(*block, *block) for block in blocks]]
     # The circle method: the last block stays put while the others turn.

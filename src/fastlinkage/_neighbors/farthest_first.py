@@ -10,14 +10,14 @@ from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.kcenter.farthest_point import RUN, approach, catch_up, pick_farthest
 from fastlinkage._kernels.kcenter.kd_traversal import KdTraversal
 from fastlinkage._neighbors.filters import Query, filtered
-from fastlinkage._neighbors.kdtree import Price, kdtree_of, tree_pays
+from fastlinkage._neighbors.kdtree import kdtree_memory, kdtree_of
+from fastlinkage._neighbors.planner import FILTER_TERMS, KDTREE_TERMS, Route, choose
+from fastlinkage._neighbors.probes import KDTREE
+from fastlinkage._neighbors.profile import Profile
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Floats, Indices
 
-SHORTLIST = 512
-# With fewer centres, building a tree costs more than it saves.
-LEAST_FOR_TREE = 200
-_MOST_LEAVES = 25
 # A centre's distance while the traversal runs: below every other, so it is never picked again.
 PICKED = -1.0
 
@@ -29,14 +29,27 @@ class Traversal(NamedTuple):
     radii: Floats
 
 
+class Picking(NamedTuple):
+    profile: Profile
+    starts: Sequence[int]
+    k: int
+    radius: float
+    kind: str = "centres"
+
+    @property
+    def n_pairs(self) -> float:
+        return self.profile.space.size * self.k
+
+
 def traverse(space: Space, starts: Sequence[int], k: int, radius: float, job: Job) -> Traversal:
     """Pick centres until there are `k`, or until they cover everything within `radius`.
 
     The picks are those of the plain scan, on either route.
     """
-    if k >= LEAST_FOR_TREE and tree_pays(space, Price(space.size / _MOST_LEAVES), job):
-        return _traverse_kdtree(space, starts, k, radius, job)
-    return traverse_in_batches(_LazyCover(space, k, job), starts, k, radius, job)
+    picking = Picking(Profile(space), starts, k, radius)
+    is_small = space.size < tuning.current.least_to_plan
+    route = None if is_small else choose(ROUTES, picking, job)
+    return (route or ROUTES[0]).run(picking, job)
 
 
 def traverse_beyond(
@@ -49,9 +62,14 @@ def traverse_beyond(
     return traverse_in_batches(cover, starts or [int(gaps.argmax())], k, radius, job)
 
 
-def _traverse_kdtree(
-    space: Space, starts: Sequence[int], k: int, radius: float, job: Job
-) -> Traversal:
+def _by_batches(picking: Picking, job: Job) -> Traversal:
+    profile, starts, k, radius, _ = picking
+    return traverse_in_batches(_LazyCover(profile.space, k, job), starts, k, radius, job)
+
+
+def _by_kdtree(picking: Picking, job: Job) -> Traversal:
+    profile, starts, k, radius, _ = picking
+    space = profile.space
     tree = kdtree_of(space, job)
     traversal = KdTraversal(tree, k)
     job.progress.begin("picking centres", k, lambda: traversal.n_centers)
@@ -66,6 +84,19 @@ def _traverse_kdtree(
     ranges = even_ranges(space.size, 10 * space.size)
     job.map(partial(traversal.assign, labels, distances), ranges)
     return Traversal(centers, labels, distances, radii)
+
+
+ROUTES: tuple[Route[Picking, Traversal], ...] = (
+    Route("batches", _by_batches, (*FILTER_TERMS, "pairs for each item")),
+    Route(
+        "tree",
+        _by_kdtree,
+        (*KDTREE_TERMS, "pairs for each item", "unpruned distances"),
+        memory=lambda picking: kdtree_memory(picking.profile.space),
+        serves=lambda picking: picking.profile.kdtree_width > 0,
+        probes=(KDTREE,),
+    ),
+)
 
 
 class Cover(Protocol):
@@ -131,7 +162,7 @@ class _LazyCover:
         return radii
 
     def shortlist(self) -> tuple[Space, Indices, Floats, int]:
-        items, rival = self._farthest(min(SHORTLIST, 1 + self._space.size // 8))
+        items, rival = self._farthest(min(tuning.current.shortlist, 1 + self._space.size // 8))
         return self._exact, items, self.distances, rival
 
     def add(self, picks: Indices) -> None:

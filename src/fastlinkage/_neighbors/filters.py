@@ -16,20 +16,14 @@ from fastlinkage._kernels.distance.projected import ProjectedRows
 from fastlinkage._kernels.distance.quantized import QuantizedRows, euclidean_dimension
 from fastlinkage._kernels.distance.space import Space, Subspace, rows_of, whole_of
 from fastlinkage._neighbors.projection import Axes, principal_axes, rounded, work_of_axes
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.sampling import sample_of
 from fastlinkage._util.types import Floats
 
-# Below these, exact distances cost little more than bounds do.
-LEAST_DIMENSION, LEAST_SIZE = 20, 500
-# A filter must be able to save this many times what it takes to choose and build.
-LEAST_RETURN = 3
 WIDTHS = (32, 64, 96, 128, 192, 256, 384, 512)
 _MOST_DIMENSION_TO_ROTATE = 4096
-_PROBE_ROWS, _PROBE_COLUMNS = 24, 8192
 _TRIAL_ROWS, _TRIAL_COLUMNS, _ROWS_FOR_AXES = 128, 1024, 4096
-# Measuring one pair costs about as much as 50 do in a tile.
-_MOST_BLURRED = 0.01
 
 
 class Query(NamedTuple):
@@ -87,7 +81,11 @@ def filtered(space: Space, query: Query, job: Job) -> Space:
     dimension = space.dimension if is_quantized else euclidean_dimension(whole_of(space))  # type: ignore[attr-defined]
     n, count = space.size, min(space.size, max(256, min(space.size // 16, _TRIAL_COLUMNS)))
     work = (n + 4 * count) * (100 + 6 * dimension) + 1e6
-    if n < 2 or not dimension or query.n_pairs * space.cost < LEAST_RETURN * work:
+    if (
+        n < 2
+        or not dimension
+        or query.n_pairs * space.cost < tuning.current.least_filter_return * work
+    ):
         return space
     if not job.memory.allows(2 * count * (16 * _TRIAL_ROWS + 4 * dimension)):
         return space
@@ -206,37 +204,10 @@ def _axes_to_try(
         width
         for width in WIDTHS
         if 3 * width <= 2 * dimension <= 2 * _MOST_DIMENSION_TO_ROTATE
-        and LEAST_RETURN * work_of_axes(count, dimension, width) <= query.n_pairs * dimension / 200
+        and tuning.current.least_filter_return * work_of_axes(count, dimension, width)
+        <= query.n_pairs * dimension / 200
     ]
     if widths and job.memory.allows(8 * dimension * (count + 6 * dimension)):
         axes = principal_axes(source.sample(count, 1), widths[-1], job)
         candidates = (rounded(axes[:width], job) for width in widths)
         yield from (axes for axes in candidates if axes.distortion < 0.1)
-
-
-def has_filter(space: Space, job: Job) -> bool:
-    return (
-        euclidean_dimension(whole_of(space)) >= LEAST_DIMENSION
-        and space.size >= LEAST_SIZE
-        and job.memory.allows(2 * quantized_memory(space))
-        and has_tight_bounds(space, job)
-    )
-
-
-def has_tight_bounds(space: Space, job: Job) -> bool:
-    """Whether quantized rows tell a point's nearest neighbour from nearly all the other points.
-
-    It does not in tight clusters that are far apart, or where very many distances are equal.
-    """
-    if euclidean_dimension(whole_of(space)) == 0:
-        return False
-    count = min(space.size, max(256, min(space.size // 8, _PROBE_COLUMNS)))
-    sample = Subspace(space, sample_of(count, space.size))
-    rows, columns = np.arange(min(_PROBE_ROWS, count)), np.arange(count)
-    bounds, distances = (
-        quantize(sample, job).distances(rows, columns),
-        sample.distances(rows, columns),
-    )
-    nearest = distances.min(axis=1, where=distances > 0, initial=np.inf, keepdims=True)
-    n_blurred = np.count_nonzero((bounds <= nearest) & (distances > 0)) / len(rows)
-    return bool(n_blurred <= 4 + _MOST_BLURRED * count)

@@ -8,13 +8,11 @@ from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.kcenter.farthest_point import approach
 from fastlinkage._kernels.kdtree.nearest_target import NearestTargets
 from fastlinkage._neighbors.filters import Query, filtered
-from fastlinkage._neighbors.kdtree import Price, kdtree_of, leaf_ranges, tree_pays
+from fastlinkage._neighbors.kdtree import kdtree_of, leaf_ranges
+from fastlinkage._neighbors.radius_graph import searches_by_tree
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Floats, Indices
 
-# With fewer queries or targets, building a tree costs more than it saves.
-LEAST_FOR_TREE = 300
-_MOST_LEAVES = 25
 # The targets are made ready once for each task, so a task has many queries.
 _LEAST_QUERIES = 128
 
@@ -27,8 +25,7 @@ def approach_targets(
     Those are numbered from `first_label`, and the earliest wins a tie.
     """
     n_queries, n_targets = len(labels), space.size - len(labels)
-    price = Price(space.size / _MOST_LEAVES)
-    if min(n_queries, n_targets) >= LEAST_FOR_TREE and tree_pays(space, price, job):
+    if searches_by_tree(space, n_queries * n_targets, job):
         tree = kdtree_of(space, job)
         search = NearestTargets(tree, first_label, distances, labels).search
         job.map(search, leaf_ranges(tree, space), "assigning")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,17 +17,29 @@ from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.graph.graph import CliqueSearch
 from fastlinkage._kernels.graph.kd_queries import find_close_pairs
 from fastlinkage._neighbors.filters import Query, filtered
-from fastlinkage._neighbors.kdtree import Price, kdtree_of, leaf_ranges, tree_pays
+from fastlinkage._neighbors.kdtree import kdtree_memory, kdtree_of, leaf_ranges
+from fastlinkage._neighbors.planner import FILTER_TERMS, KDTREE_TERMS, Route, choose
+from fastlinkage._neighbors.probes import KDTREE
+from fastlinkage._neighbors.profile import Profile
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job, triangle_ranges
+from fastlinkage._util.sampling import sample_of
 from fastlinkage._util.types import Floats, Indices
 
 # The lists with their spare places, and the copies that sorting makes.
 _BYTES_PER_EDGE = 80
 _SAMPLE = 1000
-TREE_PRICE = Price(40, 6)
-EDGES_PER_SORT = 1 << 19
 
 Edges = tuple[Indices, Floats]
+# A function that lists the pairs of a range, and the ranges.
+Search = tuple[Callable[[PairList, int, int], None], list[tuple[int, int]]]
+
+
+class PairSearch(NamedTuple):
+    profile: Profile
+    limit: float
+    n_pairs: float
+    kind: str = "pairs"
 
 
 def threshold_edges(space: Space, limit: float, job: Job) -> Edges:
@@ -53,17 +66,17 @@ def threshold_edges(space: Space, limit: float, job: Job) -> Edges:
 
 def _in_order(parts: list[Edges], n: int, job: Job) -> Edges:
     """Sort a band of rows at a time, since nothing can interrupt a sort. This changes `parts`."""
-    count = sum(len(weights) for _, weights in parts)
-    if count <= EDGES_PER_SORT:
+    count, most = sum(len(weights) for _, weights in parts), tuning.current.edges_per_sort
+    if count <= most:
         return _sorted_together(parts, n)
 
     def sort_part(number: int) -> None:
         parts[number] = _sorted_together([parts[number]], n)
 
     job.map(sort_part, [(number,) for number in range(len(parts))])
-    step = 1 + EDGES_PER_SORT // _SAMPLE
+    step = 1 + most // _SAMPLE
     sample = np.sort(np.concatenate([edges[::step, 0] for edges, _ in parts]))
-    first_rows = np.unique([0, *sample[:: EDGES_PER_SORT // step], n])
+    first_rows = np.unique([0, *sample[:: most // step], n])
     cuts = np.array([edges[:, 0].searchsorted(first_rows) for edges, _ in parts])
     edges, weights = np.empty((count, 2), np.int64), np.empty(count)
 
@@ -72,7 +85,7 @@ def _in_order(parts: list[Edges], n: int, job: Job) -> Edges:
         band = slice(starts.sum(), stops.sum())
         edges[band], weights[band] = _sorted_together(pieces, n)
 
-    job.map(sort_band, list(pairwise(cuts.T)), "sorting", _BYTES_PER_EDGE * EDGES_PER_SORT)
+    job.map(sort_band, list(pairwise(cuts.T)), "sorting", _BYTES_PER_EDGE * most)
     return edges, weights
 
 
@@ -82,24 +95,59 @@ def _sorted_together(parts: list[Edges], n: int) -> Edges:
     return edges.take(order, axis=0), weights[order]
 
 
-def close_pair_search(
-    space: Space, limit: float, job: Job
-) -> tuple[Callable[[PairList, int, int], None], list[tuple[int, int]]]:
-    if tree_pays(space, TREE_PRICE, job):
-        tree = kdtree_of(space, job)
-        return partial(find_close_pairs, tree, tree.renumber(), limit), leaf_ranges(tree, space)
-    space = filtered(space, Query.within(space.size, limit), job)
-    return partial(sweep_close_pairs, space, limit), triangle_ranges(space.size, space.cost)
+def close_pair_search(space: Space, limit: float, job: Job) -> Search:
+    work = PairSearch(Profile(space), limit, space.size**2 / 2)
+    return _route(work, job).run(work, job)
+
+
+def searches_by_tree(space: Space, n_pairs: float, job: Job) -> bool:
+    """Whether a kd-tree would find the items' nearest sooner than a sweep of so many pairs."""
+    return _route(PairSearch(Profile(space), 0, n_pairs), job).name == "tree"
+
+
+def _route(work: PairSearch, job: Job) -> Route[PairSearch, Search]:
+    is_small = work.profile.space.size < tuning.current.least_to_plan
+    return ROUTES[0] if is_small else choose(ROUTES, work, job) or ROUTES[0]
+
+
+def _by_sweep(work: PairSearch, job: Job) -> Search:
+    n, limit = work.profile.space.size, work.limit
+    space = filtered(work.profile.space, Query.within(n, limit), job)
+    return partial(sweep_close_pairs, space, limit), triangle_ranges(n, space.cost)
+
+
+def _by_kdtree(work: PairSearch, job: Job) -> Search:
+    space = work.profile.space
+    tree = kdtree_of(space, job)
+    return partial(find_close_pairs, tree, tree.renumber(), work.limit), leaf_ranges(tree, space)
+
+
+ROUTES: tuple[Route[PairSearch, Search], ...] = (
+    Route("sweep", _by_sweep, FILTER_TERMS),
+    Route(
+        "tree",
+        _by_kdtree,
+        KDTREE_TERMS,
+        memory=lambda work: kdtree_memory(work.profile.space),
+        serves=lambda work: work.profile.kdtree_width > 0,
+        probes=(KDTREE,),
+    ),
+)
 
 
 def expected_edges(space: Space, limit: float) -> float:
+    return share_within(space, limit, _SAMPLE) * space.size * (space.size - 1) / 2
+
+
+def share_within(space: Space, limit: float, most_rows: int) -> float:
+    """About what share of the pairs are at most `limit` apart."""
     n = space.size
-    # A fixed seed, since the same call must always be refused or always be run.
-    items = np.random.default_rng(0).choice(n, 2 * min(_SAMPLE, n // 4 + 1), replace=False)
-    rows, columns = np.sort(items.reshape(2, -1))
+    if n < 2:
+        return 0
+    rows, columns = np.sort(sample_of(2 * min(most_rows, n // 4 + 1), n).reshape(2, -1))
     bands = np.array_split(rows, 1 + len(rows) // 32)
     n_close = sum(np.count_nonzero(space.distances(band, columns) <= limit) for band in bands)
-    return float(n_close / len(rows) ** 2 * n * (n - 1) / 2)
+    return float(n_close / len(rows) ** 2)
 
 
 def _require_room(n_edges: float, n: int, job: Job) -> None:

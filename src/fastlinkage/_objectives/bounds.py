@@ -10,8 +10,7 @@ from fastlinkage._kernels.distance.space import Space, Subspace
 from fastlinkage._kernels.kcenter.eccentricity import lower_reach_of_two
 from fastlinkage._neighbors.farthest_first import Traversal, traverse
 from fastlinkage._neighbors.filters import Query, filtered
-from fastlinkage._neighbors.kdtree import tree_pays
-from fastlinkage._neighbors.radius_graph import TREE_PRICE, threshold_components
+from fastlinkage._neighbors.radius_graph import searches_by_tree, threshold_components
 from fastlinkage._objectives.balls import TOLERANCE
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Floats, Indices
@@ -43,7 +42,7 @@ def best_bound(
     n, k = space.size, len(sizes)
     rows, lone = np.arange(n), np.empty(0, np.int64)
     is_costly = n * k * space.cost > FREE_WORK and np.count_nonzero(sizes == 1) > n / 4
-    if is_costly and not tree_pays(space, TREE_PRICE, job):
+    if is_costly and not searches_by_tree(space, n * n / 2, job):
         # No bound is above the cost. So a row with no other within it is a witness that takes no
         # part in the bound, and it is a cluster of its own.
         reach = 2 * cost * (1 + 2 * TOLERANCE) if objective == "radius" else cost

@@ -23,6 +23,7 @@ from fastlinkage._kernels.merge.quantized_means import key_above
 from fastlinkage._neighbors import filters
 from fastlinkage._neighbors.farthest_first import traverse
 from fastlinkage._neighbors.kdtree import kdtree_of
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job, even_ranges, triangle_ranges
 from fastlinkage._util.types import Floats, Indices, Mask
 
@@ -162,8 +163,9 @@ def _far_pairs(space: Space, n_pairs: float, floor: float, job: Job) -> FarPairs
     points, rows = whole_of(space), rows_of(space)
     dimension = euclidean_dimension(points)
     if (
-        dimension < filters.LEAST_DIMENSION
-        or n_pairs * space.cost < filters.LEAST_RETURN * space.size * (200 + 12 * dimension)
+        dimension < tuning.current.least_width_to_quantize
+        or n_pairs * space.cost
+        < tuning.current.least_filter_return * space.size * (200 + 12 * dimension)
         or not job.memory.allows(4 * filters.quantized_memory(space))
     ):
         return FarPairs(space)

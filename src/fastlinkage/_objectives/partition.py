@@ -15,8 +15,7 @@ from fastlinkage._kernels.distance.space import Space, Subspace
 from fastlinkage._kernels.kcenter.eccentricity import reach_in_groups
 from fastlinkage._neighbors.all_pairs import nearest_lists
 from fastlinkage._neighbors.filters import Query, filtered
-from fastlinkage._neighbors.kdtree import tree_pays
-from fastlinkage._neighbors.radius_graph import TREE_PRICE
+from fastlinkage._neighbors.radius_graph import searches_by_tree
 from fastlinkage._objectives import extents
 from fastlinkage._objectives.balls import enclosing_ball, is_half_diameter
 from fastlinkage._objectives.extents import Center, Pair, farthest_pair, most_central
@@ -129,7 +128,7 @@ class Partition:
 
     def _spacing(self) -> float:
         space, job, n = self.dataset.space, self.job, self.dataset.size
-        if tree_pays(space, TREE_PRICE, job):
+        if searches_by_tree(space, n * n / 2, job):
             return spacing(spanning_edges(self.dataset, "auto", job), self.labels)
         # A sample's spacing is a limit that lets the filter rule out nearly every pair.
         sample = sample_of(n // _ROWS_PER_SAMPLED, n)

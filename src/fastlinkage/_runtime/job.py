@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import Any, Self, TypeVar
 
 from fastlinkage._kernels.base import interrupt
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.machine import usable_cores
 from fastlinkage._runtime.memory import Budget
 from fastlinkage._runtime.progress import Progress
@@ -18,8 +19,6 @@ from fastlinkage._util.arguments import integer
 
 Result = TypeVar("Result")
 
-# Work is counted in rough processor cycles. Waking a thread costs about a fifth of this.
-WORK_PER_TASK = 500_000
 _MOST_TASKS = 256
 # Smaller tiles are within the slack of the routes' own estimates.
 _LEAST_COUNTED_TILE = 1 << 18
@@ -160,7 +159,7 @@ def _thread_count(n_jobs: int) -> int:
 
 def even_ranges(count: int, work: float, least: int = 1) -> list[tuple[int, int]]:
     """Split `count` equal items into tasks of `least` or more. The threads play no part."""
-    if work < WORK_PER_TASK:
+    if work < tuning.current.work_per_task:
         return [(0, count)]
     n_tasks = _task_count(count // least, work)
     return list(pairwise(count * task // n_tasks for task in range(n_tasks + 1)))
@@ -177,4 +176,4 @@ def triangle_ranges(count: int, cost: float, least_rows: int = 128) -> list[tupl
 
 
 def _task_count(most: int, work: float) -> int:
-    return max(1, min(most, _MOST_TASKS, int(math.sqrt(work / WORK_PER_TASK) * 1.5)))
+    return max(1, min(most, _MOST_TASKS, int(math.sqrt(work / tuning.current.work_per_task) * 1.5)))

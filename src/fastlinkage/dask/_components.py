@@ -10,9 +10,9 @@ import numpy as np
 from fastlinkage._agglomerative.build import without_copies
 from fastlinkage._agglomerative.merges import NO_MERGES, Merges
 from fastlinkage._agglomerative.methods import Method
+from fastlinkage._agglomerative.plan import by_best_route
 from fastlinkage._agglomerative.problem import Problem
-from fastlinkage._agglomerative.routes.parts import parts_of
-from fastlinkage._agglomerative.threshold import component_reach, merges_in_components
+from fastlinkage._agglomerative.routes.parts import merges_in_components, parts_of
 from fastlinkage._kernels.distance.close_pairs import link_close_pairs
 from fastlinkage._kernels.graph.graph import component_labels
 from fastlinkage._neighbors.filters import Query, filtered
@@ -36,8 +36,8 @@ def labels_at_height(
 
 
 def _merges_below(rows: BlockedRows, problem: Problem, max_task_rows: int) -> Merges:
-    method, limit, reach = problem.method, problem.threshold, component_reach(problem)
-    is_single = method.name == "single"
+    method, limit, reach = problem.method, problem.threshold, problem.reach()
+    is_single = method.is_least
     if not suits_trees(rows):
         links = forest_of_union(rows, list(rows.sides()), _link, reach)
     elif is_single:
@@ -86,4 +86,4 @@ def _solve_components(
     distinct = without_copies(fitted.dataset([block], job), method, sizes)
     components = parts_of(labels if distinct.rows is None else labels[distinct.rows])
     problem = replace(distinct.problem, threshold=limit)
-    return distinct.restored(merges_in_components(problem, components, job))
+    return distinct.restored(merges_in_components(problem, components, by_best_route, job))

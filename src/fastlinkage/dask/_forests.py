@@ -12,15 +12,17 @@ import numpy as np
 from fastlinkage._agglomerative.build import without_copies
 from fastlinkage._agglomerative.merges import Merges, up_to_height
 from fastlinkage._agglomerative.methods import METHODS
-from fastlinkage._agglomerative.routes import by_best_route
+from fastlinkage._agglomerative.plan import ROUTES, by_best_route
+from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._kernels.graph.graph import joins_two_sets
-from fastlinkage._neighbors.kdtree import Price, tree_pays
+from fastlinkage._neighbors.planner import rank
+from fastlinkage._neighbors.probes import KDTREE
 from fastlinkage._runtime.job import Job
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric
 from fastlinkage.dask._scheduler import fetched, folded
 
-# Higher than on one machine, since this way measures the pairs within a block many times.
-TREE_PRICE = Price(200, 6)
+# Trees must be this much faster, since they search each block again with every other.
+_LEAST_GAIN = 2
 
 
 def suits_trees(rows: BlockedRows) -> bool:
@@ -61,7 +63,13 @@ def lightest_forest(parts: Sequence[Merges], job: Job | None = None) -> Merges:
 
 
 def _probe(fitted: FittedMetric, blocks: list[Block], job: Job) -> bool:
-    return tree_pays(fitted.dataset(blocks, job).space, TREE_PRICE, job)
+    space = fitted.dataset(blocks, job).space
+    problem = Problem(space, METHODS["single"], np.ones(space.size))
+    if not ROUTES["tree"].serves(problem):
+        return False
+    problem.profile.measured(KDTREE, job)
+    (least, best), (other, _) = rank([ROUTES["tree"], ROUTES["boruvka"]], problem)
+    return best.name == "tree" and other > _LEAST_GAIN * least
 
 
 def _find_forest(

@@ -11,7 +11,6 @@ from fastlinkage._agglomerative.merge_loops import run_reciprocal
 from fastlinkage._agglomerative.merges import Merges
 from fastlinkage._agglomerative.methods import Method
 from fastlinkage._agglomerative.problem import Problem
-from fastlinkage._agglomerative.routes import run_route
 from fastlinkage._agglomerative.routes.islands import by_islands
 from fastlinkage._agglomerative.routes.means import quantize_means, search_lists
 from fastlinkage._input.metrics import Metric
@@ -20,6 +19,7 @@ from fastlinkage._kernels.distance.quantized import QuantizedRows
 from fastlinkage._kernels.distance.space import rows_of
 from fastlinkage._kernels.merge.quantized_means import QuantizedMeans
 from fastlinkage._neighbors.filters import Query, filtered
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Indices
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, even_blocks, pairs_between
@@ -44,10 +44,10 @@ class _Points:
 
 
 def is_reducible_with_means(method: Method, metric: Metric) -> bool:
-    """Like `plan.has_means`, but it must answer before any row has been read."""
-    if method.name in ("average", "weighted"):
+    """Like `Problem.has_means`, but it must answer before any row has been read."""
+    if method.is_mean:
         return metric.is_plain and metric.name in _SQUARED
-    return method.name == "ward" and metric.is_plain
+    return method.grows_with_size and metric.is_plain
 
 
 def merges_by_means(reading: Reading, method: Method, weights: Floats, job: Job) -> Merges:
@@ -61,33 +61,23 @@ def merges_by_means(reading: Reading, method: Method, weights: Floats, job: Job)
     )
     dataset = rows.fitted.dataset(fetched(rows.blocks), job)
     distinct = without_copies(dataset, method, weights)
-    route = plan.choose_route(distinct.problem, "auto", job)
-    if route in ("lists", "scan"):
-        raise NotImplementedError(
-            f'{method.name} linkage of these rows takes the "{route}" route, which is not '
-            "distributed: give X.compute() to fastlinkage.linkage"
-        )
-    if route == "means":
-        return distinct.whole_tree(_spread(rows, distinct.problem, job))
-    return distinct.whole_tree(_by_route(route, rows, distinct.problem, job))
+    return distinct.whole_tree(_solve(rows, distinct.problem, job))
 
 
-def _by_route(route: str, rows: BlockedRows, part: Problem, job: Job) -> Merges:
-    def solve_island(island: Problem, job: Job) -> Merges:
-        return _by_route(plan.choose_route(island, "auto", job), rows, island, job)
-
-    if route == "islands":
-        return by_islands(solve_island, part, job)
-    if route == "means" and part.space.size**2 >= LEAST_PAIRS_TO_SPREAD:
+def _solve(rows: BlockedRows, part: Problem, job: Job) -> Merges:
+    route = plan.choose_route(part, "auto", job)
+    if route.name == "islands":
+        return by_islands(partial(_solve, rows), part, job)
+    if route.name == "means" and part.space.size**2 >= LEAST_PAIRS_TO_SPREAD:
         return _spread(rows, part, job)
-    # The other routes have no pass over all the pairs, or one that is too short to share.
-    return run_route(route, part, job)
+    # The rows are on the driver by now, and any other route is run there.
+    return plan.run_route(route, part, job)
 
 
 def _spread(rows: BlockedRows, part: Problem, job: Job) -> Merges:
     space, method, sizes = part.space, part.method, part.sizes
     rows = rows.among(rows_of(space))
-    lists = nearest_lists(rows, _scan, sizes, plan.MEANS_LIST_LENGTH, method)
+    lists = nearest_lists(rows, _scan, sizes, tuning.current.means_list_length, method)
     quantized = quantize_means(space, sizes, method, job)
     lower_bounds = filtered(quantized, Query.nearest(space.size, lists.length), job)
     clusters = QuantizedMeans(lower_bounds, lists, method.linkage, sizes)

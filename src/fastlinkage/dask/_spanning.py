@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from fastlinkage._agglomerative import plan
 from fastlinkage._agglomerative.merges import Merges
 from fastlinkage._agglomerative.routes.spanning import grow_forest
 from fastlinkage._kernels.distance.candidates import Candidates
 from fastlinkage._kernels.graph.boruvka import Forest
 from fastlinkage._neighbors.filters import Query, filtered
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Indices
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, pairs_between
@@ -22,7 +22,7 @@ def spanning_tree(rows: BlockedRows) -> Merges:
     if len(rows.blocks) == 1 or suits_trees(rows):
         return forest_by_routes(rows, math.inf)
     forest = Forest(rows.size)
-    lists = nearest_lists(rows, _scan, forest.labels, plan.TREE_LIST_LENGTH)
+    lists = nearest_lists(rows, _scan, forest.labels, tuning.current.spanning_list_length)
     with Job(1) as job:
         while len(seekers := grow_forest(forest, lists, job)):
             if 2 * len(seekers) > rows.size:

@@ -8,13 +8,13 @@ import numpy as np
 
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._neighbors.farthest_first import PICKED, assign_nearest, farthest_items
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Indices
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, stacked
 from fastlinkage.dask._scheduler import Lazy, fetched, kept, shared, task
 
 # Rows fetched in a round trip, from all the blocks. More of them settle more centres.
-SHORTLIST = 8192
 _LEAST_PER_BLOCK = 32
 
 
@@ -51,7 +51,7 @@ class BlockedCover:
         return list(np.max(fetched(state.radii for state in self._coverage), axis=0)[:-1])
 
     def shortlist(self) -> tuple[Space, Indices, Floats, int]:
-        count = max(_LEAST_PER_BLOCK, SHORTLIST // len(self._coverage))
+        count = max(_LEAST_PER_BLOCK, tuning.current.spread_shortlist // len(self._coverage))
         lists: list[_Shortlist] = fetched(
             task(_list_farthest, block, state, count)
             for block, state in zip(self._rows.blocks, self._coverage, strict=True)

@@ -9,8 +9,8 @@ from scipy.cluster.hierarchy import ClusterWarning
 from scipy.spatial import distance
 
 from fastlinkage._agglomerative.build import build_hierarchy
+from fastlinkage._agglomerative.footprints import heap_memory
 from fastlinkage._agglomerative.methods import resolve_method
-from fastlinkage._agglomerative.plan import heap_memory
 from fastlinkage._dendrogram.leaf_order import optimally_ordered, require_room_for_ordering
 from fastlinkage._input.arrays import Table, is_sparse
 from fastlinkage._input.dataset import Dataset, checked_features, describe

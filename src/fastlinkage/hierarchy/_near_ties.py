@@ -30,8 +30,10 @@ from fastlinkage._kernels.merge.quantized_means import QuantizedMeans
 from fastlinkage._kernels.merge.scipy_order import Chain, prim_path_in_graph
 from fastlinkage._kernels.merge.scipy_values import ScipyValues, TooManyTies
 from fastlinkage._neighbors.all_pairs import materialize, nearest_lists
-from fastlinkage._neighbors.filters import Query, filtered, has_tight_bounds
+from fastlinkage._neighbors.filters import Query, filtered
 from fastlinkage._neighbors.kdtree import built, kdtree_of
+from fastlinkage._neighbors.probes import BOUNDS
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job, triangle_ranges
 from fastlinkage._util.sampling import sample_of
 from fastlinkage._util.types import Floats, Indices, Numbers
@@ -131,8 +133,8 @@ def _by_chain(
     chain, route = Chain(n, values), _route(problem, job)
     if route == "tree":
         _merge_in_kdtree(chain, problem, job)
-    elif plan.has_means(problem) and (
-        route == "means" or (route == "islands" and has_tight_bounds(problem.space, job))
+    elif problem.has_means and (
+        route == "means" or (route == "islands" and problem.profile.measured(BOUNDS, job).are_tight)
     ):
         _merge_means(chain, problem, job)
     elif matrix_fits and reference.space is not problem.space:
@@ -147,7 +149,7 @@ def _by_chain(
 
 
 def _route(problem: Problem, job: Job) -> str:
-    return plan.choose_route(problem, "auto", job)
+    return plan.choose_route(problem, "auto", job).name
 
 
 def _begin(chain: Chain, job: Job) -> None:
@@ -158,9 +160,9 @@ def _merge_in_kdtree(chain: Chain, problem: Problem, job: Job) -> None:
     tree, linkage, n_left = kdtree_of(problem.space, job), problem.method.linkage, 1
     names = tree.renumber()
     clusters: KdClusters
-    if problem.method.name == "complete":
+    if problem.method.is_greatest:
         clusters = CompleteClusters(tree, problem.sizes)
-    elif plan.has_means(problem):
+    elif problem.has_means:
         clusters = MeanClusters(tree, linkage, problem.sizes)
     else:
         # The tree would measure the far pairs more than once. A small matrix takes over.
@@ -179,7 +181,7 @@ def _merge_in_kdtree(chain: Chain, problem: Problem, job: Job) -> None:
 
 
 def _merge_means(chain: Chain, problem: Problem, job: Job) -> None:
-    n, length = problem.space.size, plan.MEANS_LIST_LENGTH
+    n, length = problem.space.size, tuning.current.means_list_length
     names = sample_of(n, n)
     quantized = quantize_means(Subspace(problem.space, names), problem.sizes, problem.method, job)
     lower_bounds = filtered(quantized, Query.nearest(n, length), job)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from fastlinkage._agglomerative.footprints import copy_memory, heap_memory, scan_memory
 from fastlinkage._agglomerative.methods import Method
-from fastlinkage._agglomerative.plan import copy_memory, heap_memory, scan_memory
 from fastlinkage._kernels.dendrogram import linkage_matrix
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.merge.scipy_order import Chain, ChainClusters, prim_path

@@ -1,13 +1,23 @@
-"""The route for points in groups that are far apart: each group first, and then what remains."""
+"""Solving groups that are far apart, or clumps of near-copies, before what remains."""
+
+from dataclasses import replace
+
+import numpy as np
 
 from fastlinkage._agglomerative import separated_groups
 from fastlinkage._agglomerative.merges import NO_MERGES, Merges
-from fastlinkage._agglomerative.plan import has_means
 from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._agglomerative.routes.levels import by_lists
 from fastlinkage._agglomerative.routes.means import by_means
-from fastlinkage._agglomerative.routes.parts import Solver, merges_in_parts, parts_of
-from fastlinkage._neighbors.filters import has_tight_bounds
+from fastlinkage._agglomerative.routes.parts import (
+    Solver,
+    merges_in_components,
+    merges_in_parts,
+    parts_of,
+)
+from fastlinkage._neighbors.probes import BOUNDS
+from fastlinkage._neighbors.radius_graph import threshold_components
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job
 
 _MOST_PAIRS_PER_ITEM = 64
@@ -17,9 +27,11 @@ def by_islands(solve: Solver, problem: Problem, job: Job) -> Merges:
     with job.memory.holding(separated_groups.BYTES_PER_ITEM * problem.space.size):
         merges = _within_islands(solve, problem, job)
         n = problem.space.size
-        # A loose quantized leaves the means route to measure every pair on its own.
+        # Loose bounds leave the means route to measure every pair on its own.
         are_few = (n - len(merges.heights)) ** 2 <= _MOST_PAIRS_PER_ITEM * n
-        uses_means = has_means(problem) and (are_few or has_tight_bounds(problem.space, job))
+        uses_means = problem.has_means and (
+            are_few or problem.profile.measured(BOUNDS, job).are_tight
+        )
         return (by_means if uses_means else by_lists)(problem, job, merges)
 
 
@@ -30,3 +42,25 @@ def _within_islands(solve: Solver, problem: Problem, job: Job) -> Merges:
     heights = (separations * problem.least_height_per_distance()).clip(max=problem.threshold)
     parts = [(items, heights[labels[items[0]]]) for items in parts_of(labels)]
     return merges_in_parts(problem, parts, solve, job)
+
+
+def merges_in_clumps(solve: Solver, problem: Problem, job: Job) -> Merges:
+    """The merges that are too low for quantized rows to see, if there are enough to matter.
+
+    Each clump is solved about its own centre, where the same 16 bits resolve it.
+    """
+    n, profile = problem.space.size, problem.profile
+    if n < tuning.current.least_to_plan or not (
+        problem.method.is_reducible and profile.euclidean_width
+    ):
+        return NO_MERGES
+    _, share_in_clumps, resolution = profile.measured(BOUNDS, job)
+    if share_in_clumps * n < 1:
+        return NO_MERGES
+    height = min(problem.threshold, resolution * problem.least_height_per_distance())
+    low = replace(problem, threshold=height)
+    labels = threshold_components(problem.space, low.reach(), job)
+    # Close pairs that chain most of the items together are no clump.
+    if np.bincount(labels).max() > 0.8 * n:
+        return NO_MERGES
+    return merges_in_components(low, parts_of(labels), solve, job)

@@ -7,7 +7,6 @@ import numpy as np
 
 from fastlinkage._agglomerative.merge_loops import run_generic, run_reciprocal
 from fastlinkage._agglomerative.merges import Merges
-from fastlinkage._agglomerative.plan import has_means
 from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._agglomerative.routes.levels import in_levels
 from fastlinkage._agglomerative.routes.spanning import survey
@@ -19,9 +18,12 @@ from fastlinkage._kernels.merge.complete_clusters import CompleteClusters
 from fastlinkage._kernels.merge.kd_minimax import KdMinimax
 from fastlinkage._kernels.merge.mean_clusters import AverageClusters, MeanClusters
 from fastlinkage._neighbors.kdtree import kdtree_of, leaf_ranges
+from fastlinkage._neighbors.radius_graph import share_within
 from fastlinkage._runtime.job import Job
 
 _LIST_LENGTH = 3
+# With more of the pairs below the threshold, one pass over them all is the quicker way.
+_MOST_SHARE_IN_TREE = 0.1
 
 
 def by_kdtree(problem: Problem, job: Job) -> Merges:
@@ -34,13 +36,13 @@ def by_kdtree(problem: Problem, job: Job) -> Merges:
 
 def _merge(tree: KdTree, problem: Problem, job: Job) -> Merges:
     method = problem.method
-    if method.name == "single":
+    if method.is_least:
         return _span(tree, problem, job)
-    if method.name == "minimax":
+    if method.has_prototypes:
         return run_generic(KdMinimax(tree), problem.threshold, job)
-    if method.name == "complete":
+    if method.is_greatest:
         return run_reciprocal(CompleteClusters(tree, problem.sizes), problem.threshold, job)
-    if not has_means(problem):
+    if not problem.has_means:
         return _average(tree, problem, job)
     run = run_reciprocal if method.is_reducible else run_generic
     return run(MeanClusters(tree, method.linkage, problem.sizes), problem.threshold, job)
@@ -49,7 +51,10 @@ def _merge(tree: KdTree, problem: Problem, job: Job) -> Merges:
 def _average(tree: KdTree, problem: Problem, job: Job) -> Merges:
     """Exact heights need every distance. The tree would measure the far pairs more than once."""
     clusters = AverageClusters(tree, problem.method.linkage, problem.sizes)
-    n_left = int((0.6 * tree.size**2) ** (1 / 3)) if np.isinf(problem.threshold) else 1
+    is_high = problem.threshold == np.inf or (
+        share_within(problem.space, problem.threshold, 64) > _MOST_SHARE_IN_TREE
+    )
+    n_left = int((0.6 * tree.size**2) ** (1 / 3)) if is_high else 1
     merges = run_reciprocal(clusters, problem.threshold, job, n_left)
     if clusters.is_finished():
         return merges

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastlinkage._agglomerative import plan
+from fastlinkage._agglomerative import footprints
 from fastlinkage._agglomerative.merge_loops import run_generic, run_reciprocal
 from fastlinkage._agglomerative.merges import NO_MERGES, Merges
 from fastlinkage._agglomerative.problem import Problem
@@ -22,10 +22,9 @@ from fastlinkage._kernels.merge.minimax import ScannedMinimax
 from fastlinkage._kernels.merge.refined_complete import RefinedComplete
 from fastlinkage._kernels.merge.row_clusters import RowClusters
 from fastlinkage._neighbors.all_pairs import is_streamed, materialize, nearest_lists
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job
 
-# With fewer clusters than this, the heap is done sooner than another pass would be.
-HEAP_SIZE = 1200
 # Lists that merge less than the first share of the clusters are slower than the heap on a small
 # matrix. Below the second they have stalled.
 _GOOD_YIELD, _LEAST_YIELD = 0.3, 0.1
@@ -41,9 +40,11 @@ def by_lists(problem: Problem, job: Job, made: Merges = NO_MERGES) -> Merges:
 
 
 def by_scan(problem: Problem, job: Job) -> Merges:
-    if problem.method.name == "minimax":
+    if problem.method.has_prototypes:
         n = problem.space.size
-        may_copy = job.memory.allows(plan.scan_memory(n) + plan.copy_memory(problem.space, n))
+        may_copy = job.memory.allows(
+            footprints.scan_memory(n) + footprints.copy_memory(problem.space, n)
+        )
         return run_generic(
             ScannedMinimax(problem.space, problem.triangle_factor, may_copy), problem.threshold, job
         )
@@ -53,14 +54,14 @@ def by_scan(problem: Problem, job: Job) -> Merges:
 
 def _between_clusters(problem: Problem) -> Problem:
     """The problem over the linkage distances between its points. Only Ward's depend on sizes."""
-    if problem.method.name == "ward" and (problem.sizes != 1).any():
+    if problem.method.grows_with_size and (problem.sizes != 1).any():
         return replace(problem, space=WardSpace(problem.space, problem.sizes))
     return problem
 
 
 def _by_heap(problem: Problem, job: Job) -> Merges:
     matrix = materialize(problem.space, job)
-    if problem.method.name == "minimax":
+    if problem.method.has_prototypes:
         return run_generic(
             ScannedMinimax(matrix, problem.triangle_factor, False), problem.threshold, job
         )
@@ -76,7 +77,7 @@ def _by_window(level: Problem, shortcuts: Shortcuts, n_left: int, job: Job) -> M
 
 def in_levels(problem: Problem, merges: Merges, job: Job) -> Merges:
     """Complete the merges made so far."""
-    shortcuts, last_yield = Shortcuts(problem, plan.list_length(problem.space.size), job), 1.0
+    shortcuts, last_yield = Shortcuts(problem, footprints.list_length(problem), job), 1.0
     while len(merges.heights) < problem.space.size - 1:
         level, names = problem, np.arange(problem.space.size)
         if len(merges.heights):
@@ -101,22 +102,26 @@ def _in_memory(level: Problem, last_yield: float, shortcuts: Shortcuts, job: Job
     """Finish on a matrix. None if it is too large, or if lists should have their turn first."""
     space, n = level.space, level.space.size
     cells = 0 if isinstance(space, MatrixSpace) else n * n if is_streamed(space) else n * n / 2
-    is_grouped, is_small = isinstance(space, GroupSpace), 8 * cells <= plan.matrix_room(space)
+    is_grouped, is_small = isinstance(space, GroupSpace), 8 * cells <= footprints.matrix_room(space)
     uses_heap = (
-        (is_grouped and n <= HEAP_SIZE)
+        (is_grouped and n <= tuning.current.heap_size)
         or (is_small and last_yield < _GOOD_YIELD)
         # A given matrix is slow to read a few rows at a time, and has already cost its square.
         or (is_streamed(space) and last_yield < _LEAST_YIELD)
     )
     is_wanted = is_grouped and is_small and last_yield >= _LEAST_YIELD
-    quantized = shortcuts.quantized if level.method.name == "complete" else None
-    if (uses_heap or (is_wanted and quantized)) and job.memory.allows(plan.heap_memory(n, cells)):
+    quantized = shortcuts.quantized if level.method.is_greatest else None
+    if (uses_heap or (is_wanted and quantized)) and job.memory.allows(
+        footprints.heap_memory(n, cells)
+    ):
         if quantized is None:
             return _by_heap(replace(level, space=shortcuts.rounded(space)), job)
         bounds = materialize(shortcuts.lower_bounds(space), job)
         clusters = RefinedComplete(bounds, space, quantized.looseness(), level.sizes)
         return run_generic(clusters, level.threshold, job)
-    if not is_wanted or not job.memory.allows(8 * cells + plan.lists_memory(n)):
+    if not is_wanted or not job.memory.allows(
+        8 * cells + footprints.lists_memory(n, footprints.list_length(level))
+    ):
         return None
     with job.memory.holding(8 * cells):
         matrix = materialize(shortcuts.rounded(space), job)
@@ -125,7 +130,7 @@ def _in_memory(level: Problem, last_yield: float, shortcuts: Shortcuts, job: Job
 
 def _by_lists(level: Problem, shortcuts: Shortcuts, job: Job) -> tuple[Merges, bool]:
     """The merges that one pass can prove, and whether they are all that are wanted."""
-    space, length = level.space, plan.list_length(level.space.size)
+    space, length = level.space, footprints.list_length(level)
     # Beyond what the merge loop allows for rounding, even once it is squared.
     limit = level.threshold * (1 + 1e-9) + 1e-150 * space.magnitude
     lists = nearest_lists(shortcuts.for_lists(space), length, job, None, limit, level.is_shuffled)

@@ -4,36 +4,44 @@ from functools import partial
 
 import numpy as np
 
-from fastlinkage._agglomerative import plan
 from fastlinkage._agglomerative.merge_loops import run_generic, run_reciprocal
 from fastlinkage._agglomerative.merges import NO_MERGES, Merges
 from fastlinkage._agglomerative.methods import Method
 from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._kernels.distance.candidates import Candidates
 from fastlinkage._kernels.distance.quantized import QuantizedRows
-from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.distance.space import Space, Subspace
 from fastlinkage._kernels.merge.quantized_means import QuantizedMeans, key_above, single_terms
 from fastlinkage._neighbors.all_pairs import nearest_lists
 from fastlinkage._neighbors.filters import Query, filtered, quantize
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Floats, Indices
 
 
 def by_means(problem: Problem, job: Job, made: Merges = NO_MERGES) -> Merges:
     """All the merges, starting with those already `made`."""
-    method, length = problem.method, plan.MEANS_LIST_LENGTH
+    method, length = problem.method, tuning.current.means_list_length
     quantized = quantize_means(problem.space, problem.sizes, method, job)
     threshold = key_above(quantized, problem.threshold)
     lower_bounds = filtered(quantized, Query.nearest(quantized.size, length, threshold), job)
     if len(made.pairs):
-        # Lists below every key settle nothing, so each cluster that remains will scan for itself.
+        # Lists below every key settle nothing, until those of the clusters that remain are made.
         lists = Candidates(lower_bounds, length, None, -1)
     else:
         lists = nearest_lists(lower_bounds, length, job, None, threshold, problem.is_shuffled)
     clusters = QuantizedMeans(
         lower_bounds, lists, method.linkage, problem.sizes, problem.is_shuffled
     )
-    clusters.replay(made.pairs)
+    if len(made.pairs):
+        clusters.replay(made.pairs)
+        live = clusters.clusters_by_slot()
+        slots = Subspace(lower_bounds, np.arange(len(live)))
+        found = nearest_lists(slots, length, job, None, threshold, problem.is_shuffled).arrays()
+        distances, neighbors, bounds = lists.arrays()
+        distances[live], bounds[live] = found[0], found[2]
+        neighbors[live] = np.append(live, -1)[found[1]]
+        del found
     if not method.is_reducible:
         return run_generic(clusters, problem.threshold, job)
     prepare = partial(search_lists, clusters, quantized.dimension, job)
@@ -50,4 +58,4 @@ def search_lists(clusters: QuantizedMeans, dimension: int, job: Job, stale: Indi
 
 def quantize_means(space: Space, sizes: Floats, method: Method, job: Job) -> QuantizedRows:
     terms = single_terms(method.linkage, sizes)
-    return quantize(space, job, terms, in_rdists=True, over_terms=method.name == "ward")
+    return quantize(space, job, terms, in_rdists=True, over_terms=method.grows_with_size)

@@ -5,15 +5,15 @@ from functools import cached_property
 
 from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._kernels.distance.filtered import Filtered
-from fastlinkage._kernels.distance.groups import GroupSpace, NearMembers
+from fastlinkage._kernels.distance.groups import GroupSpace
 from fastlinkage._kernels.distance.matrix import MatrixSpace
 from fastlinkage._kernels.distance.product_space import ProductSpace
-from fastlinkage._kernels.distance.quantized import QuantizedRows, euclidean_dimension
+from fastlinkage._kernels.distance.quantized import QuantizedRows
 from fastlinkage._kernels.distance.space import Space, Subspace, rows_of, whole_of
-from fastlinkage._neighbors.filters import Query, filtered, has_filter, quantize
+from fastlinkage._neighbors.filters import Query, filtered, quantize, quantized_memory
+from fastlinkage._neighbors.probes import BOUNDS
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job
-
-LEAST_DIMENSION_FOR_PRODUCTS = 64
 
 
 class Shortcuts:
@@ -21,7 +21,12 @@ class Shortcuts:
 
     def __init__(self, problem: Problem, list_length: int, job: Job) -> None:
         self._problem, self._list_length, self._job = problem, list_length, job
-        self._has_bounds = has_filter(problem.space, job)
+        self._has_bounds = (
+            problem.profile.euclidean_width >= tuning.current.least_width_to_quantize
+            and problem.space.size >= tuning.current.least_size_to_quantize
+            and job.memory.allows(2 * quantized_memory(problem.space))
+            and problem.profile.measured(BOUNDS, job).are_tight
+        )
 
     @cached_property
     def quantized(self) -> QuantizedRows | None:
@@ -42,20 +47,17 @@ class Shortcuts:
         if not isinstance(level, GroupSpace):
             return self._filtered
         bounds, method = self.lower_bounds(level), self._problem.method
-        is_filtered = isinstance(self._filtered, Filtered)
-        if method.name == "complete" and not isinstance(level.base, MatrixSpace):
+        if method.is_greatest and not isinstance(level.base, MatrixSpace):
             # Groups are no closer than any two of their members.
             return Filtered(Subspace(self._filtered, level.names), bounds)
-        if is_filtered and method.name in ("average", "weighted"):
-            return Filtered(NearMembers(level, self._filtered), bounds)
         return bounds
 
     def rounded(self, level: Space) -> Space:
         """The level's distances, but for their last bits if that makes them cheaper."""
         space = self._problem.space
-        is_wide = euclidean_dimension(whole_of(space)) >= LEAST_DIMENSION_FOR_PRODUCTS
+        is_wide = self._problem.profile.euclidean_width >= tuning.current.least_width_for_products
         # A threshold may be one of the distances, and so is each height of complete linkage.
-        needs_bits = self._problem.threshold < math.inf or self._problem.method.name == "complete"
+        needs_bits = self._problem.threshold < math.inf or self._problem.method.is_greatest
         if needs_bits or not (self._has_bounds and is_wide):
             return level
         return _over(level, Subspace(ProductSpace(whole_of(space)), rows_of(space)))

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from fastlinkage._agglomerative import plan
+from fastlinkage._agglomerative import footprints
 from fastlinkage._agglomerative.merges import Merges
 from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._kernels.distance.candidates import Candidates
@@ -16,23 +16,21 @@ from fastlinkage._kernels.graph.boruvka import Forest
 from fastlinkage._kernels.graph.prim import locate_edges, prim
 from fastlinkage._neighbors.all_pairs import materialize, nearest_lists
 from fastlinkage._neighbors.filters import Query, filtered
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Indices
-
-# The matrix of this many trees for each root of n takes linear memory.
-TREES_PER_ROOT = 8
 
 
 def by_prim(problem: Problem, job: Job) -> Merges:
     space, n = problem.space, problem.space.size
-    if n <= plan.CACHED_SIZE and job.memory.allows(plan.heap_memory(n, n * n / 2)):
+    if n <= tuning.current.cached_size and job.memory.allows(footprints.heap_memory(n, n * n / 2)):
         space = materialize(space, job)
     return Merges(*prim(space))
 
 
 def by_boruvka(problem: Problem, job: Job) -> Merges:
     """Borůvka's rounds over lists of neighbours, which are renewed only where they fall short."""
-    n, length = problem.space.size, plan.TREE_LIST_LENGTH
+    n, length = problem.space.size, tuning.current.spanning_list_length
     threshold = math.nextafter(problem.threshold, math.inf)
     space = filtered(problem.space, Query.nearest(n, length, threshold), job)
     forest = Forest(n, threshold)
@@ -40,7 +38,7 @@ def by_boruvka(problem: Problem, job: Job) -> Merges:
     # A stored matrix is slow to read a few rows at a time.
     most_to_rescan = 0 if isinstance(whole_of(space), MatrixSpace) else n // 4
     while len(seekers := grow_forest(forest, lists, job)):
-        is_small = forest.n_components <= TREES_PER_ROOT * math.isqrt(n)
+        is_small = forest.n_components <= tuning.current.trees_per_root * math.isqrt(n)
         if is_small and space is problem.space and len(seekers) > most_to_rescan:
             return _completed_on_matrix(problem, Merges(*forest.edges()), job)
         if len(seekers) > 2 * most_to_rescan:

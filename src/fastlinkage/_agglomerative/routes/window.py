@@ -4,12 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from fastlinkage._agglomerative import plan
+from fastlinkage._agglomerative import footprints
 from fastlinkage._agglomerative.merge_loops import run_generic_in_turns
 from fastlinkage._agglomerative.merges import Merges
 from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._kernels.distance.groups import GroupSpace
 from fastlinkage._kernels.merge.window_clusters import WindowClusters
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Floats, Indices, Mask
 
@@ -17,8 +18,8 @@ from fastlinkage._util.types import Floats, Indices, Mask
 def in_window(problem: Problem, floors: Floats, n_left: int, job: Job) -> Merges:
     """Merge until at most `n_left` clusters remain. No item is nearer another than its `floors`."""
     n = problem.space.size
-    room = min(job.memory.room() - plan.scan_memory(n), plan.MOST_MATRIX_BYTES)
-    n_rows = min(n, plan.LEAST_ROWS + max(0, int(room / (8 * n))))
+    room = min(job.memory.room() - footprints.scan_memory(n), tuning.current.most_matrix_bytes)
+    n_rows = min(n, footprints.LEAST_ROWS + max(0, int(room / (8 * n))))
     clusters = WindowClusters(problem.space, problem.method.linkage, problem.sizes, floors, n_rows)
     return run_generic_in_turns(
         clusters, partial(_move, clusters, n_rows, problem, job), problem.threshold, job, n_left

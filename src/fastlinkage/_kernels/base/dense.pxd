@@ -4,6 +4,7 @@ from cpython.buffer cimport PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc.stdint cimport int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
+from fastlinkage._kernels.base.prefetch cimport prefetch
 from fastlinkage._kernels.base.simd cimport WIDEST_VECTOR, Affine, Index, simd
 
 
@@ -104,6 +105,8 @@ cdef inline void read_by_vectors(const DenseRows* rows, Request* request) noexce
     cdef Index place, item, first, length
     while request.count > 0 and request.coordinate_stride == 1:
         item = request.items[0]
+        if request.count > 1:
+            prefetch_cells(rows, request.items[1], 0, rows.dimension)
         simd().widen(rows.first + item * rows.row_stride, rows.itemsize, rows.dimension,
                      request.changes + item * request.change_stride, request.out)
         advance(request, 1)
@@ -113,6 +116,8 @@ cdef inline void read_by_vectors(const DenseRows* rows, Request* request) noexce
             length = min(rows.dimension - first, <Index>RUN)
             for place in range(WIDEST_VECTOR):
                 item = request.items[place]
+                if WIDEST_VECTOR + place < request.count:
+                    prefetch_cells(rows, request.items[WIDEST_VECTOR + place], first, length)
                 simd().widen(rows.first + item * rows.row_stride + first * rows.itemsize,
                              rows.itemsize, length, request.changes + item * request.change_stride,
                              &band[place * RUN])
@@ -120,6 +125,14 @@ cdef inline void read_by_vectors(const DenseRows* rows, Request* request) noexce
                               request.coordinate_stride)
             first += length
         advance(request, WIDEST_VECTOR)
+
+
+cdef inline void prefetch_cells(const DenseRows* rows, Index item, Index first,
+                                Index count) noexcept nogil:
+    cdef const char* cells = rows.first + item * rows.row_stride + first * rows.itemsize
+    cdef Index line
+    for line in range((count * rows.itemsize + 63) >> 6):
+        prefetch(cells + 64 * line)
 
 
 cdef inline void advance(Request* request, Index count) noexcept nogil:

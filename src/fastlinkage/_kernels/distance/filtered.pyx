@@ -1,8 +1,6 @@
 """Filter and refine: cheap lower bounds choose the pairs that are worth measuring."""
 
-from libc.math cimport INFINITY
-
-from fastlinkage._kernels.base.simd cimport MOST_SIFTED, Hit, Index, Side
+from fastlinkage._kernels.base.simd cimport MOST_SIFTED, Index
 
 
 cdef class Filtered(Space):
@@ -36,7 +34,5 @@ cdef class Filtered(Space):
         cdef Hit hit
         for k in range(count):
             hit = hits[n_kept] = hits[k]
-            n_kept += hit.distance < max(
-                rows.limits[hit.row] if rows.limits else -INFINITY,
-                columns.limits[hit.column] if columns.limits else -INFINITY)
+            n_kept += is_wanted(hit, rows, columns)
         return n_kept

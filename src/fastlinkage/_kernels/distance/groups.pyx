@@ -1,17 +1,19 @@
 """The linkage distances between the clusters that some merges have formed."""
 
 from libc.math cimport INFINITY
-from libc.string cimport memset
 
 from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.lance_williams cimport (
     COMPLETE, SINGLE, WARD, Keys, Linkage, keys_for, share_of, to_distance, to_key, ward_key,
 )
-from fastlinkage._kernels.base.simd cimport GREATEST, LEAST, SUM, Fold, Hit, Index, Side, simd
+from fastlinkage._kernels.base.simd cimport (
+    GREATEST, LEAST, MOST_SIFTED, SUM, Fold, Hit, Index, Side, simd,
+)
 from fastlinkage._kernels.base.union_find cimport number_sets, unite_sets
+from fastlinkage._kernels.distance.filtered cimport is_wanted
 from fastlinkage._kernels.distance.matrix cimport MatrixSpace
-from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space
+from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space, side_of
 
 import numpy as np
 
@@ -26,6 +28,32 @@ cdef struct Batch:
     Index[TILE_COLUMNS] items
     Index[TILE_COLUMNS] places
     double[TILE_COLUMNS] shares
+
+
+# Pairs of members, each with the greatest distance so far of the pair of groups that it is in.
+cdef struct MemberPairs:
+    Index count
+    Index[MOST_SIFTED] rows, columns
+    Hit[MOST_SIFTED] hits
+    double* greatest[MOST_SIFTED]
+
+
+cdef inline void add_pair(MemberPairs* batch, Index row, Index column,
+                          double* greatest) noexcept nogil:
+    cdef Index k = batch.count
+    # A row that pairs share need be read only once.
+    batch.hits[k] = Hit(batch.hits[k - 1].row if k and batch.rows[k - 1] == row else k, k, 0)
+    batch.rows[k], batch.columns[k], batch.greatest[k] = row, column, greatest
+    batch.count += 1
+
+
+cdef int raise_to_farthest(Space base, MemberPairs* batch) except -1 nogil:
+    cdef Index k, count = batch.count
+    base.measure_pairs(side_of(batch.rows, count), side_of(batch.columns, count), batch.hits, count)
+    for k in range(count):
+        batch.greatest[k][0] = max(batch.greatest[k][0], batch.hits[k].distance)
+    batch.count = 0
+    return 0
 
 
 cdef class GroupSpace(Space):
@@ -63,7 +91,8 @@ cdef class GroupSpace(Space):
 
         # A tile that meets the diagonal measures its pairs twice, so large groups get few rows.
         self.tile_rows = max(1, min(<Index>TILE_ROWS, 2 * TILE_COLUMNS * count // n))
-        self.pair_cost = 300 + base.pair_cost * (n / <double>count) ** 2
+        if method == COMPLETE:
+            self.pair_cost = 30 + 1.5 * base.pair_cost * n / count
         self.base = base
         self.history = item_sizes, pairs, heights
         self.method = method
@@ -206,6 +235,32 @@ cdef class GroupSpace(Space):
                                                                  rows[r], columns[c])
         return 0
 
+    cdef int measure_pairs(self, Side rows, Side columns, Hit* hits, Index count) except -1 nogil:
+        """For complete linkage, a member at a time, until the pair is beyond its limits."""
+        if self.method != COMPLETE:
+            return Space.measure_pairs(self, rows, columns, hits, count)
+        cdef MemberPairs batch
+        cdef Index k, member, other, row, column, step = 0
+        cdef bint is_open = True
+        batch.count = 0
+        for k in range(count):
+            hits[k].distance = 0
+        while is_open:
+            is_open = False
+            for k in range(count):
+                row, column = rows.items[hits[k].row], columns.items[hits[k].column]
+                member = self.member_starts[row] + step
+                if member < self.member_starts[row + 1] and is_wanted(hits[k], rows, columns):
+                    is_open = True
+                    for other in range(self.member_starts[column], self.member_starts[column + 1]):
+                        add_pair(&batch, self.member_items[member], self.member_items[other],
+                                 &hits[k].distance)
+                        if batch.count == MOST_SIFTED:
+                            raise_to_farthest(self.base, &batch)
+            raise_to_farthest(self.base, &batch)
+            step += 1
+        return 0
+
     def stream_rows(self, double[:, ::1] out, Index first, Index last):
         """Fold a stored matrix into the rows of groups first to last, reading it in order.
 
@@ -245,55 +300,6 @@ cdef class GroupSpace(Space):
                         out[a, b] = self.distance_from(total, a, b)
                 left += SQUARE_TILE
                 check_interrupt(SQUARE_TILE * (last - first))
-
-
-cdef class NearMembers(Space):
-    """A filter for groups, which are no closer than their closest members are in `base`.
-
-    It answers only `near_pairs`, and takes no labels.
-    """
-
-    cdef GroupSpace groups
-    cdef Space base
-
-    def __init__(self, GroupSpace groups, Space base):
-        super().__init__(groups.size, base.magnitude, base.cost * groups.cost / groups.base.cost)
-        self.groups = groups
-        self.base = base
-
-    cdef Index near_pairs(self, Side rows, Side columns, Hit* hits) except -1 nogil:
-        cdef Batch across, down
-        cdef Index k, n_pairs = rows.count * columns.count, count = 0
-        # The hits have room for this many members against a batch of them.
-        cdef Index width = min(n_pairs, <Index>TILE_COLUMNS)
-        cdef Index height = min(n_pairs // width, <Index>TILE_COLUMNS)
-        cdef char* is_near = <char*>allocate(n_pairs)
-        memset(is_near, False, n_pairs)
-        try:
-            across.group = across.member = 0
-            while self.groups.next_batch(columns.items, columns.count, width, &across):
-                down.group = down.member = 0
-                while self.groups.next_batch(rows.items, rows.count, height, &down):
-                    for k in range(self.base.near_pairs(side_of_members(&down, rows),
-                                                        side_of_members(&across, columns), hits)):
-                        is_near[down.places[hits[k].row] * columns.count
-                                + across.places[hits[k].column]] = True
-            for k in range(n_pairs):
-                if is_near[k]:
-                    hits[count] = Hit(k // columns.count, k % columns.count, 0)
-                    count += 1
-        finally:
-            deallocate(is_near)
-        return count
-
-
-cdef inline Side side_of_members(Batch* batch, Side groups) noexcept nogil:
-    """The members, each with its group's limit in place of its share."""
-    cdef Index k
-    for k in range(batch.count):
-        # A mean may round to just below the least of its terms.
-        batch.shares[k] = groups.limits[batch.places[k]] * (1 + 1e-12) if groups.limits else 0
-    return Side(&batch.items[0], batch.count, &batch.shares[0], NULL)
 
 
 cdef inline void fill(double* values, Index count, double value) noexcept nogil:

@@ -7,9 +7,10 @@ from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.dense cimport Affine, Request, dense_rows, read_row, read_rows
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport (
-    CARRIED_PER_PAIR, WIDEST_VECTOR, WITH_BLANKS, WITH_WEIGHTS, Formula, simd
+    CARRIED_PER_PAIR, WIDEST_VECTOR, WITH_BLANKS, WITH_WEIGHTS, Formula, Hit, Side, simd
 )
 from fastlinkage._kernels.distance.space cimport TILE_COLUMNS
+from fastlinkage._kernels.kdtree.rdist cimport distance_from_rdist
 
 import numpy as np
 
@@ -17,6 +18,7 @@ cdef enum:
     PANEL = 64  # points turned into columns at a time
     WIDE = 96  # from this dimension, loading a panel costs enough to share among more rows
     WIDEST_WHOLE = 1024  # wider rows are loaded a slab of coordinates at a time
+    WIDEST_PAIRED = 4096  # wider rows are not loaded in pairs
     SLAB = 256
     SLAB_ROWS = 256
 
@@ -48,6 +50,8 @@ cdef class PointSpace(Space):
         n_rows, dimension = features.shape
         super().__init__(n_rows, magnitude, 1 + dimension / 6)
         self.kernel = Kernel(formula, dimension, p, 1 / scale, NULL, 0, NULL)
+        if sums_squares(&self.kernel):
+            self.pair_cost = 80 + 1.5 * dimension
         self.weights, self.constants = weights, constants
         if weights is not None:
             self.kernel.weights = &self.weights[0]
@@ -144,6 +148,37 @@ cdef class PointSpace(Space):
             deallocate(memory)
         return 0
 
+    cdef int measure_pairs(self, Side rows, Side columns, Hit* hits, Index count) except -1 nogil:
+        cdef Index dimension = self.kernel.dimension, first = 0, row = -1, lane, width
+        if not sums_squares(&self.kernel):
+            return Space.measure_pairs(self, rows, columns, hits, count)
+        cdef double* room = <double*>allocate((2 * WIDEST_VECTOR + 1) * dimension * sizeof(double))
+        cdef const double* own[WIDEST_VECTOR]
+        cdef const double* theirs[WIDEST_VECTOR]
+        cdef double[WIDEST_VECTOR] squares
+        cdef Index[WIDEST_VECTOR] items
+        cdef double* point = room + WIDEST_VECTOR * dimension
+        cdef Index n_loaded = 0
+        while first < count:
+            width = min(count - first, <Index>WIDEST_VECTOR)
+            for lane in range(width):
+                items[lane] = columns.items[hits[first + lane].column]
+                if hits[first + lane].row != row:
+                    # A ring, in which the row that the last batch ended on survives this one.
+                    row, n_loaded = hits[first + lane].row, n_loaded + 1
+                    point = room + (WIDEST_VECTOR + n_loaded % (WIDEST_VECTOR + 1)) * dimension
+                    self.load(rows.items + row, 1, point, dimension, 1)
+                own[lane], theirs[lane] = point, room + lane * dimension
+            for lane in range(width, WIDEST_VECTOR):
+                own[lane] = theirs[lane] = point
+            self.load(items, width, room, dimension, 1)
+            simd().paired_squares(own, theirs, dimension, squares)
+            for lane in range(width):
+                hits[first + lane].distance = distance_from_rdist(&self.kernel, squares[lane])
+            first += width
+        deallocate(room)
+        return check_interrupt(4 * count * dimension)
+
     cdef int block_by_slabs(self, const Index* rows, Index n_rows, const Index* columns,
                             Index n_columns, double* out, Index out_stride) except -1 nogil:
         """The same bits as from whole rows, in memory that does not grow with their width."""
@@ -179,6 +214,12 @@ cdef class PointSpace(Space):
         finally:
             deallocate(memory)
         return 0
+
+
+cdef inline bint sums_squares(const Kernel* kernel) noexcept nogil:
+    return kernel.dimension <= WIDEST_PAIRED and (
+        kernel.formula == Formula.EUCLIDEAN or kernel.formula == Formula.SQEUCLIDEAN
+        or kernel.formula == Formula.COSINE)
 
 
 def tile_bytes(Index n_rows, Index dimension):

@@ -2,7 +2,7 @@
 
 from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
-from fastlinkage._kernels.base.simd cimport PRODUCT, Index, simd
+from fastlinkage._kernels.base.simd cimport PRODUCT, Index, Slab, simd
 from fastlinkage._kernels.distance.points cimport PointSpace
 
 import numpy as np
@@ -40,12 +40,12 @@ cdef class ProductSpace(PointSpace):
                 self.squares[item] = total
                 check_interrupt(point.shape[0])
 
-    cdef void load(self, const Index* items, Index count, double* out,
-                   Index item_stride, Index coordinate_stride) noexcept nogil:
-        cdef const double* center = &self.center[0]
-        cdef Index place, k, dimension = self.kernel.dimension
+    cdef void load_slab(self, const Slab* slab, const Index* items, Index count, double* out,
+                        Index item_stride, Index coordinate_stride) noexcept nogil:
+        cdef const double* center = &self.center[slab.first]
+        cdef Index place, k, dimension = slab.length
         cdef double shift
-        self.source.load(items, count, out, item_stride, coordinate_stride)
+        self.source.load_slab(slab, items, count, out, item_stride, coordinate_stride)
         if coordinate_stride == 1:
             for place in range(count):
                 for k in range(dimension):

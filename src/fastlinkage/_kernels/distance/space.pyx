@@ -56,7 +56,10 @@ cdef class Space:
         return count
 
     cdef int measure_pairs(self, Side rows, Side columns, Hit* hits, Index count) except -1 nogil:
-        """Give these pairs of a block, which come row by row, their distances."""
+        """Give these pairs of a block, which come row by row, their distances.
+
+        A pair that is not wanted may be left with a lower bound that shows it.
+        """
         cdef Index[MOST_SIFTED] items
         cdef double[MOST_SIFTED] distances
         cdef Index first = 0, width, k

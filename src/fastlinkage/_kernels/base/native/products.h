@@ -39,19 +39,12 @@ struct Strip {
     }
 };
 
-// Calls finish(row, vector, products) for ROWS rows, from `top`, against the strip.
-template <int ROWS, class Start, class Add, class Finish>
-inline void multiply_band(const Records &records, const Index *rows, Index top, const Strip &strip,
-                          Start start, Add add, Finish finish)
+// Out of line, or GCC shuffles the running sums about to suit the code that reads them.
+template <int ROWS, class Add>
+[[gnu::noinline]] void add_products(const int32_t *const *x, const Words *y, Index n_words, Add add,
+                                    Words (*out)[VECTORS])
 {
-    const int32_t *x[ROWS];
-    Words sums[ROWS][VECTORS];
-#pragma GCC unroll 8
-    for (int r = 0; r < ROWS; ++r) {
-        x[r] = records.words + rows[top + r] * records.stride;
-        sums[r][0] = sums[r][1] = start(rows[top + r]) + Words{};
-    }
-    const Words *y = strip.words;
+    Words sums[ROWS][VECTORS] = {};
     Index k = 0;
     do {
 #pragma GCC unroll 8
@@ -60,10 +53,25 @@ inline void multiply_band(const Records &records, const Index *rows, Index top, 
             for (int v = 0; v < VECTORS; ++v)
                 sums[r][v] = add(sums[r][v], y[v], x[r][k] + Words{});
         y += VECTORS;
-    } while (++k < records.n_words);
+    } while (++k < n_words);
 #pragma GCC unroll 8
     for (int r = 0; r < ROWS; ++r)
-        finish(top + r, sums[r]);
+        out[r][0] = sums[r][0], out[r][1] = sums[r][1];
+}
+
+// Calls finish(row, products) for ROWS rows, from `top`, against the strip.
+template <int ROWS, class Add, class Finish>
+inline void multiply_band(const Records &records, const Index *rows, Index top, const Strip &strip,
+                          Add add, Finish finish)
+{
+    const int32_t *x[ROWS];
+    Words products[ROWS][VECTORS];
+    for (int r = 0; r < ROWS; ++r)
+        x[r] = records.words + rows[top + r] * records.stride;
+    add_products<ROWS>(x, strip.words, records.n_words, add, products);
+#pragma GCC unroll 8
+    for (int r = 0; r < ROWS; ++r)
+        finish(top + r, products[r]);
 }
 
 template <class... Steps>
@@ -160,7 +168,7 @@ void quantized_bounds(const Quantized *points, const Index *rows, Index n_rows, 
                 for (int lane = 0; lane < strip.count; ++lane)
                     to[lane] = bounds[lane] * own.unit;
         };
-        multiply(own.records, rows, n_rows, strip, [](Index) { return 0; },
+        multiply(own.records, rows, n_rows, strip,
                  [](Words s, Words a, Words b) { return add_shorts(s, a, b); }, finish);
     }
 }
@@ -235,14 +243,13 @@ inline void mark_survivors(const Projected points, const Side rows, const Side c
                 if (OVER_TERMS)
                     bar *= x.term + term[v];
                 const Singles least = (x.square + square[v] - x.tail * tail[v])
-                                      - x.step * step[v] * singles(products[v]);
+                                      - x.step * step[v] * singles(products[v] - BYTE_OFFSET * x.sum);
                 survivors |= lanes_in_reach(least, bar, down.labels[row] + Words{}, label[v]) << v * WORDS;
             }
             survivors &= filled;
             memcpy(marks + row * marks_stride + left / 8, &survivors, STRIP / 8);
         };
         multiply(points.records, rows.items, rows.count, strip,
-                 [&](Index item) { return -BYTE_OFFSET * points.fields[item].sum; },
                  [](Words s, Words a, Words b) { return add_bytes(s, a, b); }, finish);
     }
 }

@@ -60,7 +60,7 @@ template <class F, int VARIANT, int ROWS, int VECTORS>
             const Coordinate c{kernel, first + k, is_weighted ? kernel.weights[first + k] : 1.0};
             if (c.weight == 0)
                 continue;
-#pragma GCC unroll 4
+#pragma GCC unroll 8
             for (int r = 0; r < ROWS; ++r)
 #pragma GCC unroll 4
                 for (int v = 0; v < VECTORS; ++v)
@@ -70,7 +70,7 @@ template <class F, int VARIANT, int ROWS, int VECTORS>
     auto each_carried = [&](auto visit) {
         static_assert(F::N_SUMS + F::needs_largest_gap + 1 <= CARRIED_PER_PAIR);
         const Index width = (tile.n_columns + LANES - 1) / LANES * LANES;
-#pragma GCC unroll 4
+#pragma GCC unroll 8
         for (int r = 0; r < ROWS; ++r)
 #pragma GCC unroll 4
             for (int v = 0; v < VECTORS; ++v) {
@@ -116,7 +116,7 @@ template <class F, int VARIANT, int ROWS, int VECTORS>
 
     const Index room = tile.n_columns - column;
     const Reals whole = splat(is_weighted ? kernel.total_weight : (double)kernel.dimension);
-#pragma GCC unroll 4
+#pragma GCC unroll 8
     for (int r = 0; r < ROWS; ++r)
 #pragma GCC unroll 4
         for (int v = 0; v < VECTORS; ++v) {
@@ -149,6 +149,10 @@ template <class F, int VARIANT> void fill(const Tile tile, Index n_rows)
     constexpr bool is_light = VARIANT == 0 && F::N_SUMS <= 2 && !F::is_long;
     constexpr int ROWS = F::N_SUMS > 3 ? 2 : 4;
     Index row = 0;
+    // With 32 registers, a taller block halves what a product reads from the level 2 cache.
+    if constexpr (is_light && F::N_SUMS == 1 && LANES == 8)
+        for (; row + 8 <= n_rows; row += 8)
+            row_band<F, VARIANT, 8, 2>(tile, row);
     for (; row + ROWS <= n_rows; row += ROWS)
         row_band<F, VARIANT, ROWS, is_light ? 2 : 1>(tile, row);
     for (; row < n_rows; ++row)

@@ -1,0 +1,51 @@
+"""What is known about a space: its shape, and whatever probes of a sample have found."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Generic, Self, TypeVar, cast
+
+from fastlinkage._kernels.distance.matrix import MatrixSpace
+from fastlinkage._kernels.distance.quantized import euclidean_dimension
+from fastlinkage._kernels.distance.space import Space, whole_of
+from fastlinkage._kernels.kdtree.kdtree import kdtree_dimension
+from fastlinkage._runtime.job import Job
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, eq=False)
+class Probe(Generic[Result]):
+    """A measurement of a seeded sample. It looks at no clock, so its result is repeatable."""
+
+    run: Callable[[Space, Job], Result]
+    # The result that would most favour a route that needs this probe.
+    best_case: Result
+    nanoseconds: Callable[["Profile"], float]
+
+
+class Profile:
+    def __init__(self, space: Space) -> None:
+        self.space, whole = space, whole_of(space)
+        self.is_matrix = isinstance(whole, MatrixSpace)
+        # The number of coordinates; or zero, if a kd-tree or quantized rows cannot hold the space.
+        self.kdtree_width = kdtree_dimension(whole)
+        self.euclidean_width = euclidean_dimension(whole)
+        self._results: dict[Probe[Any], object] = {}
+
+    def __contains__(self, probe: Probe[Any]) -> bool:
+        return probe in self._results
+
+    def __getitem__(self, probe: Probe[Result]) -> Result:
+        """The probe's result, or until it has run, its best case."""
+        return cast(Result, self._results.get(probe, probe.best_case))
+
+    def measured(self, probe: Probe[Result], job: Job) -> Result:
+        if probe not in self._results:
+            self._results[probe] = probe.run(self.space, job)
+        return self[probe]
+
+    def reordered(self, space: Space) -> Self:
+        """For the same items in another order."""
+        profile = type(self)(space)
+        profile._results = self._results
+        return profile
