@@ -227,3 +227,13 @@ def test_a_route_that_cannot_serve_is_refused():
         fl.linkage(sample("blobs", 5, 2), "centroid", algorithm="lists")
     with pytest.raises(ValueError, match="algorithm must be one of auto, heap"):
         fl.linkage(sample("blobs", 5, 2), algorithm="quick")
+
+
+@pytest.mark.parametrize("method", ["ward", "average", "centroid"])
+@pytest.mark.parametrize("sentinel", [1e30, 2.0**54])
+def test_means_in_a_tree_beside_a_sentinel(small_pieces, method, sentinel):
+    """The smaller one is where the rounding of a mean is as large as the gaps."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 3))
+    X[::3, 1] = sentinel + 4 * rng.integers(4, size=50)
+    replay(fl.linkage(X, method, algorithm="tree"), square(X), method)

@@ -82,6 +82,7 @@ def has_right_clusters(labels: np.ndarray, X: np.ndarray, method: str, threshold
     products = X[:JUDGED_ROWS] @ X.T  # of unit rows
     is_judged = np.isin(labels, labels[(products >= 1 - threshold - 1e-4).any(axis=0)])
     Z = matrix_then_fastcluster(X[is_judged], method, "cosine")
+    Z[:, 2] = Z[:, 2].clip(0)  # dot products can put copies below zero
     return same_partition(labels[is_judged], hierarchy.fcluster(Z, threshold, "distance"))
 
 

@@ -6,9 +6,11 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.distance.points import PointSpace
+from fastlinkage._kernels.distance.space import Space, whole_of
 from fastlinkage._kernels.kcenter.farthest_point import RUN, approach, catch_up, pick_farthest
 from fastlinkage._kernels.kcenter.kd_traversal import KdTraversal
+from fastlinkage._neighbors.all_pairs import materialize
 from fastlinkage._neighbors.filters import Query, filtered
 from fastlinkage._neighbors.kdtree import kdtree_memory, kdtree_of
 from fastlinkage._neighbors.planner import FILTER_TERMS, KDTREE_TERMS, Route, choose
@@ -64,7 +66,12 @@ def traverse_beyond(
 
 def _by_batches(picking: Picking, job: Job) -> Traversal:
     profile, starts, k, radius, _ = picking
-    return traverse_in_batches(_LazyCover(profile.space, k, job), starts, k, radius, job)
+    space, n = profile.space, profile.space.size
+    # Few rows make short batches, and each reads them all. One tile reads them once.
+    is_wide = isinstance(whole_of(space), PointSpace) and space.cost > n
+    if is_wide and n <= min(tuning.current.cached_size, 16 * k) and job.memory.allows(4 * n * n):
+        space = materialize(space, job)
+    return traverse_in_batches(_LazyCover(space, k, job), starts, k, radius, job)
 
 
 def _by_kdtree(picking: Picking, job: Job) -> Traversal:
@@ -145,7 +152,6 @@ class _LazyCover:
 
     def __init__(self, space: Space, k: int, job: Job, gaps: Floats | None = None) -> None:
         self._space, self._job = filtered(space, Query.nearest_center(space.size, k), job), job
-        self._exact = space
         self._centers = np.empty(k, np.int64)
         self.n_centers = 0
         self.distances = np.full(space.size, np.inf) if gaps is None else gaps.copy()
@@ -163,7 +169,7 @@ class _LazyCover:
 
     def shortlist(self) -> tuple[Space, Indices, Floats, int]:
         items, rival = self._farthest(min(tuning.current.shortlist, 1 + self._space.size // 8))
-        return self._exact, items, self.distances, rival
+        return self._space, items, self.distances, rival
 
     def add(self, picks: Indices) -> None:
         labels = np.arange(self.n_centers, self.n_centers + len(picks))

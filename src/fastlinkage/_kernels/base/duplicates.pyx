@@ -12,6 +12,7 @@ import numpy as np
 
 cdef enum:
     POLL = 64  # rows
+    CHAINS = 8
 
 
 cdef struct Dense:
@@ -96,10 +97,17 @@ cdef first_equals(Rows* rows, const Index[::1] items, Index cost):
 
 cdef inline uint64_t row_hash(Rows* rows, Index row) noexcept nogil:
     cdef uint64_t state = 0
-    cdef Index k
+    cdef uint64_t[CHAINS] chains = [0, 0, 0, 0, 0, 0, 0, 0]
+    cdef Index k, chain
     if Rows is Dense:
         read_row(&rows.rows, row, rows.one)
-        for k in range(rows.rows.dimension):
+        # Each step waits for the last, so a wide row is hashed in several chains.
+        for k in range(rows.rows.dimension // CHAINS):
+            for chain in range(CHAINS):
+                chains[chain] = mixed(chains[chain], rows.one[CHAINS * k + chain])
+        for chain in range(CHAINS if rows.rows.dimension >= CHAINS else 0):
+            state = mixed_word(state, chains[chain])
+        for k in range(rows.rows.dimension & -CHAINS, rows.rows.dimension):
             state = mixed(state, rows.one[k])
     else:
         for k in range(rows.starts[row], rows.starts[row + 1]):
@@ -111,6 +119,10 @@ cdef inline uint64_t mixed(uint64_t state, double value) noexcept nogil:
     cdef uint64_t word
     value += 0.0  # turns -0.0 into 0.0
     memcpy(&word, &value, sizeof(word))
+    return mixed_word(state, word)
+
+
+cdef inline uint64_t mixed_word(uint64_t state, uint64_t word) noexcept nogil:
     state = (state ^ word ^ (word >> 32)) * 0x9E3779B97F4A7C15ULL
     return state ^ (state >> 29)
 

@@ -122,8 +122,12 @@ def pick_farthest(Space space, const Index[::1] shortlist, const double[::1] dis
     cdef double[::1] nearness = np.negative(np.take(distances, shortlist))
     cdef double gap
     cdef Space part = Subspace(space, shortlist)
-    cdef bint is_copied = most >= LEAST_PICKS_TO_COPY and count * space.cost <= MOST_COST_TO_COPY
+    cdef bint is_filtered = isinstance(space, Filtered)
+    cdef bint is_copied = (not is_filtered and most >= LEAST_PICKS_TO_COPY
+                           and count * space.cost <= MOST_COST_TO_COPY)
     cdef Remaining listed = all_items(part) if is_copied else Remaining(part)
+    if is_filtered:
+        row = np.take(distances, shortlist)
     with nogil:
         while n_picks < picks.shape[0]:
             best = simd().argmin(&nearness[0], count)
@@ -133,8 +137,25 @@ def pick_farthest(Space space, const Index[::1] shortlist, const double[::1] dis
                 break
             picks[n_picks], gaps[n_picks] = shortlist[best], gap
             n_picks += 1
-            listed.measure(best, &row[0])
+            if is_filtered:
+                lower_to(space, shortlist[best], &shortlist[0], count, &row[0])
+            else:
+                listed.measure(best, &row[0])
             for k in range(count):
                 nearness[k] = max(nearness[k], -row[k])
             nearness[best] = 1
     return pick_array[:n_picks], gap_array[:n_picks]
+
+
+cdef int lower_to(Space space, Index center, const Index* items, Index count,
+                  double* distances) except -1 nogil:
+    """Lower each item's distance to that from the centre, where that is less."""
+    cdef Hit[TILE_COLUMNS] hits
+    cdef Index k, width, first = 0
+    while first < count:
+        width = min(count - first, TILE_COLUMNS)
+        for k in range(space.near_pairs(side_of(&center, 1),
+                                        Side(items + first, width, distances + first, NULL), hits)):
+            distances[first + hits[k].column] = hits[k].distance
+        first += width
+    return 0

@@ -4,6 +4,8 @@ A key never falls as the reduced distance between two means rises, or for averag
 lower bound that does not. So a search need only reach as far as its best key allows.
 """
 
+from libc.math cimport INFINITY, fabs
+
 from fastlinkage._kernels.base.lance_williams cimport (
     CENTROID, MEDIAN, WARD, Linkage, just_above, share_of,
 )
@@ -22,6 +24,7 @@ import numpy as np
 # The tree holds rounded means. With g the true rdist and m that of the mean's own length, the
 # rdist in the tree is below g * STRETCH + m * SLACK, or m * SQUARED_SLACK where it is a square.
 cdef double STRETCH = 1 + 2.0 ** -19, SLACK = 2.0 ** -50, SQUARED_SLACK = 2.0 ** -81
+cdef double EIGHTH_OF_ULP = 2.0 ** -56
 cdef double HUB_RATIO = 4
 
 
@@ -29,12 +32,14 @@ cdef class MeanClusters(KdClusters):
     """Ward, centroid and median linkage; and average or weighted linkage of squared distances."""
 
     cdef Index dimension
+    cdef double greatest_term  # of Ward's, which only fall
     cdef double[:, ::1] records  # [cluster]: the mean, the slack and the term
 
     def __init__(self, KdTree tree, Linkage method, sizes):
         super().__init__(tree, method, sizes)
         self.dimension = tree.rdist.dimension
         self.records = np.zeros((self.n_items, 2 * self.dimension + 2))
+        self.greatest_term = single_term(method, np.min(sizes))
         cdef Index item
         with nogil:
             for item in range(self.n_items):
@@ -47,12 +52,21 @@ cdef class MeanClusters(KdClusters):
         return &self.records[cluster, 2 * self.dimension + 1]
 
     cdef inline void set_slack(self, Index cluster) noexcept nogil:
-        cdef double length = 0
+        self.records[cluster, 2 * self.dimension] = self.slack_within(cluster, INFINITY)
+
+    cdef double slack_within(self, Index cluster, double rdist) noexcept nogil:
+        """For the means within this rdist. A coordinate so large that all of them round to the same
+        value there, as a sentinel such as 1e30 is, adds no error.
+        """
+        cdef const double* mean = &self.records[cluster, 0]
+        cdef double length = 0, blind
         cdef Index k
         for k in range(self.dimension):
-            length = accumulate(&self.tree.rdist, length, self.records[cluster, k])
-        self.records[cluster, 2 * self.dimension] = length * (
-            SQUARED_SLACK if self.tree.rdist.formula == SQEUCLIDEAN else SLACK)
+            blind = fabs(mean[k]) * EIGHTH_OF_ULP
+            if (accumulate(&self.tree.rdist, 0, blind) <= rdist
+                    or fabs(mean[self.dimension + k]) > blind):
+                length = accumulate(&self.tree.rdist, length, mean[k])
+        return length * (SQUARED_SLACK if self.tree.rdist.formula == SQEUCLIDEAN else SLACK)
 
     cpdef adopt(self, KdTree tree):
         KdClusters.adopt(self, tree)
@@ -61,7 +75,10 @@ cdef class MeanClusters(KdClusters):
                 tree.set_values(root_of(tree), self.term(0), self.records.shape[1])
 
     cdef inline Reach around(self, Index cluster, double limit, double slope) noexcept nogil:
-        return Reach(limit * STRETCH + self.records[cluster, 2 * self.dimension], slope * STRETCH)
+        cdef double slack = self.records[cluster, 2 * self.dimension]
+        if slack > limit:
+            slack = self.slack_within(cluster, limit + slope * self.greatest_term)
+        return Reach(limit * STRETCH + slack, slope * STRETCH)
 
     cdef Reach reach(self, Index cluster, double key) noexcept nogil:
         if self.method == WARD:
