@@ -86,3 +86,15 @@ def test_many_clusters_take_one_traversal_of_the_rows_with_neighbours(monkeypatc
     proven = {"diameter": least, "radius": least / 2, "discrete_radius": reach_of_two}
     assert proof.lower_bound == pytest.approx(proven[objective], rel=1e-12)
     assert proof.ratio < 1.05
+
+
+@pytest.mark.parametrize("route", ["tree", "sweep"])
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine"])
+@pytest.mark.parametrize("shape", ["blobs", "grid", "duplicates"])
+def test_the_reach_of_two_witnesses(monkeypatch, route, metric, shape):
+    prefer(monkeypatch, route)
+    X = sample(shape, 400, 3) + 1
+    D = distance.squareform(fl.pdist(X, metric))
+    for k in (3, 50, 390):
+        proof = fl.certify(X, np.arange(400) % k, "discrete_radius", metric=metric)
+        assert proof.lower_bound == np.sort(D[proof.witnesses], axis=0)[1].min()

@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlinkage._kernels.distance.space import Space, Subspace
-from fastlinkage._kernels.kcenter.eccentricity import lower_reach_of_two
+from fastlinkage._kernels.distance.space import Space, Subspace, rows_of
+from fastlinkage._kernels.kcenter.eccentricity import least_reach_of_two, lower_reach_of_two
 from fastlinkage._neighbors.farthest_first import Traversal, traverse
 from fastlinkage._neighbors.filters import Query, filtered
+from fastlinkage._neighbors.kdtree import kdtree_of
 from fastlinkage._neighbors.radius_graph import searches_by_tree, threshold_components
 from fastlinkage._objectives.balls import TOLERANCE
 from fastlinkage._runtime.job import Job, even_ranges
@@ -88,6 +89,10 @@ def _proven(
         return gaps / (2 if objective == "radius" else 1)
     # The last witness reaches itself and another within its gap.
     n, limit = space.size, float(gaps[0])
+    if len(gaps) == 1 and searches_by_tree(space, n * len(witnesses), job):
+        sites, rows = kdtree_of(Subspace(space, witnesses), job), rows_of(space)
+        parts = [(sites, rows[a:b], limit) for a, b in even_ranges(n, 400 * n * space.cost)]
+        return np.array([min(job.map(least_reach_of_two, parts, "bound"))])
     near = filtered(space, Query(n * len(witnesses), limit), job)
 
     def reach(first: int, last: int) -> Floats:

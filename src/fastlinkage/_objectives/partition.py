@@ -131,9 +131,9 @@ class Partition:
         if searches_by_tree(space, n * n / 2, job):
             return spacing(spanning_edges(self.dataset, "auto", job), self.labels)
         # A sample's spacing is a limit that lets the filter rule out nearly every pair.
-        sample = sample_of(n // _ROWS_PER_SAMPLED, n)
         limit = math.inf
-        if len(sample) > 1:
+        if n >= _ROWS_PER_SAMPLED**2:
+            sample = sample_of(n // _ROWS_PER_SAMPLED, n)
             limit = _least_across(Subspace(space, sample), self.labels[sample], limit, job)
         return _least_across(space, self.labels, limit, job) if limit else 0.0
 

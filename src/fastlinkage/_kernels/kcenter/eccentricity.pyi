@@ -1,4 +1,5 @@
 from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.kdtree.kdtree import KdTree
 from fastlinkage._util.types import Floats, Indices
 
 def farthest_columns(space: Space, rows: Indices, columns: Indices) -> tuple[Floats, Indices]: ...
@@ -27,3 +28,4 @@ class FarPairs:
 def lower_reach_of_two(
     space: Space, sites: Indices, reaches: Floats, first: int, last: int
 ) -> None: ...
+def least_reach_of_two(sites: KdTree, rows: Indices, limit: float) -> float: ...

@@ -3,12 +3,15 @@
 from libc.math cimport INFINITY
 
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
-from fastlinkage._kernels.base.simd cimport GREATEST, MOST_SIFTED, Hit, Index, Side, simd
+from fastlinkage._kernels.base.simd cimport GREATEST, LEAF, MOST_SIFTED, Hit, Index, Side, simd
 from fastlinkage._kernels.distance.points cimport PointSpace
 from fastlinkage._kernels.distance.records cimport dot
 from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space, side_of
 from fastlinkage._kernels.distance.sweep cimport Sweep, rows_to_sift
-from fastlinkage._kernels.kdtree.rdist cimport rdist_above
+from fastlinkage._kernels.kdtree.kdtree cimport (
+    Branch, KdTree, Walk, next_leaf, open_packet, root_of, scan_leaf, take_bit,
+)
+from fastlinkage._kernels.kdtree.rdist cimport distance_from_rdist, rdist_above
 
 import numpy as np
 
@@ -206,3 +209,29 @@ def lower_reach_of_two(Space space, const Index[::1] sites, double[::1] reaches,
                     nearest[hit.column] = min(nearest[hit.column], hit.distance)
                 top += height
             first += width
+
+
+def least_reach_of_two(KdTree sites, const Index[::1] rows, double limit):
+    """The least distance at which one of these rows of the tree's source reaches two of its sites,
+    or `limit` if that is less.
+    """
+    cdef double[::1] point = np.zeros(LEAF * sites.rdist.dimension)
+    cdef double[LEAF] rdists
+    cdef double nearest, rdist, best = rdist_above(&sites.kernel, limit)
+    cdef Walk walk
+    cdef Branch leaf
+    cdef Index k
+    cdef unsigned hits
+    with nogil:
+        for k in range(rows.shape[0]):
+            sites.source.load(&rows[k], 1, &point[0], 1, LEAF)
+            open_packet(&walk.packet, &point[0], 1, best)
+            walk.stack[0], walk.depth, nearest = root_of(sites), 1, INFINITY
+            while next_leaf(sites, &walk, &leaf):
+                hits = scan_leaf(sites, &walk.packet, 0, leaf.first, best, rdists)
+                while hits:
+                    rdist = rdists[take_bit(&hits)]
+                    best, nearest = min(best, max(nearest, rdist)), min(nearest, rdist)
+                walk.packet.limits[0] = best
+                check_interrupt(LEAF * sites.rdist.dimension)
+    return min(limit, distance_from_rdist(&sites.kernel, best))
