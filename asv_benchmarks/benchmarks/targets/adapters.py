@@ -5,7 +5,9 @@ import subprocess
 import sys
 import tempfile
 from functools import partial
+from itertools import product
 from pathlib import Path
+from types import ModuleType
 from unittest import mock
 
 import numpy as np
@@ -13,6 +15,7 @@ from scipy.cluster import hierarchy
 
 import fastlinkage as fl
 import fastlinkage.hierarchy
+from fastlinkage.estimators import AgglomerativeClustering
 
 from ..datasets import blobs, made_rows, real_rows
 from ..rows import Contest, row, same_values
@@ -51,6 +54,37 @@ def cities() -> Contest:
             return same_merges(Z, ours())
 
     return Contest(ours, "fl.linkage", peer, agree, within=10, most_bytes=100e6)
+
+
+@row("estimator-glosses-threshold")
+def estimator() -> Contest:
+    X = made_rows("glosses", 50_000)
+    model = AgglomerativeClustering(
+        None, metric="cosine", linkage="average", distance_threshold=0.1
+    )
+    return Contest(
+        partial(model.fit_predict, X),
+        "fl.cluster",
+        partial(fl.cluster, X, threshold=0.1, strict=True, method="average", metric="cosine"),
+        lambda labels, flat: np.array_equal(labels, flat.labels),
+        within=1.5,
+    )
+
+
+@row("calls-of-20-{}-{}", *product(["linkage", "hierarchy"], ["single", "average", "ward"]))
+def small_calls(door: str, method: str) -> Contest:
+    tables = blobs(200_000, 4).reshape(10_000, 20, 4)
+
+    def calls(module: ModuleType) -> list[np.ndarray]:
+        return [module.linkage(X, method) for X in tables]
+
+    return Contest(
+        partial(calls, fl if door == "linkage" else fl.hierarchy),
+        "SciPy",
+        partial(calls, hierarchy),
+        lambda ours, theirs: same_values(np.array(ours), np.array(theirs)),
+        within=1,
+    )
 
 
 @row("cut-tree")

@@ -7,7 +7,7 @@ import numpy as np
 
 from fastlinkage._agglomerative import footprints
 from fastlinkage._agglomerative.build import without_copies
-from fastlinkage._agglomerative.merges import Merges, up_to_height
+from fastlinkage._agglomerative.merges import NO_MERGES, Merges, up_to_height
 from fastlinkage._agglomerative.methods import Method
 from fastlinkage._agglomerative.plan import LinkageRoute, by_best_route, choose_route, run_route
 from fastlinkage._agglomerative.problem import Problem
@@ -27,15 +27,23 @@ def labels_at_height(
     dataset: Dataset, method: Method, limit: float, algorithm: str, job: Job, weights: Floats
 ) -> Indices:
     """Label the rows after every merge that is no higher than `limit`."""
+    merges = merges_at_height(dataset, method, limit, algorithm, job, weights)
+    return component_labels(dataset.size, merges.pairs)
+
+
+def merges_at_height(
+    dataset: Dataset, method: Method, limit: float, algorithm: str, job: Job, weights: Floats
+) -> Merges:
+    """Those merges. For single linkage, they may be any that make the same clusters."""
     distinct = without_copies(dataset, method, weights)
     problem = replace(distinct.problem, threshold=limit)
     problem.has_low_threshold = _is_low(problem)
     with job.memory.holding(distinct.bytes_of_copies):
         route = choose_route(problem, algorithm, job, [COMPONENTS])
         if limit < 0:
-            return np.arange(dataset.size)
+            return NO_MERGES
         merges = up_to_height(run_route(route, problem, job), method, limit)
-    return component_labels(dataset.size, distinct.restored(merges).pairs)
+    return distinct.restored(merges)
 
 
 def _by_components(problem: Problem, job: Job) -> Merges:

@@ -12,6 +12,7 @@ from sklearn.utils.validation import check_memory, validate_data
 
 from fastlinkage._agglomerative.methods import METHODS, resolve_method
 from fastlinkage._api.linkage import agglomerate
+from fastlinkage._dendrogram.dendrogram import Dendrogram
 from fastlinkage._dendrogram.origin import count_pieces
 from fastlinkage._input.callables import returns_matrix
 from fastlinkage._input.connectivity import adjacent_pairs, bridges
@@ -28,7 +29,10 @@ from fastlinkage._util import arguments
 from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.pickling import Versioned
 from fastlinkage._util.types import Data, MetricLike
+from fastlinkage.estimators._deferred import ROUNDING, DeferredTree
 from fastlinkage.estimators._validation import metric_parameters, omits_blanks, validated
+
+_TREE_ATTRIBUTES = ("dendrogram_", "children_", "distances_")
 
 
 class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
@@ -49,7 +53,7 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
         Which rows may join, or a function of X that says so. As in scikit-learn, a graph in
         several pieces is completed, with a warning, by the closest pair between every two.
     compute_full_tree : "auto" or bool, default "auto"
-        The whole tree is always built. As in scikit-learn, False rules out a threshold.
+        The tree is always whole. As in scikit-learn, False rules out a threshold.
     linkage : str, default "ward"
         Any method of `fastlinkage.linkage`.
     distance_threshold : float, optional
@@ -83,6 +87,11 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
     Unlike scikit-learn's, the labels are numbered in order of first appearance, and tied distances
     may be merged in another order.
 
+    Given rows of features and a `distance_threshold`, `fit` makes only the merges below it, unless
+    it has a `memory` or a `connectivity`, or the linkage is centroid, median or minimax. The rest
+    are made when `children_`, `distances_` or `dendrogram_` is first read. Until then the
+    estimator, and any pickle of it, holds a copy of the rows.
+
     Examples
     --------
     >>> from fastlinkage.estimators import AgglomerativeClustering
@@ -91,7 +100,7 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
     """
 
     __module__ = "fastlinkage.estimators"
-    _state_version = 2
+    _state_version = 3
 
     def __init__(
         self,
@@ -155,12 +164,18 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
         X, metric = self._distances_or_rows(X)
         n_columns = getattr(self, "n_features_in_", 1)
         connectivity, self.n_connected_components_ = self._completed(given, X, metric, n)
+        for name in ("_deferred", *_TREE_ATTRIBUTES):
+            self.__dict__.pop(name, None)
+        self.n_leaves_ = n
+        if connectivity is None and (deferred := self._below_threshold(X, metric)) is not None:
+            self._deferred, self.labels_ = deferred._asdict(), deferred.labels()
+            self.n_clusters_ = int(self.labels_.max()) + 1
+            return self
         build = check_memory(self.memory).cache(agglomerate, ignore=["n_jobs"])
         options = {"connectivity": connectivity, **metric_parameters(self)}
         tree = build(X, self.linkage, metric, n_jobs=self.n_jobs, **options)
         if metric is not self.metric:
             tree._origin = tree._origin._replace(metric=self.metric, n_columns=n_columns)
-        self.dendrogram_ = tree
         Z = tree.Z
         if self.distance_threshold is not None and connectivity is not None:
             # Where heights fall, scikit-learn undoes as many of the last merges as are too high.
@@ -178,12 +193,30 @@ class AgglomerativeClustering(Versioned, ClusterMixin, BaseEstimator):
         else:
             self.labels_ = tree.cut(self.n_clusters, height=self.distance_threshold, strict=True)
         self.n_clusters_ = int(self.labels_.max()) + 1
-        self.n_leaves_ = n
-        self.children_ = Z[:, :2].astype(np.intp)
-        self.__dict__.pop("distances_", None)
-        if self.compute_distances or self.distance_threshold is not None:
-            self.distances_ = Z[:, 2].copy()
+        self._keep(tree, self.compute_distances or self.distance_threshold is not None)
         return self
+
+    def _below_threshold(self, X: Data, metric: MetricLike) -> DeferredTree | None:
+        # A matrix takes about as long to copy as to cluster, and a function would be asked twice.
+        is_named = isinstance(metric, str) and not is_precomputed(metric)
+        is_deferred = is_named and self.memory is None and self.linkage in ROUNDING
+        if self.distance_threshold is None or not is_deferred:
+            return None
+        options = metric_parameters(self), float(self.distance_threshold), self.n_jobs
+        return DeferredTree.begin(X, self.linkage, str(metric), *options)
+
+    def _keep(self, tree: Dendrogram, with_distances: bool) -> None:
+        self.dendrogram_, self.children_ = tree, tree.Z[:, :2].astype(np.intp)
+        if with_distances:
+            self.distances_ = tree.Z[:, 2].copy()
+
+    def __getattr__(self, name: str) -> Any:
+        """Finish the tree when it is first asked for."""
+        deferred = vars(self).get("_deferred")
+        if deferred is not None and name in _TREE_ATTRIBUTES:
+            self._keep(DeferredTree(**deferred).finish(self.n_jobs), True)
+            self.__dict__.pop("_deferred", None)
+        return object.__getattribute__(self, name)
 
     def _distances_or_rows(self, X: Data) -> tuple[Data, MetricLike]:
         """What to cluster, and its metric, as scikit-learn reads them."""

@@ -24,6 +24,13 @@ _FITTED = (
 )
 
 
+class _WholeTree(AgglomerativeClustering):
+    """The tree of the columns is small beside the copy of X that it would take to put it off."""
+
+    def _below_threshold(self, X: Data, metric: MetricLike) -> None:
+        return None
+
+
 class FeatureAgglomeration(
     Versioned, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
 ):
@@ -140,7 +147,7 @@ class FeatureAgglomeration(
             arguments.integer("n_clusters", self.n_clusters, 1, X.shape[1])
         parameters = self.get_params(deep=False)
         del parameters["pooling_func"]
-        fitted = vars(AgglomerativeClustering(**parameters).fit(X.T))
+        fitted = vars(_WholeTree(**parameters).fit(X.T))
         self.__dict__.pop("distances_", None)
         self.__dict__.update((name, fitted[name]) for name in _FITTED if name in fitted)
         fitted["dendrogram_"].names = getattr(self, "feature_names_in_", None)

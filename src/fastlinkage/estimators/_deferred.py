@@ -1,0 +1,73 @@
+"""Clusters below a threshold now, and the tree above it only if that is asked for."""
+
+import copy
+import math
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from fastlinkage._agglomerative.merges import Merges, to_linkage_matrix
+from fastlinkage._agglomerative.methods import METHODS
+from fastlinkage._agglomerative.problem import Problem
+from fastlinkage._agglomerative.routes.levels import by_lists
+from fastlinkage._agglomerative.threshold import merges_at_height
+from fastlinkage._api.linkage import agglomerate
+from fastlinkage._dendrogram.dendrogram import Dendrogram
+from fastlinkage._input.dataset import describe
+from fastlinkage._kernels.graph.graph import component_labels
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Data, Floats, Indices
+
+# By how much of itself a height may differ between routes. These are the methods whose tree can be
+# completed from given merges.
+ROUNDING = {"single": 0.0, "complete": 0.0, "average": 1e-9, "weighted": 1e-9, "ward": 1e-9}
+
+
+class DeferredTree(NamedTuple):
+    """The merges below a threshold, and what it takes to make the rest."""
+
+    rows: Data
+    method: str
+    metric: str
+    parameters: dict[str, Any]
+    threshold: float
+    pairs: Indices
+    heights: Floats
+
+    @classmethod
+    def begin(
+        cls,
+        X: Data,
+        method: str,
+        metric: str,
+        parameters: dict[str, Any],
+        threshold: float,
+        n_jobs: int | None,
+    ) -> Self | None:
+        """None if a height is so near the threshold that the whole tree's rounding must decide."""
+        low, high = (threshold * (1 + sign * ROUNDING[method]) for sign in (-1, 1))
+        with Job(n_jobs, None) as job:
+            dataset, limit = describe(X, metric, parameters, job), math.nextafter(high, -math.inf)
+            sizes = np.ones(dataset.size)
+            merges = merges_at_height(dataset, METHODS[method], limit, "auto", job, sizes)
+        if (merges.heights >= low).any():
+            return None
+        # The user may write to X later.
+        return cls(copy.deepcopy(X), method, metric, parameters, threshold, *merges)
+
+    def labels(self) -> Indices:
+        return component_labels(len(self.rows), self.pairs)
+
+    def finish(self, n_jobs: int | None) -> Dendrogram:
+        """The whole tree, whose cut at the threshold gives `labels`."""
+        tree = agglomerate(self.rows, self.method, self.metric, n_jobs=n_jobs, **self.parameters)
+        if np.array_equal(tree.cut(height=self.threshold, strict=True), self.labels()):
+            return tree
+        # Its route broke a tie another way. A slower one can go on from the merges that were made.
+        method = METHODS[self.method]
+        with Job(n_jobs, None) as job:
+            space = describe(self.rows, self.metric, self.parameters, job).space
+            problem = Problem(space, method, np.ones(space.size))
+            merges = by_lists(problem, job, Merges(self.pairs, self.heights.copy()))
+        Z = to_linkage_matrix(merges, method)
+        return Dendrogram._built(Z, "lists", None, tree.names, tree._origin)
