@@ -1,6 +1,7 @@
 """The drop-in on the fast routes, against SciPy."""
 
 import tracemalloc
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from tuning import tune
 
 from fastlinkage import hierarchy as ours
 from fastlinkage.hierarchy import _linkage, _near_ties
+from fastlinkage.hierarchy._to_the_bit import linkage_to_the_bit
 
 
 def tied_rows(kind, n, d, seed=0):
@@ -19,6 +21,8 @@ def tied_rows(kind, n, d, seed=0):
     if kind == "copies":
         X[some] = X[others]
         X[some[:40]] = X[others[0]]
+    elif kind == "few rows":
+        X = (0.1 * rng.integers(1, 9, (7, d)) + 0.05 * np.arange(d))[rng.integers(7, size=n)]
     elif kind == "near copies":
         X[some] = X[others] * (1 + 10.0 ** rng.integers(-16, -7, (len(some), 1)) * X[some])
     elif kind == "decimals":
@@ -49,7 +53,7 @@ def no_matrix(monkeypatch, small_pieces):
     monkeypatch.setattr(_near_ties, "MOST_EDGES_PER_ROW", 1e9)
 
 
-KINDS = ["clean", "copies", "near copies", "decimals", "shifted", "mirrored"]
+KINDS = ["clean", "copies", "few rows", "near copies", "decimals", "shifted", "mirrored"]
 
 
 @pytest.mark.usefixtures("no_matrix")
@@ -89,11 +93,30 @@ def test_in_passes_over_the_pairs(monkeypatch, kind):
 
 
 @pytest.mark.parametrize("method", REDUCIBLE)
+def test_many_copies_need_no_matrix(monkeypatch, method):
+    monkeypatch.setattr(_linkage, "linkage_to_the_bit", None)
+    X = tied_rows("clean", 2400, 2)
+    X[::2] = X[1]
+    assert_scipys_merges(X, method)
+
+
+@pytest.mark.parametrize("method", ["single", "complete", "average"])
+def test_many_copies_of_a_row_that_others_are_parallel_to(monkeypatch, method):
+    monkeypatch.setattr(_linkage, "MOST_ROWS_TO_THE_BIT", 0)
+    for seed in range(6):
+        X = tied_rows("clean", 200, 5, seed)
+        X[::5], X[3::40] = X[1], X[1] * np.arange(3, 8)[:, None]
+        assert_scipys_merges(X, method, "cosine")
+
+
+@pytest.mark.parametrize("method", REDUCIBLE)
 def test_many_ties_are_left_to_the_matrix(monkeypatch, method):
     monkeypatch.setattr(_linkage, "MOST_ROWS_TO_THE_BIT", 0)
     monkeypatch.setattr(_near_ties, "_route", lambda *_: "tree")
-    X = np.random.default_rng(0).integers(1, 3, (600, 2)) / 10
+    X = np.random.default_rng(0).permutation(np.eye(150)).repeat(2, axis=0) / 10
+    monkeypatch.setattr(_linkage, "linkage_to_the_bit", spy := Mock(wraps=linkage_to_the_bit))
     np.testing.assert_array_equal(ours.linkage(X, method), theirs.linkage(X, method))
+    assert spy.called
 
 
 @pytest.mark.parametrize(("offset", "scale"), [(1e12, 1), (0, 1e-120), (0, 1e120)])

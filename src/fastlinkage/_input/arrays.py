@@ -117,6 +117,8 @@ def _is_ready(values: Numbers) -> bool:
 
 def value_range(values: Numbers, job: Job) -> tuple[float, float]:
     """The least and the greatest value; both NaN if any is not finite."""
+    if values.size <= _TILE_CELLS and is_plain(values):
+        return extremes(values.reshape(-1))
 
     def of_tile(first: int, last: int) -> tuple[float, float]:
         dtype = np.promote_types(values.dtype, np.float32)

@@ -115,6 +115,8 @@ def _describe_if_finite(
 
 
 def _checked_missing(missing: object) -> float:
+    if missing is math.inf:
+        return math.inf
     if isinstance(missing, Real):
         return arguments.non_negative("missing", missing)
     if not isinstance(missing, str) or missing != "ignore":

@@ -10,13 +10,14 @@ from scipy.spatial import distance
 
 from fastlinkage._agglomerative.build import build_hierarchy
 from fastlinkage._agglomerative.footprints import heap_memory
-from fastlinkage._agglomerative.methods import resolve_method
+from fastlinkage._agglomerative.methods import Method, resolve_method
 from fastlinkage._dendrogram.leaf_order import optimally_ordered, require_room_for_ordering
 from fastlinkage._input.arrays import Table, is_sparse
 from fastlinkage._input.dataset import Dataset, checked_features, describe
 from fastlinkage._input.kinds import Kind, appearance, as_given, kind_of, misreading
 from fastlinkage._input.metrics import resolve_metric
 from fastlinkage._input.metrics.blanks import BY_OMITTING
+from fastlinkage._input.precomputed import condensed_space
 from fastlinkage._input.tables import as_table
 from fastlinkage._neighbors.all_pairs import condensed
 from fastlinkage._runtime.job import Job
@@ -97,30 +98,44 @@ def linkage(
     resolved = resolve_method(method)
     with Job(progress=None) as job:
         table = _checked_observations(y, metric, job)
-        has_bits = _has_scipys_bits(table, metric)
-        dataset = _described(table, metric, job) if has_bits else None
-        n = len(table.values) if dataset is None else dataset.size
+        dataset = _described(table, metric, job) if _has_scipys_bits(table, metric) else None
         if optimal_ordering:
-            require_room_for_ordering(n, job)
-        cells = 0 if _is_condensed(table) else n * n / 2
-        if method != "single":
-            # Rows of features are read in place, so only SciPy's distances add to the rows.
-            cells = max(cells, heap_memory(n, cells * (dataset is None)) / 8)
-        has_ties, matrix_fits = method in _METHODS_WITH_SCIPYS_TIES, job.memory.allows(8 * cells)
+            require_room_for_ordering(len(table.values) if dataset is None else dataset.size, job)
         Z = None
-        if has_ties and n > MOST_ROWS_TO_THE_BIT and (has_bits or _is_angle(metric)):
-            dataset = dataset or _described(table, metric, job)
-            resolved.check(dataset)
-            Z = linkage_by_near_ties(dataset, resolved, matrix_fits, job)
-        if Z is None and has_ties and matrix_fits and not (has_bits or resolved.needs_euclidean):
-            dataset = _described(Table(_scipys_distances(table, metric, job)), metric, job)
+        if method in _METHODS_WITH_SCIPYS_TIES:
+            Z, dataset = _scipys_merges(table, dataset, resolved, metric, job)
         dataset = dataset or _described(table, metric, job)
-        resolved.check(dataset)
-        if Z is None and has_ties and matrix_fits:
-            Z = linkage_to_the_bit(dataset.space, resolved, job)
         if Z is None:
             Z = build_hierarchy(dataset, resolved, "auto", job).Z
         return optimally_ordered(Z, dataset.space, job) if optimal_ordering else Z
+
+
+def _scipys_merges(
+    table: Table, dataset: Dataset | None, method: Method, metric: MetricLike, job: Job
+) -> tuple[Floats | None, Dataset | None]:
+    """The linkage matrix, unless there is no room to settle its ties; and the distances used.
+
+    `dataset` is given if its distances are SciPy's to the bit.
+    """
+    has_bits, n = dataset is not None, len(table.values) if dataset is None else dataset.size
+    if dataset is not None:
+        method.check(dataset)
+    elif method.needs_euclidean:
+        method.check_metric(resolve_metric(metric, {}))
+    cells = 0 if _is_condensed(table) else n * n / 2
+    if not method.is_least:
+        # Rows of features are read in place, so only SciPy's distances add to the rows.
+        cells = max(cells, heap_memory(n, 0 if has_bits else cells) / 8)
+    matrix_fits = job.memory.allows(8 * cells)
+    if n > MOST_ROWS_TO_THE_BIT and (has_bits or _is_angle(metric)):
+        dataset = dataset or _described(table, metric, job)
+        if (Z := linkage_by_near_ties(dataset, method, matrix_fits, job)) is not None:
+            return Z, dataset
+    if not matrix_fits:
+        return None, dataset
+    if dataset is None or not has_bits:
+        dataset = Dataset(condensed_space(Table(_scipys_distances(table, metric, job)), job))
+    return linkage_to_the_bit(dataset.space, method, job), dataset
 
 
 def observations(y: Data, metric: MetricLike) -> Table:

@@ -7,7 +7,7 @@ a place among the heights, is settled by computing SciPy's values for just the c
 
 import sys
 from functools import partial
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple, Self, cast
 
 import numpy as np
 from scipy.spatial import distance
@@ -22,6 +22,7 @@ from fastlinkage._kernels.dendrogram import linkage_matrix
 from fastlinkage._kernels.distance.close_pairs import PairList
 from fastlinkage._kernels.distance.groups import GroupSpace
 from fastlinkage._kernels.distance.space import CallbackSpace, Space, Subspace
+from fastlinkage._kernels.distance.ward_space import WardSpace
 from fastlinkage._kernels.graph.tight_edges import find_tight_edges, sweep_tight_edges
 from fastlinkage._kernels.merge.complete_clusters import CompleteClusters
 from fastlinkage._kernels.merge.kd_clusters import KdClusters
@@ -36,7 +37,7 @@ from fastlinkage._neighbors.probes import BOUNDS
 from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job, triangle_ranges
 from fastlinkage._util.sampling import sample_of
-from fastlinkage._util.types import Floats, Indices, Numbers
+from fastlinkage._util.types import Floats, Indices, Mask, Numbers
 from fastlinkage.hierarchy._to_the_bit import in_scipys_order, stored_clusters
 
 # SciPy rounds these otherwise than we do, but by no more than is known.
@@ -46,7 +47,9 @@ ANGLES = ("cosine", "correlation")
 SHARE_OF_MATRIX, _PAIRS_PER_ROW = 0.25, 500
 _COST_OF_CELL, _COST_OF_CDIST = 10, 60_000
 MOST_EDGES_PER_ROW, _BYTES_PER_EDGE = 32, 160
-_BYTES_PER_ROW = 320
+_BYTES_PER_ROW = 400
+# Fewer copies of a row are settled as any other ties are.
+LEAST_COPIES = 16
 # Within these, no square in SciPy's formulas leaves the range of float64.
 _LEAST_SCALE, _MOST_SCALE = 1e-100, 1e100
 # Centring a row that is farther from zero than so many times its range loses too many digits.
@@ -62,6 +65,28 @@ class Reference(NamedTuple):
     call_cost: float
 
 
+class _Copies(NamedTuple):
+    """Equal rows. Of a large set of them, only the first two are searched, as `Chain` explains."""
+
+    originals: Indices
+    successors: Indices
+    weights: Floats
+
+    @classmethod
+    def of(cls, dataset: Dataset) -> Self:
+        n, originals = dataset.size, dataset.first_equals()
+        originals = np.arange(n) if originals is None else originals
+        counts, successors, weights = np.bincount(originals), np.full(n, -1), np.ones(n)
+        (members,) = (counts[originals] >= LEAST_COPIES).nonzero()
+        members = members[originals[members].argsort(kind="stable")]
+        is_followed = originals[members[:-1]] == originals[members[1:]]
+        successors[members[:-1][is_followed]] = members[1:][is_followed]
+        (firsts,) = (counts >= LEAST_COPIES).nonzero()
+        weights[members] = 0
+        weights[firsts], weights[successors[firsts]] = 1, counts[firsts] - 1
+        return cls(originals, successors, weights)
+
+
 def linkage_by_near_ties(
     dataset: Dataset, method: Method, matrix_fits: bool, job: Job
 ) -> Floats | None:
@@ -73,7 +98,7 @@ def linkage_by_near_ties(
     if matrix_fits:
         budget = SHARE_OF_MATRIX * n * n / 2 * (_COST_OF_CELL + reference.space.cost)
     try:
-        if method.name == "single":
+        if method.is_least:
             return _by_prim(dataset, method, reference, budget, job)
         with job.memory.holding(_BYTES_PER_ROW * n):
             return _by_chain(dataset, method, reference, budget, matrix_fits, job)
@@ -93,7 +118,7 @@ def _reference(dataset: Dataset, method: Method) -> Reference | None:
         measure = partial(_scipys_block, rows, metric.name)
         scipys = CallbackSpace(space.size, space.magnitude, rows.shape[1], measure, False)
         return Reference(scipys, 0.0, rounding, _COST_OF_CDIST)
-    if method.name in ("single", "complete"):
+    if method.is_least or method.is_greatest:
         return Reference(space, 0.0, 0.0, 2 * space.pair_cost)
     return Reference(space, rounding, 1e-140 * space.magnitude, 2 * space.pair_cost)
 
@@ -126,19 +151,22 @@ def _by_chain(
     matrix_fits: bool,
     job: Job,
 ) -> Floats | None:
-    n, originals = dataset.size, dataset.first_equals()
-    problem = Problem(dataset.space, method, np.ones(n))
-    originals = np.arange(n) if originals is None else originals
-    values = ScipyValues(reference.space, method.linkage, originals, *reference[1:], budget)
-    chain, route = Chain(n, values), _route(problem, job)
+    copies = _Copies.of(dataset)
+    values = ScipyValues(reference.space, method.linkage, copies.originals, *reference[1:], budget)
+    chain, names = Chain(dataset.size, values, copies.successors), np.flatnonzero(copies.weights)
+    problem = Problem(dataset.space, method, copies.weights)
+    problem = problem.among(names) if len(names) < dataset.size else problem
+    route = _route(problem, job)
     if route == "tree":
-        _merge_in_kdtree(chain, problem, job)
+        _merge_in_kdtree(chain, problem, names, job)
     elif problem.has_means and (
-        route == "means" or (route == "islands" and problem.profile.measured(BOUNDS, job).are_tight)
+        route == "means" or problem.profile.measured(BOUNDS, job).are_tight
     ):
-        _merge_means(chain, problem, job)
-    elif matrix_fits and reference.space is not problem.space:
-        chain.adopt(stored_clusters(problem.space, method, problem.sizes, job), np.arange(n))
+        _merge_means(chain, problem, names, job)
+    elif matrix_fits and (reference.space is not dataset.space or len(names) < dataset.size / 2):
+        space = problem.space
+        space = WardSpace(space, problem.sizes) if method.grows_with_size else space
+        chain.adopt(stored_clusters(space, method, problem.sizes, job), names)
         _begin(chain, job)
         chain.merge_down_to(1)
     else:
@@ -156,9 +184,10 @@ def _begin(chain: Chain, job: Job) -> None:
     job.progress.begin("merging", chain.n_items - 1, lambda: chain.n_merges)
 
 
-def _merge_in_kdtree(chain: Chain, problem: Problem, job: Job) -> None:
+def _merge_in_kdtree(chain: Chain, problem: Problem, names: Indices, job: Job) -> None:
     tree, linkage, n_left = kdtree_of(problem.space, job), problem.method.linkage, 1
-    names = tree.renumber()
+    order = tree.renumber()
+    problem, names = problem.among(order), names[order]
     clusters: KdClusters
     if problem.method.is_greatest:
         clusters = CompleteClusters(tree, problem.sizes)
@@ -174,16 +203,17 @@ def _merge_in_kdtree(chain: Chain, problem: Problem, job: Job) -> None:
         chain.merge_down_to(clusters.n_live // 2)
         clusters.adopt(built(clusters.tree.pruned(clusters.n_live), job))
     if n_left > 1:
-        groups = GroupSpace(problem.space, linkage, problem.sizes, *chain.merges())
+        groups = GroupSpace(problem.space, linkage, problem.sizes, *clusters.merges())
         matrix = materialize(groups, job)
-        chain.adopt(stored_clusters(matrix, problem.method, groups.sizes, job), groups.names)
+        chain.adopt(stored_clusters(matrix, problem.method, groups.sizes, job), names[groups.names])
     chain.merge_down_to(1)
 
 
-def _merge_means(chain: Chain, problem: Problem, job: Job) -> None:
-    n, length = problem.space.size, tuning.current.means_list_length
-    names = sample_of(n, n)
-    quantized = quantize_means(Subspace(problem.space, names), problem.sizes, problem.method, job)
+def _merge_means(chain: Chain, problem: Problem, names: Indices, job: Job) -> None:
+    n = problem.space.size
+    length, order = min(tuning.current.means_list_length, n - 1), sample_of(n, n)
+    problem, names = problem.among(order), names[order]
+    quantized = quantize_means(problem.space, problem.sizes, problem.method, job)
     lower_bounds = filtered(quantized, Query.nearest(n, length), job)
     lists = nearest_lists(lower_bounds, length, job, is_shuffled=True)
     clusters = QuantizedMeans(lower_bounds, lists, problem.method.linkage, problem.sizes, True)
@@ -199,14 +229,23 @@ def _by_prim(
     Z = build_hierarchy(dataset, method, "auto", job).Z
     if not len(_in_doubt(Z[:, 2], reference.slack)):
         return Z
-    route = _route(Problem(dataset.space, method, np.ones(dataset.size)), job)
-    edges, weights = _tight_edges(dataset.space, Z, 2 * reference.slack, route == "tree", job)
+    copies = _Copies.of(dataset)
+    is_searched = copies.weights > 0
+    edges, weights = _tight_edges(dataset.space, method, Z, is_searched, 2 * reference.slack, job)
+    # Prim's algorithm comes to the first of any copies first, and has the rest from it.
+    (rest,) = (~is_searched).nonzero()
+    near = copies.originals[edges[weights <= 2 * reference.slack]]
+    if reference.slack and np.isin(near[near[:, 0] != near[:, 1]], copies.originals[rest]).any():
+        raise TooManyTies
+    edges = np.concatenate([edges, np.column_stack([copies.originals[rest], rest])])
+    weights = np.concatenate([weights, np.zeros(len(rest))])
     if reference.space is not dataset.space:
         in_doubt = _in_doubt(weights, reference.slack)
-        if len(in_doubt) * reference.call_cost > budget:
+        pairs, places = np.unique(copies.originals[edges[in_doubt]], axis=0, return_inverse=True)
+        if len(pairs) * reference.call_cost > budget:
             raise TooManyTies
-        for k in in_doubt:
-            weights[k] = reference.space.distances(edges[k, :1], edges[k, 1:]).item()
+        exact = [reference.space.distances(pair[:1], pair[1:]).item() for pair in pairs.copy("C")]
+        weights[in_doubt] = np.take(exact, places.ravel())
     ends = edges.ravel()
     order = ends.argsort()
     starts = ends[order].searchsorted(np.arange(dataset.size + 1))
@@ -214,13 +253,15 @@ def _by_prim(
 
 
 def _tight_edges(
-    space: Space, Z: Floats, margin: float, suits_kdtree: bool, job: Job
+    space: Space, method: Method, Z: Floats, is_searched: Mask, margin: float, job: Job
 ) -> tuple[Indices, Floats]:
     """The pairs that are no more than `margin` beyond the height at which `Z` joins them."""
     n, positions = space.size, linkage_matrix.first_positions(Z)
     leaves, limits = positions[:n].argsort(), np.empty(n - 1)
     limits[positions[Z[:, 1].astype(np.int64)] - 1] = np.nextafter(Z[:, 2] + margin, np.inf)
-    space, places = Subspace(space, leaves), list[int]()
+    (kept,) = is_searched[leaves].nonzero()
+    leaves, limits = leaves[kept], np.maximum.reduceat(limits[: kept[-1]], kept[:-1])
+    space, n, places = Subspace(space, leaves), len(leaves), list[int]()
 
     def reserve(count: int) -> None:
         places.append(count)
@@ -232,7 +273,7 @@ def _tight_edges(
         sweep_tight_edges(space, limits, found := PairList(reserve), first, last)
         return found
 
-    if suits_kdtree:
+    if _route(Problem(space, method, np.ones(n)), job) == "tree":
         parts = [PairList(reserve)]
         find_tight_edges(kdtree_of(space, job), limits, parts[0])
     else:

@@ -9,7 +9,7 @@ sparse ones. `linear` and `gower` hold the metrics that are first fitted to the 
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -142,6 +142,17 @@ class Metric:
 def resolve_metric(metric: MetricLike, parameters: Mapping[str, Any]) -> Metric:
     if callable(metric):
         return Metric(getattr(metric, "__name__", "callable"), parameters, metric)
+    if not parameters and (metric is None or isinstance(metric, str)):
+        return _without_parameters(metric)
+    return _named(metric, parameters)
+
+
+@lru_cache
+def _without_parameters(metric: str | None) -> Metric:
+    return _named(metric, {})
+
+
+def _named(metric: str | None, parameters: Mapping[str, Any]) -> Metric:
     name = "euclidean" if metric is None else metric
     if isinstance(name, str):
         name = _FULL_NAMES.get(name.lower(), name.lower())

@@ -19,6 +19,8 @@ from fastlinkage._kernels.merge.scipy_values cimport ScipyValues, update_as_scip
 
 import numpy as np
 
+from fastlinkage._kernels.merge.scipy_values import TooManyTies
+
 cdef enum:
     HELD_ROWS = 16  # the single items that were searched last keep their distances
     NOBODY = -1
@@ -92,12 +94,18 @@ cdef class Chain:
 
     Without `values`, its clusters must be `ChainClusters` of SciPy's own distances. With them, any
     clusters will do whose searches list their rivals, among which the values decide.
+
+    Copies of one item join in ascending order, one at a time, and only the lowest that is left can
+    be anyone's neighbour. So two clusters can stand for them all: that copy, and the union so far,
+    which has the weight of all but one from the start. Each such copy's entry in `successors` is
+    the next, or -1.
     """
 
     cdef readonly Index n_items, n_merges
     cdef ScipyValues values
     cdef Clusters clusters
-    cdef const Index[::1] names  # by cluster
+    cdef Index[::1] names  # by cluster
+    cdef const Index[::1] successors  # by name
     cdef Index[::1] cluster_of  # by name; NOBODY once it has been absorbed
     cdef Index[::1] links
     cdef Index length, lowest
@@ -106,8 +114,9 @@ cdef class Chain:
     cdef Index[::1] tied
     cdef double[::1] tied_heights
 
-    def __init__(self, Index n_items, ScipyValues values=None):
+    def __init__(self, Index n_items, ScipyValues values=None, successors=None):
         self.n_items = n_items
+        self.successors = successors
         self.values = values
         self.links = np.empty(2 * n_items, np.int64)
         self.pairs = np.empty((n_items - 1, 2), np.int64)
@@ -115,8 +124,8 @@ cdef class Chain:
         if values is not None:
             self.tied, self.tied_heights = np.empty(n_items, np.int64), np.empty(n_items)
 
-    def adopt(self, Clusters clusters, const Index[::1] names):
-        """Go on with these, which are the live clusters under other names, and have not merged."""
+    def adopt(self, Clusters clusters, Index[::1] names):
+        """Go on with these new clusters, which are the live ones. Their `names` are kept up."""
         cdef Index cluster
         self.clusters, self.names = clusters, names
         self.cluster_of = np.full(self.n_items, NOBODY, np.int64)
@@ -130,10 +139,10 @@ cdef class Chain:
 
     def merge_down_to(self, Index n_left):
         cdef unsigned char[::1] scratch = self.clusters.new_scratch()
-        cdef Index last, previous, kept, gone
+        cdef Index last, previous
         cdef Neighbor nearest
         with nogil:
-            while self.n_items - self.n_merges > n_left:
+            while self.clusters.n_items - self.clusters.n_merges > n_left:
                 # Rounding can lead the chain back to a cluster, which then merges under it.
                 while self.length and self.cluster_of[self.links[self.length - 1]] == NOBODY:
                     self.length -= 1
@@ -154,15 +163,30 @@ cdef class Chain:
                     self.links[self.length] = self.names[nearest.cluster]
                     self.length += 1
                     continue
-                kept, gone = max(last, previous), min(last, previous)
-                self.clusters.merge(self.cluster_of[kept], self.cluster_of[gone], nearest.key)
-                if self.values is not None:
-                    self.values.merge(kept, gone)
-                self.pairs[self.n_merges, 0], self.pairs[self.n_merges, 1] = kept, gone
-                self.heights[self.n_merges] = self.clusters.height_of(nearest.key)
-                self.cluster_of[gone] = NOBODY
-                self.n_merges += 1
+                self.merge(max(last, previous), min(last, previous), nearest.key)
                 self.length -= 2
+
+    cdef int merge(self, Index kept, Index gone, double key) except -1 nogil:
+        cdef Index a = self.cluster_of[kept], b = self.cluster_of[gone], successor = NOBODY
+        if self.successors is not None:
+            successor = self.successors[kept]
+            if self.successors[gone] != kept and max(successor, self.successors[gone]) != NOBODY:
+                with gil:
+                    raise TooManyTies  # another item is as near to a copy as the next copy is
+        if successor == NOBODY:
+            self.clusters.merge(a, b, key)
+        else:
+            if self.clusters.sizes[a] < self.clusters.sizes[b]:
+                a, b = b, a
+            self.names[a], self.names[b] = kept, successor
+            self.cluster_of[kept], self.cluster_of[successor] = a, b
+        if self.values is not None:
+            self.values.merge(kept, gone)
+        self.pairs[self.n_merges, 0], self.pairs[self.n_merges, 1] = kept, gone
+        self.heights[self.n_merges] = self.clusters.height_of(key)
+        self.cluster_of[gone] = NOBODY
+        self.n_merges += 1
+        return 0
 
     cdef int find_among_rivals(self, Index last, Index previous, Neighbor* nearest,
                                void* scratch) except -1 nogil:

@@ -9,7 +9,9 @@ from fastlinkage._kernels.distance.space cimport Space
 cdef struct Node:
     Index left, right, size, depth
     Index original  # an item that all its items are copies of, or NONE
-    Index place  # an item's row or column in the current block of distances
+    Index row, column  # of an original, in the current block of distances
+    Index partner  # the last node whose value to this one was asked for
+    double value  # and that value
     double height  # SciPy's, or negative until that is needed
 
 
@@ -40,10 +42,10 @@ cdef class ScipyValues:
     cdef int spend(self, double work) except -1 nogil
     cdef int settle_height(self, Index number) except -1 nogil
     cdef int settle_below(self, Index node) except -1 nogil
-    cdef Index list_items(self, Index node, Index first, Index end) noexcept nogil
+    cdef Index list_items(self, Index node, Index n_rows, Index end) noexcept nogil
     cdef double* measure(self, Index n_rows, Index n_columns) except NULL nogil
     cdef double replay(self, Index down, Index across, const double* block,
-                       Index stride) noexcept nogil
+                       Index stride) except -1 nogil
 
 
 cdef inline void update_as_scipy(Linkage method, double* out, const double* from_a,

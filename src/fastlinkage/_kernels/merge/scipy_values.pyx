@@ -51,7 +51,7 @@ cdef class ScipyValues:
         self.items, self.waiting, self.unsettled = np.empty((3, n), np.int64)
         self.block = np.empty(1)
         for item in range(n):
-            self.nodes[item] = Node(NONE, NONE, 1, 0, originals[item], 0, 0)
+            self.nodes[item] = Node(NONE, NONE, 1, 0, originals[item], 0, 0, NONE, 0, 0)
 
     def __dealloc__(self):
         deallocate(self.nodes)
@@ -61,7 +61,7 @@ cdef class ScipyValues:
         cdef Node a = self.nodes[self.node_of[kept]], b = self.nodes[self.node_of[gone]]
         self.nodes[self.n_nodes] = Node(
             self.node_of[kept], self.node_of[gone], a.size + b.size, 1 + max(a.depth, b.depth),
-            a.original if a.original == b.original else NONE, 0, -1)
+            a.original if a.original == b.original else NONE, 0, 0, NONE, 0, -1)
         self.most_size = max(self.most_size, a.size + b.size)
         self.most_depth = max(self.most_depth, 1 + max(a.depth, b.depth))
         self.node_of[kept] = self.n_nodes
@@ -106,7 +106,7 @@ cdef class ScipyValues:
         """Replace our values from one cluster to others by ones that compare as SciPy's do."""
         cdef Index k, node = self.node_of[name], n_rows, end
         cdef bint are_copies = self.nodes[node].original != NONE
-        self.spend(count * UPDATE_COST)
+        self.spend(count * self.space.pair_cost)
         for k in range(count):
             are_copies &= self.nodes[self.node_of[others[k]]].original == self.nodes[node].original
         if self.are_known or are_copies:
@@ -149,41 +149,49 @@ cdef class ScipyValues:
 
     cdef int settle_height(self, Index number) except -1 nogil:
         cdef Node* node = &self.nodes[number]
-        cdef Index n_rows = 1, n_columns = 1
         if node.height >= 0:
             return 0
-        if node.original == NONE:
-            n_rows = self.list_items(node.left, 0, 0)
-            n_columns = self.list_items(node.right, n_rows, n_rows) - n_rows
-        else:
-            # Copies are 0 apart, or a few times 2^-53 by an angle. Every update keeps that exactly.
-            self.items[0] = self.items[1] = node.original
+        cdef Index younger = max(node.left, node.right)
+        if node.original != NONE and younger >= self.space.size and self.nodes[younger].height >= 0:
+            node.height = self.nodes[younger].height
+            return 0
+        cdef Index n_rows = self.list_items(node.left, 0, 0)
+        cdef Index n_columns = self.list_items(node.right, n_rows, n_rows) - n_rows
         cdef double* block = self.measure(n_rows, n_columns)
+        # Copies are 0 apart, or a few times 2^-53 by an angle. Every update keeps that exactly.
         node.height = (self.replay(node.left, node.right, block, n_columns)
                        if node.original == NONE else block[0])
         return 0
 
-    cdef Index list_items(self, Index node, Index first, Index end) noexcept nogil:
-        """Append a node's items to those from `first` to `end`, and return the new end."""
-        cdef Index count = 1
+    cdef Index list_items(self, Index node, Index n_rows, Index end) noexcept nogil:
+        """List a node's originals as the rows; or, after `n_rows` of those, as more columns.
+
+        Returns the new end of the list.
+        """
+        cdef Index count = 1, original
         self.waiting[0] = node
         while count:
             count -= 1
             node = self.waiting[count]
-            if self.nodes[node].size == 1:
-                self.items[end], self.nodes[node].place = node, end - first
-                end += 1
-            else:
+            original = self.nodes[node].original
+            if original == NONE:
                 self.waiting[count] = self.nodes[node].left
                 self.waiting[count + 1] = self.nodes[node].right
                 count += 2
+                continue
+            if n_rows:
+                self.nodes[original].column = end - n_rows
+            else:
+                self.nodes[original].row = end
+            self.items[end] = original
+            end += 1
         return end
 
     cdef double* measure(self, Index n_rows, Index n_columns) except NULL nogil:
         """The distances from the first listed items to the next."""
         cdef Index n_cells = n_rows * n_columns
         self.spend(self.budget + 1 if n_cells > MOST_CELLS else
-                   n_cells * (UPDATE_COST + self.space.cost) + self.call_cost)
+                   n_cells * self.space.cost + self.call_cost)
         if n_cells > self.block.shape[0]:
             with gil:
                 self.block = np.empty(2 * n_cells)
@@ -192,17 +200,20 @@ cdef class ScipyValues:
         return &self.block[0]
 
     cdef double replay(self, Index down, Index across, const double* block,
-                       Index stride) noexcept nogil:
+                       Index stride) except -1 nogil:
         """The value of two nodes, whose items are rows and columns of the block."""
         cdef Frame* frame = self.frames
-        cdef const Node* nodes = self.nodes
+        cdef Node* nodes = self.nodes
         cdef const Node* younger
         cdef double value = 0, elder_size
         cdef Index part
+        cdef bint is_known
         frame[0] = Frame(down, across, 0, 0)
         while True:
             younger = &nodes[max(frame.down, frame.across)]
-            if younger.size > 1 and frame.n_known < 2:
+            # A growing cluster is asked for again and again, each time with one more part.
+            is_known = nodes[frame.across].partner == frame.down
+            if younger.size > 1 and frame.n_known < 2 and not is_known:
                 part = younger.right if frame.n_known else younger.left
                 frame.first = value
                 frame.n_known += 1
@@ -210,12 +221,17 @@ cdef class ScipyValues:
                             else Frame(frame.down, part, 0, 0))
                 frame += 1
                 continue
-            if younger.size == 1:
-                value = block[nodes[frame.down].place * stride + nodes[frame.across].place]
+            if is_known:
+                value = nodes[frame.across].value
+            elif younger.size == 1:
+                value = block[nodes[nodes[frame.down].original].row * stride
+                              + nodes[nodes[frame.across].original].column]
             else:
+                self.spend(UPDATE_COST)
                 elder_size = nodes[min(frame.down, frame.across)].size
                 update_as_scipy(self.method, &value, &frame.first, &value, younger.height,
                                 nodes[younger.left].size, nodes[younger.right].size, &elder_size, 1)
             if frame == self.frames:
+                nodes[across].partner, nodes[across].value = down, value
                 return value
             frame -= 1
