@@ -8,7 +8,17 @@ import pytest
 import fastlinkage as fl
 
 KERNELS = Path(__file__).parents[1] / "src" / "fastlinkage" / "_kernels"
-ORDER = ["base", "distance", "kdtree", "graph", "merge", "dendrogram", "kcenter", "solver"]
+ORDER = [
+    "base",
+    "distance",
+    "filters",
+    "kdtree",
+    "graph",
+    "merge",
+    "dendrogram",
+    "kcenter",
+    "solver",
+]
 
 
 @pytest.mark.parametrize("package", sorted(path.parent.name for path in KERNELS.glob("*/*.py")))

@@ -200,6 +200,19 @@ static void digest_counts(const Primitives *simd)
         absorb(out, BIT_ROWS * sizeof *out);
     }
     report(simd->name, "shared-bits");
+
+    enum { N_WORDS = 6 };
+    uint32_t row[N_WORDS], words[N_WORDS * MOST_SIFTED];
+    float sizes[MOST_SIFTED], slopes[MOST_SIFTED];
+    Index places[MOST_SIFTED];
+    for (int k = 0; k < N_WORDS * MOST_SIFTED; ++k)
+        row[k % N_WORDS] = random_bits(), words[k] = random_bits();
+    for (int k = 0; k < MOST_SIFTED; ++k)
+        sizes[k] = 80 + random_bits() % 32, slopes[k] = random_bits() % 8 / 12.0f;
+    const BitStrip strip = {words, N_WORDS, sizes, slopes};
+    for (int count = 1; count <= MOST_SIFTED; ++count)
+        absorb(places, simd->select_by_bits(row, 96, 0.45f, &strip, count, places) * sizeof *places);
+    report(simd->name, "near-bits");
 }
 
 int main(void)

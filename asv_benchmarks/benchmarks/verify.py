@@ -19,6 +19,18 @@ def same_partition(a: np.ndarray, b: np.ndarray) -> bool:
     return len(set(zip(a, b, strict=True))) == len(set(a)) == len(set(b))
 
 
+def is_complete_cut(labels: np.ndarray, rows: np.ndarray, near: sparse.sparray) -> bool:
+    """Whether the clusters of these rows are cliques, and no other cluster could join one.
+
+    That holds however ties were broken. The rows are whole clusters, and `near` says which of all
+    the rows are within the threshold of each.
+    """
+    sizes, (starts, ends) = np.bincount(labels), near.nonzero()
+    pairs, counts = np.unique([labels[rows[starts]], labels[ends]], axis=1, return_counts=True)
+    own, other = pairs[:, counts == sizes[pairs].prod(axis=0)]
+    return np.array_equal(own, other) and np.array_equal(own, np.unique(labels[rows]))
+
+
 def is_right_tree(Z: np.ndarray, X: np.ndarray, method: str, metric: str = "euclidean") -> bool:
     """Replay `Z` on the full matrix of distances."""
     metric = "sqeuclidean" if method == "ward" else metric

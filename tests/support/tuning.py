@@ -55,4 +55,5 @@ def shrink_pieces(monkeypatch):
         least_width_to_quantize=4,
         least_width_for_products=6,
         least_filter_return=0,
+        sparse_tile_share=1e9,
     )

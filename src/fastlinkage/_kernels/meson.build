@@ -31,6 +31,10 @@ kernels = {
     'triangle_check',
     'ward_space',
   ],
+  'filters': [
+    'folded',
+    'prefix_index',
+  ],
   'kdtree': [
     'farthest_neighbor',
     'farthest_pair',

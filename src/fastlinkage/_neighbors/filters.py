@@ -11,10 +11,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from fastlinkage._kernels.distance.bit_space import BitSpace
 from fastlinkage._kernels.distance.filtered import Filtered
 from fastlinkage._kernels.distance.projected import ProjectedRows
 from fastlinkage._kernels.distance.quantized import QuantizedRows, euclidean_dimension
 from fastlinkage._kernels.distance.space import Space, Subspace, rows_of, whole_of
+from fastlinkage._kernels.distance.sparse_space import SparseSpace
+from fastlinkage._neighbors.compact_filters import behind_folds, with_prefix_index
 from fastlinkage._neighbors.projection import Axes, principal_axes, rounded, work_of_axes
 from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job, even_ranges
@@ -77,6 +80,10 @@ def _center_of(space: Space) -> Floats:
 
 def filtered(space: Space, query: Query, job: Job) -> Space:
     """The same distances, behind the filters that answer the query soonest."""
+    if isinstance(whole_of(space), BitSpace):
+        return behind_folds(space, *query, job)
+    if isinstance(whole_of(space), SparseSpace):
+        return with_prefix_index(space, query.n_pairs, query.limit, job)
     is_quantized = isinstance(space, QuantizedRows)
     dimension = space.dimension if is_quantized else euclidean_dimension(whole_of(space))  # type: ignore[attr-defined]
     n, count = space.size, min(space.size, max(256, min(space.size // 16, _TRIAL_COLUMNS)))

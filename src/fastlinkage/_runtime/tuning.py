@@ -50,6 +50,8 @@ class Tuning:
     most_blurred: float = 0.01
     # A filter must be able to save this many times what it takes to choose and build.
     least_filter_return: float = 3
+    # A whole tile of sparse rows takes this share of their `cost`. A prefix index must beat that.
+    sparse_tile_share: float = 0.4
 
 
 # Tests replace this, so that small inputs reach the code that is meant for large ones.

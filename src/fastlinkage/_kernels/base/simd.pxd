@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 
 
 cdef extern from "simd.h" nogil:
@@ -120,6 +120,13 @@ cdef extern from "simd.h" nogil:
         double unit
         double widening  # multiplies a limit, once that is a square
 
+    # Rows of bits, turned on their side. Each array must be filled up to MOST_SIFTED places.
+    ctypedef struct BitStrip:
+        const uint32_t* words  # [word, place], MOST_SIFTED places wide
+        Index n_words  # at most 31
+        const float* sizes
+        const float* slopes
+
     ctypedef struct Primitives:
         const char* name
 
@@ -236,6 +243,12 @@ cdef extern from "simd.h" nogil:
         void (*count_shared)(
             const uint64_t* row, const uint64_t** others, Index n_others, Index n_words,
             double* out) noexcept nogil
+
+        # Lists the places that differ from `row` in no more bits than the greater of the two
+        # slopes times the sum of the two sizes, and returns how many.
+        Index (*select_by_bits)(
+            const uint32_t* row, float size, float slope, const BitStrip* strip, Index count,
+            Index* out) noexcept nogil
 
 
 cdef const Primitives* simd() noexcept nogil

@@ -10,20 +10,6 @@ from fastlinkage._kernels.distance.space cimport Space
 import numpy as np
 
 
-cpdef enum BitFormula:
-    CITYBLOCK
-    COSINE
-    DICE
-    EUCLIDEAN
-    HAMMING
-    JACCARD
-    ROGERSTANIMOTO
-    RUSSELLRAO
-    SOKALSNEATH
-    SQEUCLIDEAN
-    YULE
-
-
 cdef enum:
     PANEL = 64  # this many rows of 2,048 bits stay in the level 1 cache
 
@@ -31,14 +17,10 @@ cdef enum:
 cdef class BitSpace(Space):
     """Rows of `n_bits` bits, read in place. The spare bits of their words must be zero."""
 
-    cdef const uint64_t[:, ::1] words
-    cdef double[::1] ones
-    cdef BitFormula formula
-    cdef double n_bits
-
     def __init__(self, const uint64_t[:, ::1] words, Index n_bits, BitFormula formula):
         magnitude = {CITYBLOCK: n_bits, SQEUCLIDEAN: n_bits, EUCLIDEAN: sqrt(n_bits), YULE: 2}
         super().__init__(words.shape[0], magnitude.get(formula, 1), 3 + words.shape[1] / 2.0)
+        self.pair_cost = 30 + 3 * self.cost
         self.words = words
         self.n_bits = n_bits
         self.formula = formula

@@ -3,7 +3,7 @@
 from libc.math cimport INFINITY
 
 from fastlinkage._kernels.base.simd cimport MOST_SIFTED, Hit, Side, simd
-from fastlinkage._kernels.distance.sweep cimport NearSweep, rows_to_sift
+from fastlinkage._kernels.distance.sweep cimport NearSweep, near_sweep, rows_to_sift
 
 import numpy as np
 
@@ -41,8 +41,8 @@ cdef class Candidates:
         After this block, an item will have met a random `share_met` of the others.
         """
         cdef Index rank = self.rank_after(share_met)
-        cdef NearSweep sweep = NearSweep(self.space, first_row, last_row, first_column, last_column,
-                                         self.bounds, self.labels)
+        cdef NearSweep sweep = near_sweep(self.space, first_row, last_row, first_column,
+                                          last_column, self.bounds, self.labels)
         cdef Index k, row, column
         cdef double distance
         with nogil:

@@ -5,7 +5,7 @@ from libc.math cimport INFINITY, nextafter
 from fastlinkage._kernels.base.simd cimport Index
 from fastlinkage._kernels.base.union_find cimport number_sets, unite_shared_sets
 from fastlinkage._kernels.distance.space cimport Space
-from fastlinkage._kernels.distance.sweep cimport NearSweep
+from fastlinkage._kernels.distance.sweep cimport NearSweep, near_sweep
 
 import numpy as np
 
@@ -39,8 +39,8 @@ cdef class PairList:
 
 def sweep_close_pairs(Space space, double limit, PairList found, Index first, Index last):
     """List the pairs i < j, with i from first to last, that are at most `limit` apart."""
-    cdef NearSweep sweep = NearSweep(space, first, last, first, space.size,
-                                     nextafter(limit, INFINITY), None)
+    cdef NearSweep sweep = near_sweep(space, first, last, first, space.size,
+                                      nextafter(limit, INFINITY), None)
     cdef Index k
     with nogil:
         while sweep.advance():
@@ -56,8 +56,8 @@ def link_close_pairs(Space space, double limit, Index[::1] parents, Index first,
     No j is below `first_column`. Threads may share `parents`.
     """
     # Items with one parent are in one set. Skipping them keeps a dense graph as cheap as a sparse.
-    cdef NearSweep sweep = NearSweep(space, first, last, max(first, first_column), space.size,
-                                     nextafter(limit, INFINITY), parents)
+    cdef NearSweep sweep = near_sweep(space, first, last, max(first, first_column), space.size,
+                                      nextafter(limit, INFINITY), parents)
     cdef Index k
     with nogil:
         while sweep.advance():

@@ -1,55 +1,31 @@
 """Distances between sparse rows.
 
-A distance is the two rows' sizes, less what their shared columns have in common, so an index of
-a few rows by column finds many distances from few operations. Where that subtraction would lose
-digits, the pair is measured column by column. Either way the sums run in the order of the
+A distance is the two rows' sizes, less twice their overlap in the columns that they share, so an
+index of a few rows by column finds many distances from few operations. Where that subtraction would
+lose digits, the pair is measured column by column. Either way the sums run in the order of the
 columns, so a distance depends neither on which row comes first nor on the tile.
 """
 
 cimport cython
-from libc.math cimport fabs, frexp, ldexp, sqrt
-from libc.stdint cimport uint64_t
+from libc.math cimport copysign, fabs, frexp, ldexp, sqrt
 from libc.string cimport memset
 
 from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
-from fastlinkage._kernels.base.simd cimport Index
-from fastlinkage._kernels.distance.space cimport TILE_ROWS, Space
+from fastlinkage._kernels.base.simd cimport SUM, Formula, Hit, Side, simd
+from fastlinkage._kernels.distance.space cimport TILE_COLUMNS
 
 import numpy as np
 
-
-cpdef enum SparseFormula:
-    BRAYCURTIS  # of values that are not negative
-    CITYBLOCK
-    COSINE
-    EUCLIDEAN
-    JACCARD
-    SQEUCLIDEAN
-
-
 cdef enum:
-    BAND_ENTRIES = 1 << 15  # keeps the index of a band in the cache
+    BAND_ENTRIES = 1 << 14  # keeps the index of a band in the cache
     MOST_CANCELLATION = 8  # a difference may be this many times smaller than its terms
-
-
-cdef struct Posting:
-    Index column
-    Index place  # of its row in the band
-    double value
-
-
-cdef struct Band:
-    # The entries of a few rows. Those of one column lie together in one bucket.
-    const Index* items
-    Index count
-    int shift
-    Index* bucket_starts
-    Posting* postings
-
-
-cdef inline Index bucket_of(const Band* band, Index column) noexcept nogil:
-    return (<uint64_t>column * 0x9E3779B97F4A7C15ULL) >> band.shift
+    # A column is common if one row in so many has it. A dense vector is then faster than postings.
+    COMMON = 16
+    MOST_COMMON = 64
+    COMMON_BITS = 10
+    LEAST_FOR_VECTORS = 32  # rows in a band
+    SAMPLED_ENTRIES = 4096
 
 
 @cython.final
@@ -59,125 +35,196 @@ cdef class SparseSpace(Space):
     Values are multiplied by `scale`, a power of two that keeps their squares in range.
     """
 
-    cdef const Index[::1] starts, columns
-    cdef double[::1] values
-    cdef double[::1] sizes  # each row's sum of squares or, for cityblock, of absolute values
-    cdef SparseFormula formula
-    cdef bint is_cityblock  # or a ratio of it
-    cdef double unit
-
     def __init__(self, const Index[::1] starts, const Index[::1] columns, values,
                  SparseFormula formula, double magnitude, double scale=1):
         cdef Index n = starts.shape[0] - 1, row, k
         super().__init__(n, magnitude, 8 + starts[n] / (4.0 * n))
+        self.pair_cost = 60 + 12.0 * starts[n] / n
+        # Each tile indexes its columns anew, so a tall one costs less for a pair.
+        self.tile_rows = TILE_COLUMNS
         self.starts = starts
         self.columns = columns
         self.formula = formula
         self.is_cityblock = formula == CITYBLOCK or formula == BRAYCURTIS
-        self.unit = 1 / scale
+        self.kernel.formula = (Formula.COSINE if formula == COSINE else
+                               Formula.EUCLIDEAN if formula == EUCLIDEAN else Formula.SQEUCLIDEAN)
+        self.kernel.unit = 1 / scale
         self.values = np.ones(len(values)) if formula == JACCARD else values * scale
-        self.sizes = np.zeros(n)
+        # Unit rows have size one exactly, which puts rows that share nothing at one distance.
+        self.sizes = np.full(n, float(formula == COSINE))
         cdef double value
         with nogil:
             for row in range(n):
                 if formula == COSINE:
                     normalize(&self.values[starts[row]], self.length(row))
-                for k in range(starts[row], starts[row + 1]):
-                    value = self.values[k]
-                    self.sizes[row] += fabs(value) if self.is_cityblock else value * value
+                else:
+                    for k in range(starts[row], starts[row + 1]):
+                        value = self.values[k]
+                        self.sizes[row] += fabs(value) if self.is_cityblock else value * value
                 check_interrupt(4 * self.length(row))
+        if n > TILE_COLUMNS and starts[n]:
+            self.common_columns = np.full((1 << COMMON_BITS, 2), -1, np.int64)
+            for column in common_columns(np.asarray(columns), n):
+                k = hash_of(column, 64 - COMMON_BITS)
+                if self.common_columns[k, 0] < 0:
+                    self.common_columns[k, 0], self.common_columns[k, 1] = column, self.n_common
+                    self.n_common += 1
 
-    cdef inline Index length(self, Index item) noexcept nogil:
+    cdef Index length(self, Index item) noexcept nogil:
         return self.starts[item + 1] - self.starts[item]
+
+    cdef Index vector_of(self, const Band* band, Index column) noexcept nogil:
+        """Which of the band's dense vectors holds a column, or -1."""
+        if not band.n_common:
+            return -1
+        cdef const Index* slot = &self.common_columns[hash_of(column, 64 - COMMON_BITS), 0]
+        return slot[1] if slot[0] == column else -1
 
     cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
                    double* out, Index out_stride) except -1 nogil:
-        # Indexing a row costs more than looking it up.
-        if n_rows <= n_columns:
-            return self.fill(rows, n_rows, out_stride, columns, n_columns, 1, out)
-        return self.fill(columns, n_columns, 1, rows, n_rows, out_stride, out)
+        # Indexing a row costs more than looking it up, but writing down the columns is slow too.
+        if (n_columns - n_rows) * self.pair_cost > 2 * n_rows * n_columns:
+            self.overlaps(rows, n_rows, out_stride, columns, n_columns, 1, out)
+        else:
+            self.overlaps(columns, n_columns, 1, rows, n_rows, out_stride, out)
+        cdef double[TILE_COLUMNS] sizes
+        cdef Index left = 0, width, r, c
+        while left < n_columns:
+            width = min(n_columns - left, TILE_COLUMNS)
+            for c in range(width):
+                sizes[c] = self.sizes[columns[left + c]]
+            for r in range(n_rows):
+                self.finish(rows[r], columns + left, sizes, width, out + r * out_stride + left)
+                check_interrupt(width * (1 + self.length(rows[r])))
+            left += width
+        return 0
 
-    cdef int fill(self, const Index* indexed, Index n_indexed, Index indexed_stride,
-                  const Index* others, Index n_others, Index other_stride,
-                  double* out) except -1 nogil:
-        cdef double[TILE_ROWS] common
+    cdef int measure_pairs(self, Side rows, Side columns, Hit* hits, Index count) except -1 nogil:
+        cdef Index k
+        for k in range(count):
+            hits[k].distance = self.measure(rows.items[hits[k].row], columns.items[hits[k].column])
+            check_interrupt(<Index>self.pair_cost)
+        return 0
+
+    cdef double measure(self, Index a, Index b) noexcept nogil:
+        """One distance, with the bits that `block` gives it."""
+        cdef Index i = self.starts[a], i_end = self.starts[a + 1], own, their
+        cdef Index j = self.starts[b], j_end = self.starts[b + 1]
+        cdef double total = 0
+        while i < i_end and j < j_end:
+            own, their = self.columns[i], self.columns[j]
+            if own == their:
+                total += overlap(self.is_cityblock, self.values[i], self.values[j])
+            i += own <= their
+            j += their <= own
+        self.finish(a, &b, &self.sizes[b], 1, &total)
+        return total
+
+    cdef int overlaps(self, const Index* indexed, Index n_indexed, Index indexed_stride,
+                      const Index* others, Index n_others, Index other_stride,
+                      double* out) except -1 nogil:
+        cdef double[TILE_COLUMNS] totals
         cdef Band band
         cdef Index first = 0, other, place
+        cdef double* target
         while first < n_indexed:
-            self.index_band(indexed + first, n_indexed - first, &band)
+            self.index_band(indexed + first, n_indexed - first, n_others, &band)
             try:
                 for other in range(n_others):
-                    self.find_common(&band, others[other], common)
-                    for place in range(band.count):
-                        out[(first + place) * indexed_stride + other * other_stride] = (
-                            self.distance(band.items[place], others[other], common[place]))
+                    target = out + first * indexed_stride + other * other_stride
+                    self.overlaps_with(&band, others[other],
+                                       target if indexed_stride == 1 else totals)
+                    for place in range(0 if indexed_stride == 1 else band.count):
+                        target[place * indexed_stride] = totals[place]
                     check_interrupt(band.count * (1 + self.length(others[other])))
             finally:
                 deallocate(band.bucket_starts)
             first += band.count
         return 0
 
-    cdef int index_band(self, const Index* items, Index most, Band* band) except -1 nogil:
+    cdef int index_band(self, const Index* items, Index most, Index n_others,
+                        Band* band) except -1 nogil:
         """Index the first few items by a counting sort. The caller frees `bucket_starts`."""
-        cdef Index count = 0, n_entries = 0, n_buckets = 1024, place, bucket, k
-        while count < min(most, TILE_ROWS) and n_entries < BAND_ENTRIES:
+        cdef Index count = 0, n_entries = 0, n_buckets = 16, place, bucket, vector, k
+        while count < min(most, TILE_COLUMNS) and n_entries < BAND_ENTRIES:
             n_entries += self.length(items[count])
             count += 1
-        band.items, band.count, band.shift = items, count, 64 - 10
-        while n_buckets < 2 * n_entries:
+        band.count, band.shift = count, 64 - 4
+        band.n_common = self.n_common if count >= LEAST_FOR_VECTORS else 0
+        # Spare buckets make lookups faster, but each must be cleared.
+        while n_buckets < max(2 * n_entries, min(16 * n_others, 1024)):
             n_buckets *= 2
             band.shift -= 1
-        cdef Index* ends = <Index*>allocate(
-            (n_buckets + 1) * sizeof(Index) + n_entries * sizeof(Posting))
-        band.bucket_starts, band.postings = ends, <Posting*>(ends + n_buckets + 1)
-        memset(ends, 0, (n_buckets + 1) * sizeof(Index))
+        cdef size_t n_zeros = ((n_buckets + 1) * sizeof(Index)
+                               + band.n_common * count * sizeof(double))
+        cdef Index* ends = <Index*>allocate(n_zeros + n_entries * sizeof(Posting))
+        memset(ends, 0, n_zeros)
+        band.bucket_starts, band.vectors = ends, <double*>(ends + n_buckets + 1)
+        band.postings = <Posting*>(band.vectors + band.n_common * count)
         for place in range(count):
             for k in range(self.starts[items[place]], self.starts[items[place] + 1]):
-                ends[bucket_of(band, self.columns[k])] += 1
+                ends[hash_of(self.columns[k], band.shift)] += (
+                    self.vector_of(band, self.columns[k]) < 0)
         for bucket in range(n_buckets):
             ends[bucket + 1] += ends[bucket]
         # Filling each bucket from its end leaves its start behind.
         for place in range(count):
             for k in range(self.starts[items[place]], self.starts[items[place] + 1]):
-                bucket = bucket_of(band, self.columns[k])
-                ends[bucket] -= 1
-                band.postings[ends[bucket]] = Posting(self.columns[k], place, self.values[k])
+                vector = self.vector_of(band, self.columns[k])
+                if vector >= 0:
+                    band.vectors[vector * count + place] = self.values[k]
+                else:
+                    bucket = hash_of(self.columns[k], band.shift)
+                    ends[bucket] -= 1
+                    band.postings[ends[bucket]] = Posting(self.columns[k], place, self.values[k])
         return 0
 
-    cdef inline void find_common(self, const Band* band, Index item,
-                                 double* common) noexcept nogil:
+    cdef void overlaps_with(self, const Band* band, Index item, double* out) noexcept nogil:
         """The item's dot product with each row of the band, or its like for cityblock."""
         cdef bint is_cityblock = self.is_cityblock
-        cdef Index column, bucket, k, p
+        cdef Index column, bucket, vector, k, p, count = band.count
         cdef const Posting* posting
+        cdef const double* dense
         cdef double value
-        memset(common, 0, band.count * sizeof(double))
+        memset(out, 0, count * sizeof(double))
         for k in range(self.starts[item], self.starts[item + 1]):
             column, value = self.columns[k], self.values[k]
-            bucket = bucket_of(band, column)
-            for p in range(band.bucket_starts[bucket], band.bucket_starts[bucket + 1]):
-                posting = band.postings + p
-                if posting.column != column:
-                    continue
-                if not is_cityblock:
-                    common[posting.place] += value * posting.value
-                elif (value > 0) == (posting.value > 0):
-                    common[posting.place] += min(fabs(value), fabs(posting.value))
+            vector = self.vector_of(band, column)
+            if vector < 0:
+                bucket = hash_of(column, band.shift)
+                for p in range(band.bucket_starts[bucket], band.bucket_starts[bucket + 1]):
+                    posting = band.postings + p
+                    if posting.column == column:
+                        out[posting.place] += overlap(is_cityblock, value, posting.value)
+                continue
+            dense = band.vectors + vector * count
+            if is_cityblock:
+                for p in range(count):
+                    out[p] += overlap(True, value, dense[p])
+            else:
+                simd().fold(SUM, out, dense, value, 1, count)
 
-    cdef inline double distance(self, Index a, Index b, double common) noexcept nogil:
-        # Unit rows have size one exactly, which puts rows that share nothing at one distance.
-        cdef double sizes = 2 if self.formula == COSINE else self.sizes[a] + self.sizes[b]
-        cdef double gap = sizes - 2 * common
+    cdef void finish(self, Index item, const Index* others, const double* sizes, Index count,
+                     double* out) noexcept nogil:
+        """Turn an item's overlaps with others, which have these sizes, into distances."""
+        cdef double own = self.sizes[item], gap
+        cdef Index k
         if self.formula == JACCARD:
-            return gap / max(sizes - common, 1.0)
-        # Negated, so that it also catches sizes that overflowed.
-        if not gap * MOST_CANCELLATION > sizes:
-            gap = self.summed_gaps(a, b)
-        if self.formula == BRAYCURTIS:
-            return gap / sizes if gap else 0
-        if self.formula == COSINE:
-            return min(gap / 2, 2.0)
-        return sqrt(gap) * self.unit if self.formula == EUCLIDEAN else gap
+            for k in range(count):
+                out[k] = (own + sizes[k] - 2 * out[k]) / max(own + sizes[k] - out[k], 1.0)
+        elif self.is_cityblock:
+            for k in range(count):
+                gap = own + sizes[k] - 2 * out[k]
+                # Negated, so that it also catches sizes that overflowed.
+                if not gap * MOST_CANCELLATION > own + sizes[k]:
+                    gap = self.summed_gaps(item, others[k])
+                out[k] = gap / (own + sizes[k]) if self.formula == BRAYCURTIS and gap else gap
+        elif simd().finish_products(&self.kernel, out, own, sizes, 1.0 / MOST_CANCELLATION, count):
+            for k in range(count):
+                if out[k] < 0:
+                    gap = self.summed_gaps(item, others[k])
+                    out[k] = (gap / 2 if self.formula == COSINE else
+                              sqrt(gap) * self.kernel.unit if self.formula == EUCLIDEAN else gap)
 
     cdef double summed_gaps(self, Index a, Index b) noexcept nogil:
         cdef Index i = self.starts[a], i_end = self.starts[a + 1]
@@ -192,6 +239,19 @@ cdef class SparseSpace(Space):
             i += in_a
             j += in_b
         return total
+
+
+cdef inline double overlap(bint is_cityblock, double x, double y) noexcept nogil:
+    return max(0.0, min(fabs(x), copysign(1, x) * y)) if is_cityblock else x * y
+
+
+cdef common_columns(columns, Index n_rows):
+    """The most common first, by a sample of the entries. No distance depends on them."""
+    cdef Index count = min(len(columns), SAMPLED_ENTRIES)
+    sample = columns[np.arange(count, dtype=np.int64) * 2654435761 % len(columns)]
+    found, counts = np.unique(sample, return_counts=True)
+    order = np.argsort(-counts)[:MOST_COMMON]
+    return found[order[counts[order] * (COMMON * len(columns) / float(count)) >= n_rows]]
 
 
 cdef void normalize(double* values, Index count) noexcept nogil:

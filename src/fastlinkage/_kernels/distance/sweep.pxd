@@ -36,3 +36,12 @@ cdef class NearSweep(Tiles):
 cdef inline Index rows_to_sift(Index n_items) noexcept nogil:
     """Taller tiles are faster. Room for all their hits takes 64 bytes an item, or 128 kB."""
     return min(max(n_items // 64 & -8, 32), <Index>MOST_SIFTED)
+
+
+cdef class Indexed(Space):
+    cdef readonly Space fine
+    cdef readonly double limit
+
+
+cdef NearSweep near_sweep(Space space, Index first_row, Index last_row, Index first_column,
+                          Index last_column, limits, labels)

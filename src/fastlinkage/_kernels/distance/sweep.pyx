@@ -3,6 +3,8 @@
 An item meets the others in ascending order, whatever the shape of the tiles.
 """
 
+from libc.math cimport INFINITY, nextafter
+
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport MOST_SIFTED, Side
 from fastlinkage._kernels.distance.space cimport select_hits
@@ -134,3 +136,34 @@ cdef class NearSweep(Tiles):
                 hits[self.count] = hits[k]
                 self.count += self.top + hits[k].row < self.left + hits[k].column
         return 1
+
+
+cdef class Indexed(Space):
+    """The `fine` space, with an index that finds its pairs within `limit` without any tiles.
+
+    A subclass has a method `sweep`, which takes what a `NearSweep` does after the space, and
+    returns one that visits the same pairs. An item still meets the others in ascending order.
+    """
+
+    def __init__(self, Space fine, double limit):
+        super().__init__(fine.size, fine.magnitude, fine.cost)
+        self.fine, self.limit = fine, limit
+        self.pair_cost = fine.pair_cost
+
+    cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
+                   double* out, Index out_stride) except -1 nogil:
+        return self.fine.block(rows, n_rows, columns, n_columns, out, out_stride)
+
+    cdef Index near_pairs(self, Side rows, Side columns, Hit* hits) except -1 nogil:
+        return self.fine.near_pairs(rows, columns, hits)
+
+
+cdef NearSweep near_sweep(Space space, Index first_row, Index last_row, Index first_column,
+                          Index last_column, limits, labels):
+    """The fastest `NearSweep`, for limits that will not rise."""
+    arguments = first_row, last_row, first_column, last_column, limits, labels
+    if not isinstance(space, Indexed):
+        return NearSweep(space, *arguments)
+    if np.max(limits) <= nextafter(space.limit, INFINITY):
+        return space.sweep(*arguments)
+    return NearSweep(space.fine, *arguments)

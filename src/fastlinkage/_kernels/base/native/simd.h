@@ -65,6 +65,8 @@ typedef struct {
     double unit, widening;
 } Projected;
 
+typedef struct { const uint32_t *words; Index n_words; const float *sizes, *slopes; } BitStrip;
+
 typedef struct {
     const char *name;
     void (*distances)(const Kernel *kernel, const double *rows, Index n_rows,
@@ -111,6 +113,8 @@ typedef struct {
                            double *out);
     void (*count_shared)(const uint64_t *row, const uint64_t *const *others, Index n_others,
                          Index n_words, double *out);
+    Index (*select_by_bits)(const uint32_t *row, float size, float slope, const BitStrip *strip,
+                            Index count, Index *out);
 } Primitives;
 
 /* The rank-th instruction set that this processor runs, narrowest first; NULL past the last. */

@@ -1,0 +1,59 @@
+cimport cython
+
+from fastlinkage._kernels.base.simd cimport Index, Kernel
+from fastlinkage._kernels.distance.space cimport Space
+
+
+cpdef enum SparseFormula:
+    BRAYCURTIS  # of values that are not negative
+    CITYBLOCK
+    COSINE
+    EUCLIDEAN
+    JACCARD
+    SQEUCLIDEAN
+
+
+cdef struct Posting:
+    Index column
+    Index place  # of its row in the band
+    double value
+
+
+cdef struct Band:
+    # The entries of a few rows. Those of one column lie together in one bucket or, if the column
+    # is among the first `n_common` common ones, in a dense vector.
+    Index count, n_common
+    int shift
+    Index* bucket_starts
+    Posting* postings
+    double* vectors
+
+
+@cython.final
+cdef class SparseSpace(Space):
+    cdef const Index[::1] starts, columns
+    cdef double[::1] values
+    cdef double[::1] sizes  # each row's sum of squares or, for cityblock, of absolute values
+    cdef SparseFormula formula
+    cdef bint is_cityblock  # or a ratio of it
+    cdef Kernel kernel  # the same formula, if it is one of squares
+    cdef Index[:, ::1] common_columns  # a hash table of (column, number of its vector)
+    cdef Index n_common
+
+    cdef double measure(self, Index a, Index b) noexcept nogil
+    cdef Index length(self, Index item) noexcept nogil
+    cdef Index vector_of(self, const Band* band, Index column) noexcept nogil
+    cdef int overlaps(self, const Index* indexed, Index n_indexed, Index indexed_stride,
+                      const Index* others, Index n_others, Index other_stride,
+                      double* out) except -1 nogil
+    cdef int index_band(self, const Index* items, Index most, Index n_others,
+                        Band* band) except -1 nogil
+    cdef void overlaps_with(self, const Band* band, Index item, double* out) noexcept nogil
+    cdef void finish(self, Index item, const Index* others, const double* sizes, Index count,
+                     double* out) noexcept nogil
+    cdef double summed_gaps(self, Index a, Index b) noexcept nogil
+
+
+cdef inline Index hash_of(Index column, int shift) noexcept nogil:
+    """Fibonacci hashing to 64 - shift bits."""
+    return (<unsigned long long>column * 0x9E3779B97F4A7C15ULL) >> shift

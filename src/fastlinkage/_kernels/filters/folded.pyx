@@ -1,0 +1,109 @@
+"""Rows of bits, folded onto a few words by exclusive or.
+
+Two folds differ in no more bits than their rows do (Baldi, Hirschberg and Nasr, "Speeding up
+chemical database searches using a proximity filter based on the logical exclusive OR", 2008). And
+rows that are within a limit differ in at most slope * (size + size) bits, where the slope grows
+with the limit, and a row's size is its number of ones, or for a metric that ignores that, a half.
+"""
+
+from libc.math cimport INFINITY
+from libc.stdint cimport uint32_t, uint64_t
+from libc.string cimport memset
+
+from fastlinkage._kernels.base.interrupt cimport check_interrupt
+from fastlinkage._kernels.base.simd cimport MOST_SIFTED, BitStrip, Hit, Index, Side, simd
+from fastlinkage._kernels.distance.bit_space cimport BitFormula, BitSpace
+from fastlinkage._kernels.distance.space cimport Space
+
+import numpy as np
+
+cdef enum:
+    MOST_WIDTH = 12  # words of 64 bits
+
+cdef double SLACK = 2.0 ** -20  # covers all that is done in float32
+
+
+def foldable_words(Space space):
+    """The words in a row of bits, or zero if folds bound no distance of this space."""
+    cdef BitSpace bits = space if isinstance(space, BitSpace) else None
+    if bits is None or bits.formula in (BitFormula.RUSSELLRAO, BitFormula.YULE):
+        return 0
+    return bits.words.shape[1]
+
+
+cdef class FoldedBits(Space):
+    """A filter for these items of `whole`, in `width` words each. It answers only `near_pairs`."""
+
+    cdef uint32_t[:, ::1] folds
+    cdef float[::1] sizes
+    cdef BitFormula formula
+    cdef double n_bits
+
+    def __init__(self, BitSpace whole, const Index[::1] items, Index width):
+        if not 0 < width <= MOST_WIDTH:
+            raise ValueError(f"a fold has from 1 to {MOST_WIDTH} words, not {width}")
+        super().__init__(items.shape[0], 0, 0.3 + 0.25 * width)
+        self.formula, self.n_bits = whole.formula, whole.n_bits
+        cdef uint64_t[:, ::1] folds = np.zeros((self.size, width), np.uint64)
+        cdef Index item, word, place, n_words = whole.words.shape[1]
+        with nogil:
+            for item in range(self.size):
+                place = 0
+                for word in range(n_words):
+                    folds[item, place] ^= whole.words[items[item], word]
+                    place = place + 1 if place + 1 < width else 0
+                check_interrupt(n_words)
+        self.folds = np.asarray(folds).view(np.uint32)
+        if self.formula in (BitFormula.COSINE, BitFormula.DICE, BitFormula.JACCARD,
+                            BitFormula.SOKALSNEATH):
+            self.sizes = np.take(whole.ones, items).astype(np.float32)
+        else:
+            self.sizes = np.full(self.size, 0.5, np.float32)
+
+    cdef Index near_pairs(self, Side rows, Side columns, Hit* hits) except -1 nogil:
+        cdef uint32_t[2 * MOST_WIDTH][MOST_SIFTED] words
+        cdef float[MOST_SIFTED] sizes, slopes
+        cdef Index[MOST_SIFTED] places
+        cdef Index r, c, k, item, count = 0, n_words = self.folds.shape[1]
+        cdef BitStrip strip = BitStrip(&words[0][0], n_words, &sizes[0], &slopes[0])
+        if columns.count < MOST_SIFTED:
+            memset(words, 0, n_words * MOST_SIFTED * sizeof(uint32_t))
+            memset(sizes, 0, sizeof(sizes))
+        memset(slopes, 0, sizeof(slopes))
+        for c in range(columns.count):
+            item = columns.items[c]
+            sizes[c] = self.sizes[item]
+            for k in range(n_words):
+                words[k][c] = self.folds[item, k]
+        for c in range(columns.count if columns.limits else 0):
+            slopes[c] = self.slope(columns.limits[c])
+        for r in range(rows.count):
+            item = rows.items[r]
+            for k in range(simd().select_by_bits(
+                    &self.folds[item, 0], self.sizes[item],
+                    self.slope(rows.limits[r] if rows.limits else -INFINITY), &strip,
+                    columns.count, places)):
+                hits[count] = Hit(r, places[k], 0)
+                count += not rows.labels or rows.labels[r] != columns.labels[places[k]]
+        check_interrupt((rows.count + 8) * columns.count * n_words // 4)
+        return count
+
+    cdef float slope(self, double limit) noexcept nogil:
+        """Each comes from the metric in x, the bits that differ, and s, the sum of the ones."""
+        cdef double t = max(0.0, min(limit, 1.0)), slope
+        if self.formula == BitFormula.JACCARD:  # 2 x / (s + x)
+            slope = t / (2 - t)
+        elif self.formula == BitFormula.DICE:  # x / s
+            slope = t
+        elif self.formula == BitFormula.SOKALSNEATH:  # 4 x / (s + 3 x)
+            slope = t / (4 - 3 * t)
+        elif self.formula == BitFormula.COSINE:  # x / s is greatest if one row contains the other
+            slope = t * (2 - t) / (1 + (1 - t) * (1 - t))
+        elif self.formula == BitFormula.HAMMING:  # x / n
+            slope = t * self.n_bits
+        elif self.formula == BitFormula.ROGERSTANIMOTO:  # 2 x / (n + x)
+            slope = t / (2 - t) * self.n_bits
+        else:
+            t = max(0.0, min(limit, self.n_bits))
+            slope = t * t if self.formula == BitFormula.EUCLIDEAN else t
+        return slope * (1 + SLACK)
