@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from forms import CALLS, described, packed, peak_memory
 from scipy.spatial import distance
+from tuning import prefer
 
 import fastlinkage as fl
 from fastlinkage._kernels.base import simd
@@ -81,7 +82,8 @@ def test_weights_are_not_lost(metric):
 
 
 @pytest.mark.parametrize("call", CALLS)
-def test_every_function_takes_packed_rows(small_pieces, call):
+def test_every_function_takes_packed_rows(small_pieces, monkeypatch, call):
+    prefer(monkeypatch, "lists", "boruvka")  # since two routes may break a tie differently
     X = bits(90, 70)
     # The same distances, by a route that packs nothing.
     np.testing.assert_array_equal(CALLS[call](packed(X), "hamming"), CALLS[call](2 * X, "hamming"))
