@@ -33,6 +33,8 @@ _LOADED_ON_USE = {
     "plot_costs": "_api.cost_plot",
     "Cover": "_api.cover",
     "cover": "_api.cover",
+    "plot_clusters": "_api.pictures",
+    "plot_heatmap": "_api.pictures",
     "Choice": "_api.silhouette",
     "choose_k": "_api.silhouette",
     "silhouette": "_api.silhouette",
@@ -47,6 +49,7 @@ if _typing.TYPE_CHECKING:
     from fastlinkage._api.certify import Certificate, certify
     from fastlinkage._api.cost_plot import plot_costs
     from fastlinkage._api.cover import Cover, cover
+    from fastlinkage._api.pictures import plot_clusters, plot_heatmap
     from fastlinkage._api.silhouette import Choice, choose_k, silhouette
     from fastlinkage._api.solve import Solution, solve
 else:
@@ -94,7 +97,9 @@ __all__ = [
     "linkage",
     "minimum_spanning_tree",
     "pdist",
+    "plot_clusters",
     "plot_costs",
+    "plot_heatmap",
     "radius",
     "silhouette",
     "solve",

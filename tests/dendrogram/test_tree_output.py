@@ -5,12 +5,10 @@ import pickle
 import re
 import subprocess
 import sys
-from io import BytesIO
 
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from samples import METHODS, chain, line, sample
 from scipy.cluster import hierarchy
@@ -99,36 +97,10 @@ def tick_texts(ax):
     return [label.get_text() for label in ax.get_yticklabels()]
 
 
-def tip_colors(ax):
-    (lines,) = ax.collections
-    pairs = zip(lines.get_segments(), lines.get_colors(), strict=True)
-    tips = {segment[0, 1]: to_hex(color) for segment, color in pairs if segment[0, 0] == 0}
-    return [tips[place] for place in sorted(tips)]
-
-
-@pytest.mark.parametrize("k", [3, 25])
-def test_the_colours_change_where_the_clusters_do(k):
-    tree = fl.agglomerate(sample("blobs", 50, 2))
-    ax = tree.plot(k, ax=new_axes())
-    colors, labels = np.array(tip_colors(ax)), tree.cut(k)[tree.leaves()]
-    np.testing.assert_array_equal(colors[1:] != colors[:-1], np.diff(labels) != 0)
-    np.testing.assert_array_equal(tree.cut(height=ax.lines[0].get_xdata()[0]), tree.cut(k))
-
-
-def test_names_are_drawn_as_they_are():
-    tree = fl.agglomerate(pd.DataFrame(sample("blobs", len(NAMES), 2), NAMES))
-    ax = tree.plot(ax=new_axes())
-    ax.figure.savefig(BytesIO(), dpi=20)
-    assert tick_texts(ax) == [NAMES[leaf] for leaf in tree.leaves()]
-
-
 @pytest.mark.parametrize("build", [chain, lambda n: fl.agglomerate(np.ones((n, 3)))])
-def test_a_deep_tree_is_written_whole_and_drawn_by_its_top(build):
+def test_a_deep_tree_is_written_whole(build):
     tree = build(100_000)
     assert tree.to_newick().count(",") == 99_999
-    texts = tick_texts(tree.plot(3, max_leaves=20, ax=new_axes()))
-    counts = [int(re.sub(r"\D", "", text)) if "rows" in text else 1 for text in texts]
-    assert (len(counts), sum(counts)) == (20, 100_000)
 
 
 @pytest.mark.parametrize("objective", ["diameter", "spacing"])

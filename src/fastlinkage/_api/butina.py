@@ -1,10 +1,11 @@
 """Taylor and Butina's clustering: the public function and its result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from fastlinkage._api.plottable import Plottable, plane_of
 from fastlinkage._input.graph import Graph, describe_with_gaps
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.graph.adjacency import claim_neighbors
@@ -21,7 +22,7 @@ _BATCH = 256
 
 
 @dataclass(frozen=True, eq=False)
-class ButinaClusters(Versioned):
+class ButinaClusters(Plottable, Versioned):
     """The result of `butina`.
 
     Attributes
@@ -41,6 +42,7 @@ class ButinaClusters(Versioned):
     labels: Indices
     centers: Indices
     names: Names | None = None
+    _plane: str | None = field(default=None, repr=False)
 
     @property
     def sizes(self) -> Indices:
@@ -133,7 +135,7 @@ def butina(
     centers = order[owners[order] == order]
     places = np.empty_like(owners)
     places[centers] = np.arange(len(centers))
-    return ButinaClusters(places[owners], centers, given.names)
+    return ButinaClusters(places[owners], centers, given.names, plane_of(given))
 
 
 def _claim_in_batches(

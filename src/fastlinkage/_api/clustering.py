@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from fastlinkage._api.plottable import Plottable
 from fastlinkage._input.arrays import tile_ranges
 from fastlinkage._input.bit_rows import PackedBits
 from fastlinkage._input.dataset import Dataset
@@ -55,7 +56,7 @@ class CenterFinder:
 
 
 @dataclass(frozen=True, eq=False)
-class Clustering(Versioned):
+class Clustering(Plottable, Versioned):
     """A partition of the rows.
 
     Attributes
@@ -73,10 +74,12 @@ class Clustering(Versioned):
     """
 
     __module__ = "fastlinkage"
+    _state_version = 2
 
     labels: Indices
     names: Names | None = None
     _source: CenterFinder | None = field(default=None, repr=False)
+    _plane: str | None = field(default=None, repr=False)
 
     @cached_property
     def sizes(self) -> Indices:
@@ -98,6 +101,10 @@ class Clustering(Versioned):
         with suppress(StaleError):
             _ = self.centers
         return {**vars(self), "_source": None}
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any], version: int) -> dict[str, Any]:
+        return {"_plane": None, **state}
 
     def __repr__(self) -> str:
         return f"<Clustering: {len(self.labels):,} rows in {len(self.sizes):,} clusters>"

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastlinkage._dendrogram.dendrogram import Dendrogram
 from fastlinkage._dendrogram.origin import count_pieces
-from fastlinkage._dendrogram.plot import new_axes
+from fastlinkage._drawing.canvas import new_axes
 from fastlinkage._input.dataset import Dataset, describe
 from fastlinkage._objectives.bounds import nested_bounds
 from fastlinkage._objectives.nested import nested_costs

@@ -2,12 +2,13 @@
 
 import math
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
+from fastlinkage._api.plottable import Plottable, plane_of
 from fastlinkage._input.graph import Graph, describe_with_gaps
 from fastlinkage._input.labels import NO_CLUSTER
 from fastlinkage._input.triangle import triangle_factor
@@ -24,7 +25,7 @@ _BYTES_PER_EDGE = 120
 
 
 @dataclass(frozen=True, eq=False)
-class Cover(Versioned):
+class Cover(Plottable, Versioned):
     """The result of `cover`.
 
     Attributes
@@ -51,6 +52,7 @@ class Cover(Versioned):
     distances: Floats
     lower_bound: int
     names: Names | None = None
+    _plane: str | None = field(default=None, repr=False)
 
     @property
     def optimal(self) -> bool:
@@ -154,7 +156,7 @@ def cover(
             centers, bound = np.sort(search.centers), search.bound
             labels, distances = search.nearest(centers)
     labels[(distances > radius) | np.isinf(distances)] = NO_CLUSTER
-    return Cover(centers, labels, distances, bound, given.names)
+    return Cover(centers, labels, distances, bound, given.names, plane_of(given))
 
 
 def _checked_outliers(outliers: float, n: int) -> int:

@@ -14,6 +14,7 @@ from fastlinkage._api.new_rows import (
     nearest_centers,
     nearest_columns,
 )
+from fastlinkage._api.plottable import Plottable, drawn_metric
 from fastlinkage._input.arrays import Table, is_sparse
 from fastlinkage._input.dataset import Dataset, Rows, describe, describe_features, values_of
 from fastlinkage._input.kinds import Given, as_given
@@ -31,7 +32,7 @@ _BYTES_PER_CENTER = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Centers(Versioned):
+class Centers(Plottable, Versioned):
     """The result of `gonzalez`.
 
     Attributes
@@ -65,6 +66,10 @@ class Centers(Versioned):
     @property
     def radius(self) -> float:
         return float(self.radii[-1] if len(self.radii) else self.distances.max())
+
+    @property
+    def _plane(self) -> str | None:
+        return drawn_metric(self._metric, self._rows)
 
     def __repr__(self) -> str:
         return (

@@ -16,6 +16,7 @@ from fastlinkage._agglomerative.methods import Method, resolve_method
 from fastlinkage._agglomerative.threshold import labels_at_height
 from fastlinkage._api.clustering import Clustering
 from fastlinkage._api.graph_centers import center_finder
+from fastlinkage._api.plottable import plane_of
 from fastlinkage._dendrogram.dendrogram import Dendrogram
 from fastlinkage._dendrogram.leaf_order import (
     optimally_ordered,
@@ -316,7 +317,7 @@ def cluster(
             origin = _origin(given, connectivity, resolved, metric, metric_parameters, hierarchy.Z)
             tree = Dendrogram._built(*hierarchy, None, origin)
             labels = tree.cut(k, height=threshold, strict=strict)
-        return Clustering(labels, given.names, center_finder(given, job))
+        return Clustering(labels, given.names, center_finder(given, job), plane_of(given))
 
 
 def _origin(

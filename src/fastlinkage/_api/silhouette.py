@@ -7,7 +7,7 @@ import numpy as np
 
 from fastlinkage._dendrogram.dendrogram import Dendrogram
 from fastlinkage._dendrogram.origin import count_pieces
-from fastlinkage._dendrogram.plot import new_axes
+from fastlinkage._drawing.canvas import new_axes
 from fastlinkage._input.dataset import describe
 from fastlinkage._input.labels import checked_labels
 from fastlinkage._kernels.dendrogram.linkage_matrix import first_positions

@@ -12,14 +12,16 @@ from fastlinkage._dendrogram.leaf_order import optimally_ordered, ordering_space
 from fastlinkage._dendrogram.linkage_checks import checked_linkage_matrix
 from fastlinkage._dendrogram.newick import to_newick
 from fastlinkage._dendrogram.newick_reader import read_newick
-from fastlinkage._dendrogram.origin import Origin, infinite_cut_error
-from fastlinkage._dendrogram.plot import plot_tree
+from fastlinkage._dendrogram.origin import Origin, count_pieces, infinite_cut_error
+from fastlinkage._drawing.groups import Annotation, Clusters
+from fastlinkage._drawing.tree import OPPOSITE, plot_tree
 from fastlinkage._input.graph import describe_with_gaps
 from fastlinkage._kernels.dendrogram import linkage_matrix
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
 from fastlinkage._util.pickling import Versioned
 from fastlinkage._util.types import Data, Floats, Indices, MetricLike, Names
+from fastlinkage._util.units import per_radian
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -410,16 +412,86 @@ class Dendrogram(Versioned):
         """
         return cls(*read_newick(text))
 
+    def to_html(
+        self,
+        k: int | None = None,
+        *,
+        height: float | None = None,
+        strict: bool = False,
+        annotate: Data = None,
+        title: str | None = None,
+        unit: str | None = None,
+    ) -> str:
+        """A web page in which to unfold branches, move the cut, search names and copy members.
+
+        The page holds the whole tree with every name, and makes no network request. Its clusters
+        have the numbers that `cut` gives them.
+
+        Parameters
+        ----------
+        k : int, optional
+            The cut that the page opens with. The default is ten clusters, if the tree allows.
+        height : float, optional
+            Instead of `k`, as for `cut`.
+        strict : bool, default False
+            As for `cut`.
+        annotate : array_like of shape (n,), optional
+            A value for each row, as for `plot`. Categories can be searched for, as names can.
+        title : str, optional
+            The page's heading.
+        unit : {"km", "mi", "m"}, optional
+            As for `plot`.
+
+        Returns
+        -------
+        str
+            A whole HTML document. It is ASCII, so it can be written in any encoding.
+
+        Examples
+        --------
+        >>> import fastlinkage as fl
+        >>> fl.agglomerate([[0], [1], [3], [7]]).to_html(2)[:15]
+        '<!DOCTYPE html>'
+        """
+        from fastlinkage._drawing.page import to_html
+
+        if k is None and height is None:
+            k = max(min(10, self.n_leaves), count_pieces(self._Z))
+        self.cut(k, height=height, strict=strict)  # which checks them
+        if height is not None and strict:
+            height = math.nextafter(height, -math.inf)
+        about = [] if self.method is None else [f"{self.method} linkage"]
+        if isinstance(self.metric, str) and self.metric != "precomputed":
+            about.append(f"{self.metric} distance")
+        facts = {
+            "k": None if k is None else int(k),
+            # JSON has no infinite number.
+            "height": None if height is None else repr(float(height)).replace("inf", "Infinity"),
+            "scale": self._scale(unit),
+            "unit": unit,
+            "about": about,
+        }
+        annotation = None if annotate is None else Annotation.of(annotate, self.n_leaves)
+        heading = "Dendrogram" if title is None else str(title)
+        return to_html(self._Z, self.names, annotation, heading, facts)
+
     def plot(
         self,
         k: int | None = None,
         *,
         height: float | None = None,
         strict: bool = False,
+        labels: Data = None,
+        annotate: Data = None,
         max_leaves: int = 60,
+        orientation: str = "right",
+        unit: str | None = None,
         ax: "Axes | None" = None,
     ) -> "Axes":
         """Draw the tree, or the top of a large one. Merges at infinite height are dashed.
+
+        A folded branch shows its cluster, its count of rows, and a member's name or the commonest
+        value of `annotate`. The axis of heights starts near the lowest merge shown.
 
         Parameters
         ----------
@@ -429,22 +501,62 @@ class Dendrogram(Versioned):
             Instead of `k`, as for `cut`.
         strict : bool, default False
             As for `cut`.
+        labels : array_like of shape (n,), optional
+            Instead of `k`: colour these clusters, such as those of `stable_cut`. A tree that must
+            be folded leaves out the rows labelled -1, and says how many.
+        annotate : array_like of shape (n,), optional
+            A value for each row, in the order of the rows, shown as a strip of colours. Fractions,
+            or more than twelve different numbers, are a quantity: a branch shows their median.
+            The name of a Series, or the key of ``{title: values}``, heads the legend.
         max_leaves : int, default 60
-            A larger tree is shown as this many branches, each with its count of rows.
+            A larger tree is shown as this many branches.
+        orientation : {"right", "left", "top", "bottom"}, default "right"
+            The side that the root is on.
+        unit : {"km", "mi", "m"}, optional
+            Show haversine distances as lengths on Earth. `height` is still in radians.
         ax : matplotlib.axes.Axes, optional
-            Where to draw. The default is a new figure, tall enough for the names.
+            Where to draw. The default is a new figure, large enough for the names.
 
         Returns
         -------
         matplotlib.axes.Axes
             The axes that were drawn on.
+
+        See Also
+        --------
+        to_html : A page in which every branch can be unfolded.
+        plot_heatmap : The table beside its tree.
         """
         max_leaves = arguments.integer("max_leaves", max_leaves, 2)
-        labels = None if k is None and height is None else self.cut(k, height=height, strict=strict)
+        arguments.one_of("orientation", orientation, OPPOSITE)
+        scale, (labels, level) = self._scale(unit), self._cut_to_show(k, height, strict, labels)
+        return plot_tree(
+            self._Z * (1, 1, scale, 1),
+            self.names,
+            None if labels is None else Clusters.of(labels, self.n_leaves),
+            None if level is None else scale * level,
+            None if annotate is None else Annotation.of(annotate, self.n_leaves),
+            max_leaves,
+            orientation,
+            unit,
+            ax,
+        )
+
+    def _cut_to_show(
+        self, k: int | None, height: float | None, strict: bool, labels: Data
+    ) -> tuple[Data, float | None]:
+        """The labels that colour a picture, and the height of the line that parts them, if any."""
+        if k is None and height is None:
+            return labels, None
+        if labels is not None:
+            raise ValueError(f"give labels or {'height' if k is None else 'k'}, not both")
+        labels = self.cut(k, height=height, strict=strict)
         if k is not None and 1 < k < self.n_leaves:
             made, undone = self._Z[: 1 - k, 2].max(), self._Z[1 - k :, 2].min()
             # No line parts the merges of a tie or an inversion.
-            height = made / 2 + undone / 2 if made < undone else None
-        elif height == math.inf and not strict:
-            height = None
-        return plot_tree(self._Z, self.names, labels, height, max_leaves, ax)
+            return labels, made / 2 + undone / 2 if made < undone else None
+        return labels, None if height == math.inf and not strict else height
+
+    def _scale(self, unit: str | None) -> float:
+        name = self.metric.lower() if isinstance(self.metric, str) else None
+        return per_radian(unit, name in (None, "precomputed", "haversine"))

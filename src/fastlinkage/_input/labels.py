@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastlinkage._util.types import Data, Indices
+from fastlinkage._util.types import Data, Indices, Mask
 
 NO_CLUSTER = -1
 
@@ -26,9 +26,7 @@ def checked_labels(labels: Data, n: int) -> Labels:
             f"labels must have one entry for each of the {n} rows, but has shape {values.shape}"
         )
     is_masked = np.ma.getmaskarray(labels) if np.ma.isMaskedArray(labels) else False
-    is_missing = is_masked | (
-        np.fromiter(map(_is_missing, values), bool) if values.dtype == object else values != values
-    )
+    is_missing = is_masked | are_missing(values)
     if is_missing.any():
         raise ValueError(f"the label of row {is_missing.argmax()} is missing: label it or drop it")
     if values.dtype == object and all(map(_is_int64, values)):
@@ -43,6 +41,11 @@ def checked_labels(labels: Data, n: int) -> Labels:
         numbers = renumbered(values[rows])
     firsts = np.maximum.accumulate(numbers).searchsorted(np.arange(numbers.max() + 1))
     return Labels(rows, numbers, values[rows[firsts]])
+
+
+def are_missing(values: NDArray[Any]) -> Mask:
+    is_objects = values.dtype == object
+    return np.fromiter(map(_is_missing, values), bool) if is_objects else values != values
 
 
 def _is_missing(label: object) -> bool:

@@ -12,6 +12,7 @@ from fastlinkage._agglomerative.methods import METHODS, Method, resolve_method
 from fastlinkage._api.clustering import Clustering
 from fastlinkage._api.graphs import SpanningTree
 from fastlinkage._api.kcenter import Centers, checked_starts
+from fastlinkage._api.plottable import drawn_metric
 from fastlinkage._dendrogram.dendrogram import Dendrogram
 from fastlinkage._input.metrics import Metric
 from fastlinkage._input.weights import checked_weights
@@ -175,7 +176,8 @@ def cluster(
         limit = math.nextafter(threshold, -math.inf) if strict else threshold
         sizes = checked_weights(weights, reading.rows.size)
         labels = labels_at_height(reading.rows, resolved, limit, sizes, max_task_rows)
-    return Clustering(labels, None, DaskCenterFinder(read_rows, reading.checksums, max_task_rows))
+    finder = DaskCenterFinder(read_rows, reading.checksums, max_task_rows)
+    return Clustering(labels, None, finder, drawn_metric(reading.rows.fitted.metric, X))
 
 
 def gonzalez(

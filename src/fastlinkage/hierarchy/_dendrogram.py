@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.cluster import hierarchy
 
-from fastlinkage._dendrogram.layout import Layout, lay_out
-from fastlinkage._dendrogram.plot import finite_top
+from fastlinkage._drawing.heights import finite_top
 from fastlinkage._util import arguments
 from fastlinkage._util.types import Data, Floats
 from fastlinkage.hierarchy._checked import checked
 from fastlinkage.hierarchy._drawing import draw_contractions, draw_labels, draw_links, leaf_position
+from fastlinkage.hierarchy._layout import Layout, lay_out
 
 _DEFAULT_PALETTE = tuple(f"C{number}" for number in range(1, 10))
 _palette = list(_DEFAULT_PALETTE)

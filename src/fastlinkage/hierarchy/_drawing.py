@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlinkage._dendrogram.plot import INFINITY_AT, mark_infinity
+from fastlinkage._drawing.heights import INFINITY_AT, mark_infinity
 from fastlinkage._util.extras import optional_import
 from fastlinkage._util.types import Floats
 

@@ -1,4 +1,4 @@
-"""Where the leaves and links of a dendrogram go. Both ways of drawing one start from this."""
+"""Where the leaves and links of a dendrogram go."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
