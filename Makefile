@@ -6,7 +6,7 @@ BUILD_FLAGS = $(if $(OPTIMIZATION),-Csetup-args=-Doptimization=$(OPTIMIZATION))
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export FASTLINKAGE_DATA := $(if $(DATA),$(abspath $(DATA)))
 
-.PHONY: demo test lint sanitize oldest installs processors bench asv clean
+.PHONY: demo test browser chromium lint sanitize oldest installs processors bench asv clean
 
 demo: $(VENV)/installed
 	fastlinkage cluster examples/wine.csv -k 3 --method ward --standardize
@@ -14,6 +14,17 @@ demo: $(VENV)/installed
 # make test [TESTS='arguments for pytest']
 test: $(VENV)/installed $(VENV)/group-test
 	pytest -q $(TESTS)
+
+# The HTML page, in headless Chromium.
+browser: $(VENV)/installed $(VENV)/group-test $(VENV)/group-browser chromium
+	pytest -q $(or $(TESTS),tests/browser)
+
+# Only root on Debian installs it. Anyone else is told what is missing.
+chromium:
+	@command -v chromium > /dev/null || { \
+	  [ "$$(id -u)" = 0 ] && grep -qsx ID=debian /etc/os-release && apt-get update -qq && \
+	  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends chromium; \
+	} || { echo "These tests need chromium: on Debian, sudo apt-get install chromium" >&2; exit 1; }
 
 # The editable install hides the package's folder from import-linter, which therefore skips it.
 lint: $(VENV)/installed $(VENV)/group-lint
