@@ -43,6 +43,7 @@ SANITIZABLE = not test_a_process_limit_is_respected and not test_a_failed_alloca
 SANITIZABLE += and not ctrl_c
 # These spend their time in other libraries, and reach no kernel that the rest do not.
 SANITIZABLE += and not test_docs and not test_estimators and not on_a_large_input
+SANITIZABLE += and not test_heatmap.py and not test_points.py
 
 # Python is not instrumented, so the runtime must be preloaded, with the C++ library whose
 # exceptions it intercepts. Python frees little at exit, so leaks are not reported. A report ends
