@@ -54,10 +54,10 @@ class BallSearch:
     def is_proven(self) -> bool:
         return len(self.centers) <= self.bound
 
-    def advance(self, patience: float) -> None:
+    def advance(self, patience: float, most_rounds: float = math.inf) -> None:
         """Take rounds until the answer is proven, or so many in a row bring no gain."""
         n_idle, n_steps = 0, min(STEPS_PER_ROW * self.size, _MOST_STEPS)
-        while n_idle < patience and not self.is_proven:
+        while n_idle < patience and self._n_rounds < most_rounds and not self.is_proven:
             gap, floor = len(self.centers) - self.bound, self.bound
             tasks = [(self._search.run, n_steps, floor), (self._weigh, self.centers)]
             self.job.map(lambda task, *arguments: task(*arguments), tasks)

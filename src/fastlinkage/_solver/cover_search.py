@@ -10,11 +10,12 @@ from importlib.util import find_spec
 
 import numpy as np
 
+from fastlinkage._input.arrays import tile_ranges
 from fastlinkage._kernels.distance.space import Space, Subspace
 from fastlinkage._kernels.solver.ball_cover import greedy_cover
 from fastlinkage._kernels.solver.neighbourhoods import add_shares
 from fastlinkage._neighbors.adjacency import BYTES_PER_PAIR, Lists, count_neighbors
-from fastlinkage._neighbors.farthest_first import traverse
+from fastlinkage._neighbors.farthest_first import Traversal, traverse
 from fastlinkage._neighbors.nearest import approach_targets
 from fastlinkage._neighbors.radius_graph import expected_edges
 from fastlinkage._runtime.deadline import TimedJob
@@ -31,7 +32,9 @@ SAMPLE_PAIRS = 3_000_000
 # Rounds without gain, before an exact method is tried, and before a sample is left.
 PATIENCE, _SAMPLE_PATIENCE = 8, 3
 # A cover of a sample has gaps between its rows, unless its balls are a little smaller.
-_SHRINKINGS = (0.9, 0.95, 0.98, 1.0)
+_SHRINKINGS = (0.95, 1, 0.98, 0.9, 0.99, 0.97, 1)
+_SAMPLE_ROUNDS = 8
+_NET_ROWS_PER_CENTER, _MOST_NET_ROWS, _MISSED_PER_CENTER = 60, 60_000, 8
 _MOST_CENTERS_FOR_WITNESSES = 30
 
 
@@ -45,7 +48,7 @@ class CoverSearch:
         self, space: Space, radius: float, n_spare: int, triangle_factor: float, job: TimedJob
     ) -> None:
         self.space, self.radius, self.n_spare, self.job = space, radius, n_spare, job
-        self.items = np.arange(space.size)
+        self.items, self._is_metric = np.arange(space.size), triangle_factor < 2.00001
         job.memory.require(BYTES_PER_ROW * space.size, "Finding a cover", space.size, 1)
         picks, labels, _, radii = traverse(space, [0], space.size, radius, job)
         self._picks, sizes = picks, np.bincount(labels)
@@ -116,22 +119,29 @@ class CoverSearch:
             items = np.sort(items[sample_of(max(1, int(share * len(items))), len(items))])
 
     def _on_samples(self, sample: Indices) -> None:
+        """A random sample has the share of rows that a ball holds. A net has the remote rows."""
+        space, n = self.space, self.space.size
+        count = min(n, max(len(sample), _NET_ROWS_PER_CENTER * len(self._picks)), _MOST_NET_ROWS)
+        net = traverse(space, [0], count, 0.0, self.job)
         if not self.n_spare:
-            sample = np.union1d(sample, self._picks)
+            sample = np.union1d(sample[::2], net.centers)
         for shrinking in _SHRINKINGS:
-            rows, balls = self._listed(sample, shrinking * self.radius, 2 * SAMPLE_PAIRS)
-            search = BallSearch(balls, self.n_spare * len(rows) // self.space.size, self.job)
-            search.advance(_SAMPLE_PATIENCE)
+            rows, balls = self._listed(sample, shrinking * self.radius, 4 * SAMPLE_PAIRS)
+            search = BallSearch(balls, self.n_spare * len(rows) // n, self.job)
+            search.advance(_SAMPLE_PATIENCE, _SAMPLE_ROUNDS)
             centers, missed = self._completed(rows[search.centers])
             self.offer(centers)
+            if shrinking == 1:
+                self._weigh(rows, search.weights, net)
             if not self.n_spare:
                 sample = np.union1d(rows, missed)
-        self._weigh(rows, search.weights)
 
     def _completed(self, centers: Indices) -> tuple[Indices, Indices]:
-        """These centres and enough more; and the farthest row that each of them misses."""
-        labels, distances = self.nearest(centers)
-        missed = worst_of_each(labels, distances, self.radius)
+        """These centres and enough more; and some of the rows that they miss, spread apart."""
+        distances = self.nearest(centers)[1]
+        missed = np.flatnonzero(distances > self.radius)
+        if len(missed) > (count := _MISSED_PER_CENTER * len(centers)):
+            missed = missed[traverse(Subspace(self.space, missed), [0], count, 0, self.job).centers]
         while len(left := np.flatnonzero(distances > self.radius)) > self.n_spare:
             rows, balls = self._listed(left, self.radius, SAMPLE_PAIRS)
             more = rows[greedy_cover(*balls, self.n_spare * len(rows) // len(left))]
@@ -139,18 +149,41 @@ class CoverSearch:
             np.minimum(distances, self.nearest(more)[1], out=distances)
         return centers, missed
 
-    def _weigh(self, rows: Indices, weights: Floats) -> None:
+    def _weigh(self, rows: Indices, weights: Floats, net: Traversal) -> None:
         """Raise the bound by a sample's weights, which the balls of other rows may hold more of."""
-        if self.n_spare:
+        if not weights.any():
+            return
+        if not self.n_spare:
+            rows, weights = rows[weights > 0], weights[weights > 0]
+            heaviest = self._peaks(rows, self._loads(self.items, rows, weights, self.radius))
+        else:
             # The heaviest rows do not count, so each shares its weight with those nearest to it.
             labels = self.nearest(rows)[0]
-            rows, weights = self.items, (weights / np.bincount(labels))[labels]
-        sites, loads = np.flatnonzero(weights), np.zeros(len(self.items))
-        if len(sites):
-            task = partial(add_shares, self.space, rows[sites], weights[sites], self.radius)
-            ranges = even_ranges(len(loads), len(loads) * len(sites) * self.space.cost)
-            self.job.map(task, [(self.items[a:b], loads[a:b]) for a, b in ranges])
-            self.bound = max(self.bound, bound_of(weights / loads.max(), self.n_spare))
+            weights = (weights / np.bincount(labels))[labels]
+            slack = 2 * net.radii[-1]
+            if self._is_metric and slack < self.radius:
+                # A ball lies within the cells whose hubs are near that of its centre.
+                hubs, totals = net.centers, np.bincount(net.labels, weights)
+                heaviest = self._loads(hubs, hubs, totals, (self.radius + slack) * (1 + 1e-6)).max()
+            else:
+                heaviest = self._loads(self.items, self.items, weights, self.radius).max()
+        self.bound = max(self.bound, bound_of(weights / heaviest, self.n_spare))
+
+    def _loads(self, centers: Indices, rows: Indices, weights: Floats, radius: float) -> Floats:
+        """The weight of these rows that is within `radius` of each of these centres."""
+        sites, loads = np.flatnonzero(weights), np.zeros(len(centers))
+        task = partial(add_shares, self.space, rows[sites], weights[sites], radius)
+        ranges = even_ranges(len(centers), len(centers) * len(sites) * self.space.cost)
+        self.job.map(task, [(centers[a:b], loads[a:b]) for a, b in ranges])
+        return loads
+
+    def _peaks(self, rows: Indices, loads: Floats) -> Floats:
+        """For each of these rows, the greatest load of a ball that holds it, or one."""
+        peaks, (heavy,) = np.ones(len(rows)), (loads > 1).nonzero()
+        for first, last in tile_ranges(len(heavy), len(rows)):
+            is_held = self.space.distances(heavy[first:last], rows) <= self.radius
+            np.maximum(peaks, (is_held * loads[heavy[first:last], None]).max(axis=0), out=peaks)
+        return peaks
 
     def _by_witnesses(self) -> None:
         """Ask whether one ball fewer can cover a few rows, and add those that its answer misses."""
