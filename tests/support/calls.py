@@ -43,6 +43,26 @@ def centers(X, **keywords):
     return fl.gonzalez(X, len(X) // 4, **keywords).centers
 
 
+def with_cores(algorithm):
+    return lambda X, **keywords: fl.linkage(X, min_samples=6, algorithm=algorithm, **keywords)
+
+
+def silhouettes(X, **keywords):
+    return fl.silhouette(X, np.arange(len(X)) % 7, **keywords)
+
+
+def assigned(method):
+    def call(X, **keywords):
+        new, old = np.array_split(X, 2)
+        return fl.assign(new, old, np.arange(len(old)) % 7, method=method, **keywords).distances
+
+    return call
+
+
+def butina(X, **keywords):
+    return fl.butina(X, reach(X), **keywords).labels
+
+
 # With each call, a number of columns at which it takes the route that it is named after.
 CALLS = {
     "heap": (by("heap", "average"), 30),
@@ -67,6 +87,13 @@ CALLS = {
     "threshold by components": (clusters_within_reach, 30),
     "gonzalez in a tree": (centers, 3),
     "gonzalez in batches": (centers, 30),
+    "cores in a tree": (with_cores("tree"), 3),
+    "cores from lists": (with_cores("boruvka"), 30),
+    "silhouettes": (silhouettes, 30),
+    "assign in a tree": (assigned("single"), 3),
+    "assign by a sweep": (assigned("single"), 30),
+    "assign to groups": (assigned("average"), 30),
+    "butina": (butina, 30),
     "threshold graph in a tree": (pairs_within_reach, 3),
     "threshold graph by a sweep": (pairs_within_reach, 30),
 }

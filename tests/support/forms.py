@@ -35,6 +35,10 @@ def reordered(X, metric):
     return fl.agglomerate(X, "average", metric).optimally_ordered(X, metric).Z
 
 
+def to_groups(X, metric):
+    return fl.assign(X[:9], X, thirds(X), method="complete", metric=metric).distances
+
+
 def solved(X, metric):
     return fl.solve(X[:25], 3, metric=metric).cost
 
@@ -51,6 +55,13 @@ CALLS = {
     "threshold": lambda X, metric: fl.cluster(X, threshold=0.77, metric=metric).labels,
     "gonzalez": lambda X, metric: fl.gonzalez(X, 9, metric=metric).distances,
     "assign": lambda X, metric: fl.gonzalez(X[:40], 9, metric=metric).assign(X),
+    "existing": lambda X, metric: fl.gonzalez(X, 9, existing=X[:5], metric=metric).distances,
+    "nearest": lambda X, metric: fl.assign(X, X[:40], metric=metric).distances,
+    "to groups": to_groups,
+    "silhouette": lambda X, metric: fl.silhouette(X, thirds(X), metric=metric),
+    "butina": lambda X, metric: fl.butina(X, 0.77, metric=metric).labels,
+    "cover": lambda X, metric: fl.cover(X[:25], 0.77, metric=metric).lower_bound,
+    "reachability": lambda X, metric: fl.linkage(X, "single", metric, min_samples=3)[:, 2],
     "diameter": fl.diameter,
     "discrete_radius": fl.discrete_radius,
     "cost": lambda X, metric: fl.cost(X, thirds(X), "spacing", metric=metric),

@@ -1,16 +1,19 @@
-"""What follows a tree: choosing k, placing new rows, and finding representatives."""
+"""Whole jobs: choosing k, placing new rows, finding representatives, and finding noise."""
 
 import csv
 from functools import partial
 
 import numpy as np
-from sklearn.metrics import silhouette_score
+import quitefastmst
+from sklearn import cluster
+from sklearn.metrics import adjusted_rand_score, silhouette_score
 from sklearn.neighbors import BallTree
 
 import fastlinkage as fl
+from fastlinkage.estimators import HDBSCAN
 
 from ..datasets import data_file, made_rows
-from ..rows import Contest, row
+from ..rows import Contest, row, same_values
 from ..yardstick import TILE
 
 EARTH_KM = 6371.0088
@@ -146,3 +149,62 @@ def cover(_: str, share: float, most: int) -> Contest:
         most_figure=most,
         remark=lambda ours, theirs: f"centres; bound {ours.lower_bound}, greedy {len(theirs)}",
     )
+
+
+def same_clusters(ours: np.ndarray, theirs: np.ndarray) -> bool:
+    """A row whose edges tie may go either way."""
+    return adjusted_rand_score(ours, theirs) > 0.98 and np.mean((ours < 0) != (theirs < 0)) < 0.01
+
+
+@row("pca50-20000-hdbscan-sklearn")
+def beside_scikit_learn() -> Contest:
+    X = made_rows("pca50", 20_000)
+    peer = cluster.HDBSCAN(25, n_jobs=-1, copy=False)
+
+    def agree(ours: HDBSCAN, theirs: cluster.HDBSCAN) -> bool:
+        heights = ours.dendrogram_.Z[:, 2], theirs._single_linkage_tree_["value"]
+        return same_values(*heights) and same_clusters(ours.labels_, theirs.labels_)
+
+    return Contest(partial(HDBSCAN(25).fit, X), "scikit-learn", partial(peer.fit, X), agree, 30)
+
+
+@row("{}-hdbscan-quitefastmst", ("pca50-20000", 20_000, 10), ("cities", None, 1.5))
+def beside_quitefastmst(name: str, n: int | None, faster: float) -> Contest:
+    X = made_rows(name.split("-")[0], n)
+
+    def agree(ours: HDBSCAN, theirs: tuple[np.ndarray, ...]) -> bool:
+        # The peer keeps float32 rows in float32, and nudges tied edges by their own lengths.
+        return np.allclose(ours.dendrogram_.Z[:, 2], np.sort(theirs[0]), rtol=1e-5)
+
+    peer = partial(quitefastmst.mst_euclid, X, M=24)
+    return Contest(partial(HDBSCAN(25).fit, X), "quitefastmst", peer, agree, faster)
+
+
+@row("cities-hdbscan-fast_hdbscan")
+def beside_fast_hdbscan() -> Contest:
+    import fast_hdbscan
+
+    X = made_rows("cities")
+    # The peer does not count the row itself. This first fit compiles it.
+    peer = fast_hdbscan.HDBSCAN(min_cluster_size=25, min_samples=24).fit(X[:5000]).fit_predict
+    ours = partial(HDBSCAN(25).fit_predict, X)
+    return Contest(ours, "fast_hdbscan", partial(peer, X), same_clusters, faster=3)
+
+
+@row("glosses-50000-hdbscan-cosine")
+def beside_single_linkage() -> Contest:
+    X = made_rows("glosses", 50_000)
+
+    def agree(ours: HDBSCAN, _: np.ndarray) -> bool:
+        """Some rows must first join at the least of their mutual reachability distances."""
+        unit, Z = X / np.linalg.norm(X.astype(float), axis=1, keepdims=True), ours.dendrogram_.Z
+        for item in range(0, len(X), 1000):
+            height, gaps = Z[(Z[:, :2] == item).any(axis=1), 2][0], 1 - unit @ unit[item]
+            near = np.setdiff1d(np.flatnonzero(gaps <= height + 1e-9), item)
+            cores = np.partition(1 - unit[[item, *near]] @ unit.T, 24)[:, 24]
+            if not np.isclose(np.maximum(gaps[near], cores[1:]).clip(cores[0]).min(), height):
+                return False
+        return True
+
+    ours, peer = HDBSCAN(25, metric="cosine").fit, partial(fl.linkage, X, "single", "cosine")
+    return Contest(partial(ours, X), "single linkage", peer, agree, within=1.5)

@@ -22,6 +22,7 @@ from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
 from fastlinkage._util.sampling import sample_of
+from fastlinkage._util.types import Indices
 
 LinkageRoute = Route[Problem, Merges]
 
@@ -66,12 +67,16 @@ def _requested(problem: Problem, algorithm: str) -> LinkageRoute:
     return route
 
 
-def _shuffled(solve: Solver, problem: Problem, job: Job) -> Merges:
-    """Solve in random order, which spares the lists most of their insertions."""
+def shuffling_order(problem: Problem) -> Indices | None:
+    """A random order, where that would spare the lists most of their insertions."""
     n = problem.space.size
-    if n <= 2 * tuning.current.block_items or problem.profile.is_matrix:
+    is_futile = n <= 2 * tuning.current.block_items or problem.profile.is_matrix
+    return None if is_futile else sample_of(n, n)
+
+
+def _shuffled(solve: Solver, problem: Problem, job: Job) -> Merges:
+    if (order := shuffling_order(problem)) is None:
         return solve(problem, job)
-    order = sample_of(n, n)
     return NO_MERGES.then(solve(problem.shuffled(order), job), order)
 
 

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from fastlinkage._agglomerative.graph_hierarchy import graph_spanning_edges
+from fastlinkage._agglomerative.reachability import reachability_edges
 from fastlinkage._input.edge_list import EdgeList
 from fastlinkage._input.graph import Graph, describe_with_gaps
 from fastlinkage._kernels.graph.graph import component_labels
 from fastlinkage._neighbors.radius_graph import maximal_cliques, threshold_edges
-from fastlinkage._objectives.partition import spanning_edges
+from fastlinkage._objectives.partition import lightest_first, spanning_edges
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
 from fastlinkage._util.types import Data, Indices, MetricLike
@@ -102,6 +103,7 @@ def minimum_spanning_tree(
     metric: MetricLike = None,
     *,
     missing: float | str = math.inf,
+    min_samples: int | None = None,
     algorithm: str = "auto",
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -120,6 +122,8 @@ def minimum_spanning_tree(
         As for `linkage`.
     missing : float or "ignore", default inf
         As for `linkage`.
+    min_samples : int, optional
+        As for `linkage`: the weights are then mutual reachability distances.
     algorithm : str, default "auto"
         As for `linkage` with ``method="single"``; but the "heap" route finds no edges.
     n_jobs : int, optional
@@ -161,7 +165,11 @@ def minimum_spanning_tree(
         raise ValueError('algorithm="heap" joins clusters, not rows: use "auto" or "prim"')
     with Job(n_jobs, progress, max_memory) as job:
         given = describe_with_gaps(X, metric, metric_parameters, job, missing)
-        if isinstance(given, Graph):
+        if min_samples is not None:
+            edges, weights = lightest_first(
+                reachability_edges(given, min_samples, algorithm, job)[0]
+            )
+        elif isinstance(given, Graph):
             edges, weights = graph_spanning_edges(given, algorithm, job)
         else:
             edges, weights = spanning_edges(given, algorithm, job)

@@ -1,6 +1,8 @@
 """Hierarchical clustering: the public functions."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from fastlinkage._agglomerative.graph_hierarchy import (
     graph_hierarchy,
 )
 from fastlinkage._agglomerative.methods import Method, resolve_method
+from fastlinkage._agglomerative.reachability import reachability_edges
 from fastlinkage._agglomerative.threshold import labels_at_height
 from fastlinkage._api.clustering import Clustering
 from fastlinkage._api.graph_centers import center_finder
@@ -28,9 +31,11 @@ from fastlinkage._input.connectivity import adjacent_pairs
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.graph import FilledMatrix, Graph, describe_with_gaps
 from fastlinkage._input.weights import checked_weights
+from fastlinkage._kernels.dendrogram import linkage_matrix
 from fastlinkage._kernels.graph.graph import component_labels
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
+from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.types import Data, Floats, MetricLike
 
 
@@ -43,6 +48,7 @@ def linkage(
     weights: Data = None,
     missing: float | str = math.inf,
     connectivity: Data = None,
+    min_samples: int | None = None,
     algorithm: str = "auto",
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -79,6 +85,10 @@ def linkage(
     connectivity : sparse matrix or array_like of shape (n, n), or ThresholdGraph, optional
         Two clusters may merge only if a cell other than zero, or an edge, joins a row of each.
         Distances between clusters are then scikit-learn's, and Ward's heights may fall.
+    min_samples : int, optional
+        For single linkage: no row joins another until it has so many rows, itself included, within
+        the height. So a thin bridge of rows does not chain clusters together. The distances are
+        then HDBSCAN's mutual reachability, and `weights` count towards this number.
     algorithm : str, default "auto"
         The route to take, such as "heap". Every route is exact.
     n_jobs : int, optional
@@ -138,11 +148,12 @@ def linkage(
            [2., 4., 3., 3.],
            [3., 5., 7., 4.]])
     """
-    resolved = resolve_method(method)
+    resolved = _checked_method(method, min_samples, connectivity)
     with Job(n_jobs, progress, max_memory) as job:
-        fill_for = None if optimal_ordering or algorithm == ROUTE else resolved.name
+        fill_for = None if optimal_ordering or min_samples or algorithm == ROUTE else resolved.name
         given = describe_with_gaps(X, metric, metric_parameters, job, missing, fill_for)
-        return _ordered(given, connectivity, resolved, algorithm, job, weights, optimal_ordering).Z
+        build = partial(_build, given, connectivity, resolved, algorithm, job, weights, min_samples)
+        return (_ordered(given, build, job) if optimal_ordering else build()).Z
 
 
 def agglomerate(
@@ -154,6 +165,7 @@ def agglomerate(
     weights: Data = None,
     missing: float | str = math.inf,
     connectivity: Data = None,
+    min_samples: int | None = None,
     algorithm: str = "auto",
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -178,6 +190,8 @@ def agglomerate(
         As for `linkage`.
     connectivity : sparse matrix, array_like or ThresholdGraph, optional
         As for `linkage`.
+    min_samples : int, optional
+        As for `linkage`. It needs ``method="single"``.
     algorithm : str, default "auto"
         As for `linkage`.
     n_jobs : int, optional
@@ -210,12 +224,13 @@ def agglomerate(
     >>> fl.agglomerate([[0], [1], [3], [7]]).cut(3)
     array([0, 0, 1, 2])
     """
-    resolved = resolve_method(method)
+    resolved = _checked_method(method, min_samples, connectivity)
     with Job(n_jobs, progress, max_memory) as job:
-        fill_for = None if optimal_ordering or algorithm == ROUTE else resolved.name
+        fill_for = None if optimal_ordering or min_samples or algorithm == ROUTE else resolved.name
         given = describe_with_gaps(X, metric, metric_parameters, job, missing, fill_for)
-        built = _ordered(given, connectivity, resolved, algorithm, job, weights, optimal_ordering)
-    origin = _origin(given, connectivity, resolved, metric, metric_parameters, built.Z)
+        build = partial(_build, given, connectivity, resolved, algorithm, job, weights, min_samples)
+        built = _ordered(given, build, job) if optimal_ordering else build()
+    origin = origin_of(given, connectivity, resolved, metric, metric_parameters, built.Z)
     return Dendrogram._built(*built, given.names, origin)
 
 
@@ -230,6 +245,7 @@ def cluster(
     weights: Data = None,
     missing: float | str = math.inf,
     connectivity: Data = None,
+    min_samples: int | None = None,
     algorithm: str = "auto",
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -258,6 +274,8 @@ def cluster(
         As for `linkage`.
     connectivity : sparse matrix, array_like or ThresholdGraph, optional
         As for `linkage`.
+    min_samples : int, optional
+        As for `linkage`. It needs ``method="single"``.
     algorithm : str, default "auto"
         As for `linkage`.
     n_jobs : int, optional
@@ -302,25 +320,42 @@ def cluster(
     arguments.exactly_one(k=k, threshold=threshold)
     if threshold is not None:
         threshold = arguments.non_negative("threshold", threshold)
-    resolved = resolve_method(method)
+    resolved = _checked_method(method, min_samples, connectivity)
     with Job(n_jobs, progress, max_memory) as job:
-        fill_for = None if algorithm == ROUTE else resolved.name
+        fill_for = None if min_samples or algorithm == ROUTE else resolved.name
         given = describe_with_gaps(X, metric, metric_parameters, job, missing, fill_for)
-        sizes = checked_weights(weights, given.size)
         if threshold is None:
             k = arguments.integer("k", k, 1, given.size)
-        if threshold is not None and type(given) is Dataset and connectivity is None:
+        is_plain = connectivity is None and min_samples is None
+        if threshold is not None and type(given) is Dataset and is_plain:
+            sizes = checked_weights(weights, given.size)
             limit = math.nextafter(threshold, -math.inf) if strict else threshold
             labels = labels_at_height(given, resolved, limit, algorithm, job, sizes)
         else:
-            hierarchy = _build(given, connectivity, resolved, algorithm, job, sizes)
-            origin = _origin(given, connectivity, resolved, metric, metric_parameters, hierarchy.Z)
+            hierarchy = _build(given, connectivity, resolved, algorithm, job, weights, min_samples)
+            origin = origin_of(
+                given, connectivity, resolved, metric, metric_parameters, hierarchy.Z
+            )
             tree = Dendrogram._built(*hierarchy, None, origin)
             labels = tree.cut(k, height=threshold, strict=strict)
         return Clustering(labels, given.names, center_finder(given, job), plane_of(given))
 
 
-def _origin(
+def _checked_method(name: str, min_samples: int | None, connectivity: Data) -> Method:
+    method = resolve_method(name)
+    if min_samples is not None:
+        arguments.integer("min_samples", min_samples, 1)
+        if not method.is_least:
+            raise InputError(
+                f"min_samples is defined only for single linkage, not {method.name}",
+                Remedy("", 'pass method="single"', "pass --method single"),
+            )
+        if connectivity is not None:
+            raise ValueError("give min_samples or connectivity, not both")
+    return method
+
+
+def origin_of(
     given: Dataset | Graph,
     connectivity: Data,
     method: Method,
@@ -342,22 +377,9 @@ def _origin(
     return Origin(method.name, metric, kept, n_columns, is_constrained=is_constrained)
 
 
-def _ordered(
-    given: Dataset | Graph,
-    connectivity: Data,
-    method: Method,
-    algorithm: str,
-    job: Job,
-    weights: Data,
-    optimal_ordering: bool,
-) -> Hierarchy:
-    if optimal_ordering:
-        require_room_for_ordering(given.size, job)
-    built = _build(
-        given, connectivity, method, algorithm, job, checked_weights(weights, given.size)
-    )
-    if not optimal_ordering:
-        return built
+def _ordered(given: Dataset | Graph, build: Callable[[], Hierarchy], job: Job) -> Hierarchy:
+    require_room_for_ordering(given.size, job)
+    built = build()
     return built._replace(Z=optimally_ordered(built.Z, ordering_space(given, job), job))
 
 
@@ -367,8 +389,13 @@ def _build(
     method: Method,
     algorithm: str,
     job: Job,
-    weights: Floats,
+    weights: Data,
+    min_samples: int | None = None,
 ) -> Hierarchy:
+    weights = checked_weights(weights, given.size)
+    if min_samples is not None:
+        edges, route = reachability_edges(given, min_samples, algorithm, job, weights)
+        return Hierarchy(linkage_matrix.build(*edges), route)
     if connectivity is not None and isinstance(given, Graph | FilledMatrix):
         raise ValueError(
             "connectivity needs features or a finite distance for every pair, but X is "

@@ -66,7 +66,9 @@ def renumbered(labels: Data) -> Indices:
 
 
 def renumbered_but_noise(labels: Indices) -> Indices:
-    is_clustered = labels != NO_CLUSTER
-    numbers = np.full(len(labels), NO_CLUSTER)
-    numbers[is_clustered] = renumbered(labels[is_clustered])
-    return numbers
+    """The same, for numbers that are small, and -1, which stays."""
+    n = len(labels)
+    firsts = np.full(labels.max() + 2, n)
+    np.minimum.at(firsts, labels, np.arange(n))
+    firsts[NO_CLUSTER] = NO_CLUSTER
+    return firsts.argsort().argsort().take(labels) - 1

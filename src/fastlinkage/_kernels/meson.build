@@ -48,6 +48,7 @@ kernels = {
     'graph',
     'kd_queries',
     'prim',
+    'reachability',
     'tight_edges',
   ],
   'merge': [

@@ -16,7 +16,7 @@ Items: TypeAlias = NDArray[np.int32]
 
 # A pair as it is found, and in the lists of both its items.
 BYTES_PER_PAIR = 18
-_BYTES_PER_ITEM = 64
+_BYTES_PER_ITEM = 256
 
 
 class Lists(NamedTuple):
@@ -58,13 +58,14 @@ def count_neighbors(
         search, ranges = close_pair_search(space, limit, job)
         if not job.memory.allows(2 * BYTES_PER_PAIR * most_pairs):
             most_pairs = job.memory.room() / (2 * BYTES_PER_PAIR)
-    places: list[int] = []
+    n_places = 0
     # Each thread borrows a total, so that none is shared and few are made.
     totals: list[Indices] = []
 
     def reserve(count: int) -> bool:
-        places.append(count)
-        return sum(places) <= most_pairs
+        nonlocal n_places
+        n_places += count
+        return n_places <= most_pairs
 
     def tally(first: int, last: int) -> Items:
         found = PairTally(n, reserve)

@@ -163,7 +163,7 @@ class CoverSearch:
             slack = 2 * net.radii[-1]
             if self._is_metric and slack < self.radius:
                 # A ball lies within the cells whose hubs are near that of its centre.
-                hubs, totals = net.centers, np.bincount(net.labels, weights)
+                hubs, totals = net.centers, np.bincount(net.labels, weights).astype(np.float64)
                 heaviest = self._loads(hubs, hubs, totals, (self.radius + slack) * (1 + 1e-6)).max()
             else:
                 heaviest = self._loads(self.items, self.items, weights, self.radius).max()

@@ -20,6 +20,7 @@ from fastlinkage._kernels.merge.mean_clusters import AverageClusters, MeanCluste
 from fastlinkage._neighbors.kdtree import kdtree_of, leaf_ranges
 from fastlinkage._neighbors.radius_graph import share_within
 from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Floats
 
 _LIST_LENGTH = 3
 # With more of the pairs below the threshold, one pass over them all is the quicker way.
@@ -73,12 +74,28 @@ def _span(tree: KdTree, problem: Problem, job: Job) -> Merges:
     )
     forest = Forest(tree.size, threshold)
     forest.consult(lists)
-    job.progress.begin("merging", tree.size - 1, lambda: tree.size - forest.n_components)
     survey(forest, job)
-    while forest.join() and forest.n_components > 1:
+    forest.join()
+    return span_by_searches(tree, forest, lists, ranges, job)
+
+
+def span_by_searches(
+    tree: KdTree,
+    forest: Forest,
+    lists: Candidates,
+    ranges: list[tuple[int, int]],
+    job: Job,
+    cores: Floats | None = None,
+) -> Merges:
+    """Complete the forest. No edge is lighter than the `cores` of its ends, if those are given."""
+    job.progress.begin("merging", tree.size - 1, lambda: tree.size - forest.n_components)
+    search = partial(find_exits, tree, forest, lists, cores)
+    while forest.n_components > 1:
         survey(forest, job)
         mark_components(tree, forest)
-        forest.offer(np.concatenate(job.map(partial(find_exits, tree, forest, lists), ranges)))
+        forest.offer(np.concatenate(job.map(search, ranges)))
+        if not forest.join():
+            break
     edges, rdists = forest.edges()
     tree.to_distances(rdists)
     return Merges(edges, rdists)

@@ -11,7 +11,7 @@ from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._kernels.distance.candidates import Candidates
 from fastlinkage._kernels.distance.groups import GroupSpace
 from fastlinkage._kernels.distance.matrix import MatrixSpace
-from fastlinkage._kernels.distance.space import whole_of
+from fastlinkage._kernels.distance.space import Space, whole_of
 from fastlinkage._kernels.graph.boruvka import Forest
 from fastlinkage._kernels.graph.prim import locate_edges, prim
 from fastlinkage._neighbors.all_pairs import materialize, nearest_lists
@@ -33,10 +33,19 @@ def by_boruvka(problem: Problem, job: Job) -> Merges:
     n, length = problem.space.size, tuning.current.spanning_list_length
     threshold = math.nextafter(problem.threshold, math.inf)
     space = filtered(problem.space, Query.nearest(n, length, threshold), job)
-    forest = Forest(n, threshold)
     lists = nearest_lists(space, length, job, None, threshold, problem.is_shuffled)
+    return span_from_lists(problem, space, lists, isinstance(whole_of(space), MatrixSpace), job)
+
+
+def span_from_lists(
+    problem: Problem, space: Space, lists: Candidates, is_stored: bool, job: Job
+) -> Merges:
+    """The rounds, from first lists in `space`, which is the problem's or that behind a filter."""
+    n, length = space.size, lists.length
+    threshold = math.nextafter(problem.threshold, math.inf)
+    forest = Forest(n, threshold)
     # A stored matrix is slow to read a few rows at a time.
-    most_to_rescan = 0 if isinstance(whole_of(space), MatrixSpace) else n // 4
+    most_to_rescan = 0 if is_stored else n // 4
     while len(seekers := grow_forest(forest, lists, job)):
         is_small = forest.n_components <= tuning.current.trees_per_root * math.isqrt(n)
         if is_small and space is problem.space and len(seekers) > most_to_rescan:

@@ -2,7 +2,7 @@ from fastlinkage._kernels.distance.candidates import Candidates
 from fastlinkage._kernels.distance.close_pairs import PairList
 from fastlinkage._kernels.graph.boruvka import Forest
 from fastlinkage._kernels.kdtree.kdtree import KdTree
-from fastlinkage._util.types import Indices
+from fastlinkage._util.types import Floats, Indices
 
 def list_nearest(tree: KdTree, lists: Candidates, homes: Indices) -> int: ...
 def find_close_pairs(
@@ -10,5 +10,10 @@ def find_close_pairs(
 ) -> None: ...
 def mark_components(tree: KdTree, forest: Forest) -> None: ...
 def find_exits(
-    tree: KdTree, forest: Forest, lists: Candidates, first_leaf: int, last_leaf: int
+    tree: KdTree,
+    forest: Forest,
+    lists: Candidates,
+    cores: Floats | None,
+    first_leaf: int,
+    last_leaf: int,
 ) -> Indices: ...

@@ -111,10 +111,12 @@ cdef struct Shortest:
     double rdist
 
 
-def find_exits(KdTree tree, Forest forest, Candidates lists, Index first_leaf, Index last_leaf):
+def find_exits(KdTree tree, Forest forest, Candidates lists, const double[::1] cores,
+               Index first_leaf, Index last_leaf):
     """The items of these leaves whose outgoing edge may be their component's lightest yet.
 
     Only items whose lists are used up are searched. What a search learns is put in the list.
+    Unless `cores` is None, an edge weighs at least the core of each end, and so must the bounds.
     """
     exit_array = np.empty((last_leaf - first_leaf) * LEAF, np.int64)
     cdef Index[::1] exits = exit_array
@@ -129,8 +131,8 @@ def find_exits(KdTree tree, Forest forest, Candidates lists, Index first_leaf, I
     cdef unsigned seeking, lanes, hits
     cdef const Index* components = &forest.components[0]
     cdef double* limits = walk.packet.limits
-    cdef double limit
-    cdef bint is_seeking
+    cdef double limit, weight
+    cdef bint is_seeking, has_cores = cores is not None
     with nogil:
         open_packet(&walk.packet, NULL, 0, 0)
         for place in range(REMEMBERED):
@@ -159,15 +161,17 @@ def find_exits(KdTree tree, Forest forest, Candidates lists, Index first_leaf, I
                     while hits:
                         place = take_bit(&hits)
                         item = leaf.first * LEAF + place
-                        if (components[item] != components[first + lane]
-                                and rdists[place] < limits[lane]):
-                            limits[lane], found[lane] = rdists[place], item
+                        weight = max(rdists[place], cores[item]) if has_cores else rdists[place]
+                        if components[item] != components[first + lane] and weight < limits[lane]:
+                            # An edge at the item's bound cannot be beaten, and ends its search.
+                            limits[lane] = weight if weight > lists.bounds[first + lane] else 0
+                            found[lane] = item
                 check_interrupt(LEAF * tree.rdist.dimension)
 
             while seeking:
                 lane = take_bit(&seeking)
                 item, component = first + lane, components[first + lane]
-                lists.bounds[item] = limits[lane]
+                lists.bounds[item] = limits[lane] = max(limits[lane], lists.bounds[item])
                 if found[lane] >= 0:
                     forest.cursors[item] = lists.length
                     lists.distances[item, lists.length] = limits[lane]

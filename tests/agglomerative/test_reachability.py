@@ -1,0 +1,124 @@
+"""Single linkage on mutual reachability, against the whole matrix."""
+
+import numpy as np
+import pytest
+from forms import packed, peak_memory
+from samples import HARD_SHAPES, SHAPES, line, sample
+from scipy import sparse
+from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
+
+import fastlinkage as fl
+
+
+def reachability(distances, min_samples):
+    D = squareform(distances)
+    cores = np.sort(D, axis=1)[:, min_samples - 1]
+    return np.maximum(D, np.maximum.outer(cores, cores))
+
+
+def check(tree, D):
+    """Tied merges may come in any order, but the height at which two rows join is unique."""
+    condensed = np.minimum(squareform(D, checks=False), 1e300)
+    expected = hierarchy.cophenet(hierarchy.linkage(condensed))
+    np.testing.assert_array_equal(np.minimum(tree.cophenetic(), 1e300), expected)
+    assert (tree.Z[1:, 2] >= tree.Z[:-1, 2]).all()
+
+
+@pytest.mark.parametrize("shape", [*SHAPES, *HARD_SHAPES])
+@pytest.mark.parametrize(
+    ("algorithm", "d"), [("tree", 2), ("boruvka", 3), ("boruvka", 24), ("prim", 3)]
+)
+def test_every_route_is_exact(small_pieces, shape, algorithm, d):
+    X = sample(shape, 300, d)
+    for min_samples in (1, 2, 7, 40, 300):
+        tree = fl.agglomerate(X, "single", min_samples=min_samples, algorithm=algorithm, n_jobs=2)
+        check(tree, reachability(fl.pdist(X), min_samples))
+
+
+@pytest.mark.parametrize("metric", ["cityblock", "chebyshev", "cosine", "haversine", "canberra"])
+def test_other_metrics(small_pieces, metric):
+    X = sample("blobs", 300, 2) / 10
+    tree = fl.agglomerate(X, "single", metric, min_samples=6)
+    check(tree, reachability(fl.pdist(X, metric), 6))
+
+
+def test_every_form_agrees(small_pieces):
+    bits = np.random.default_rng(0).random((120, 9)) < 0.5
+    distances = fl.pdist(bits, "jaccard")
+    for X, metric in [
+        *((form, "jaccard") for form in (bits, packed(bits), sparse.csr_array(bits))),
+        (distances, None),
+        (squareform(distances), "precomputed"),
+        (fl.threshold_graph(bits, 1, metric="jaccard"), None),
+    ]:
+        check(fl.agglomerate(X, "single", metric, min_samples=5), reachability(distances, 5))
+    X = sample("blobs", 30, 1)
+    tree = fl.agglomerate(X, "single", lambda a, b: abs(a[0] - b[0]), min_samples=3)
+    check(tree, reachability(fl.pdist(X, "cityblock"), 3))
+
+
+@pytest.mark.parametrize("missing", [np.inf, 9.0])
+def test_an_absent_pair_counts_at_its_missing_distance(missing):
+    X = sample("blobs", 80, 2)
+    distances = fl.pdist(X)
+    expected = reachability(np.where(distances <= 1, distances, missing), 5)
+    for graph in fl.threshold_graph(X, 1), np.where(distances <= 1, distances, np.inf):
+        check(fl.agglomerate(graph, "single", min_samples=5, missing=missing), expected)
+
+
+@pytest.mark.parametrize("algorithm", ["tree", "boruvka", "graph"])
+@pytest.mark.parametrize("unit", [1, 0.1])
+def test_weights_count_as_repeated_rows(small_pieces, algorithm, unit):
+    X, counts = sample("blobs", 90, 2), np.random.default_rng(0).integers(1, 9, 90)
+    firsts = counts.cumsum() - counts
+    expected = reachability(fl.pdist(X.repeat(counts, axis=0)), 30)[np.ix_(firsts, firsts)]
+    X = fl.threshold_graph(X, 99) if algorithm == "graph" else X
+    options = {"weights": unit * counts, "min_samples": round(30 * unit), "algorithm": algorithm}
+    check(fl.agglomerate(X, "single", **options), expected)
+
+
+def test_the_spanning_tree_s_edges_have_their_own_weights(small_pieces):
+    X = sample("duplicates", 200, 2)
+    tree, D = fl.minimum_spanning_tree(X, min_samples=6), reachability(fl.pdist(X), 6)
+    np.testing.assert_array_equal(tree.weights, D[*tree.edges.T])
+    np.testing.assert_array_equal(tree.weights, fl.linkage(X, min_samples=6)[:, 2])
+    check(fl.agglomerate(tree, "single"), D)
+
+
+def test_a_thin_bridge_no_longer_chains():
+    X = line(*np.arange(20) / 20, *range(2, 10), *(10 + np.arange(20) / 20))
+    assert fl.cluster(X, threshold=1.2, method="single").labels.max() == 0
+    labels = fl.cluster(X, threshold=1.2, method="single", min_samples=5).labels
+    assert sorted(np.bincount(labels))[-2:] == [21, 21]
+
+
+@pytest.mark.parametrize("d", [2, 24])
+def test_the_bits_are_the_same(small_pieces, each_instruction_set, d):
+    X = sample("grid", 400, d)
+    results = each_instruction_set(lambda: fl.linkage(X, min_samples=5, n_jobs=3))
+    assert {Z.tobytes() for Z in results} == {fl.linkage(X, min_samples=5, n_jobs=1).tobytes()}
+
+
+def test_memory_is_linear_or_refused():
+    X = sample("blobs", 4000, 30)
+    assert peak_memory(lambda: fl.linkage(X, min_samples=10, max_memory=6e6, n_jobs=1)) < 6e6
+    with pytest.raises(MemoryError, match="Lower min_samples"):
+        fl.linkage(X, min_samples=2000, max_memory=2e7)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"min_samples": 0}, "min_samples must be at least 1"),
+        ({"min_samples": 4}, "min_samples must be at most the number of the rows, 3,"),
+        ({"weights": [0.1] * 3}, "min_samples must be at most the total weight"),
+        ({"min_samples": 2.0}, "min_samples must be an integer"),
+        ({"method": "ward"}, 'only for single linkage.*method="single"'),
+        ({"connectivity": np.ones((3, 3))}, "min_samples or connectivity"),
+        ({"algorithm": "heap"}, "algorithm must be one of auto, tree"),
+    ],
+)
+def test_bad_arguments_are_named(options, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        fl.linkage(line(0, 1, 3), **{"min_samples": 2, **options})
