@@ -1,6 +1,9 @@
 from fastlinkage._kernels.distance.space import Space
+from fastlinkage._util.types import Indices
 
 class Filtered(Space):
     coarse: Space
     fine: Space
     def __init__(self, coarse: Space, fine: Space) -> None: ...
+    def take(self, slots: Indices) -> Filtered: ...
+    def followed_by(self, others: Filtered) -> Filtered: ...

@@ -17,6 +17,17 @@ cdef class Filtered(Space):
         self.pair_cost = fine.pair_cost
         self.tile_rows = MOST_SIFTED
 
+    def __reduce__(self):
+        return Filtered, (self.coarse, self.fine)
+
+    def take(self, slots):
+        """The same among these items, if both spaces can `take` them."""
+        return Filtered(self.coarse.take(slots), self.fine.take(slots))
+
+    def followed_by(self, Filtered others):
+        """The same among these items and `others`, which are filtered alike."""
+        return Filtered(self.coarse.followed_by(others.coarse), self.fine.followed_by(others.fine))
+
     cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
                    double* out, Index out_stride) except -1 nogil:
         return self.fine.block(rows, n_rows, columns, n_columns, out, out_stride)

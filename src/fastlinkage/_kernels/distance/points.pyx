@@ -68,6 +68,23 @@ cdef class PointSpace(Space):
         if dimension >= WIDE:
             self.tile_rows = TILE_COLUMNS
 
+    def __reduce__(self):
+        if type(self) is not PointSpace:
+            raise TypeError(f"cannot pickle a {type(self).__name__}")
+        return _from_arguments, self.arguments()
+
+    def arguments(self):
+        """The positional and the keyword arguments that made this space."""
+        arrays = {"normalizers": self.normalizers, "weights": self.weights,
+                  "constants": self.constants, "column_map": self.column_map}
+        options = {name: np.asarray(array) for name, array in arrays.items() if array is not None}
+        return ((self.features, self.kernel.formula, self.magnitude),
+                {"p": self.kernel.p, "scale": self.scale, **options})
+
+    def followed_by(self, PointSpace others):
+        """The distances among these points and `others`, of the same metric. No row is copied."""
+        return JoinedPoints(self, others)
+
     def middle(self, rows):
         """The median coordinates of a sample of these rows. One far point would drag a mean."""
         cdef Index[::1] sample = np.array(rows[::1 + len(rows) // 64])
@@ -214,6 +231,46 @@ cdef class PointSpace(Space):
         finally:
             deallocate(memory)
         return 0
+
+
+cdef class JoinedPoints(PointSpace):
+    """The points of two spaces, each loaded from where it lies."""
+
+    cdef PointSpace head, tail
+
+    def __init__(self, PointSpace head, PointSpace tail):
+        if (head.kernel.dimension, head.scale) != (tail.kernel.dimension, tail.scale):
+            raise ValueError("points of another dimension or scale cannot be compared")
+        positional, options = head.arguments()
+        super().__init__(*positional, **options)
+        self.head, self.tail, self.size = head, tail, head.size + tail.size
+
+    cdef void load_slab(self, const Slab* slab, const Index* items, Index count, double* out,
+                        Index item_stride, Index coordinate_stride) noexcept nogil:
+        cdef Index[PANEL] run
+        cdef Index first = 0, length, split = self.head.size
+        cdef bint is_tail
+        while first < count:
+            length, is_tail = 0, items[first] >= split
+            while (length < min(count - first, <Index>PANEL)
+                   and (items[first + length] >= split) == is_tail):
+                run[length] = items[first + length] - split * is_tail
+                length += 1
+            if is_tail:
+                self.tail.load_slab(slab, run, length, out, item_stride, coordinate_stride)
+            else:
+                self.head.load_slab(slab, run, length, out, item_stride, coordinate_stride)
+            first += length
+            out += length * item_stride
+
+
+def _from_arguments(positional, options):
+    def aligned(value):
+        # An array that came over the network may lie at any address in its message.
+        return np.require(value, requirements="A") if isinstance(value, np.ndarray) else value
+
+    return PointSpace(*map(aligned, positional),
+                      **{name: aligned(value) for name, value in options.items()})
 
 
 cdef inline bint sums_squares(const Kernel* kernel) noexcept nogil:

@@ -21,7 +21,7 @@ from libc.stdint cimport int8_t, int16_t
 from fastlinkage._kernels.base.allocation cimport deallocate
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport (
-    LARGEST_BYTE, SQUARE_PLUS_TERMS, Hit, ProjectedFields, QuantizedFields, Side, simd,
+    LARGEST_BYTE, SQUARE_PLUS_TERMS, Form, Hit, ProjectedFields, QuantizedFields, Side, simd,
 )
 from fastlinkage._kernels.distance.records cimport (
     allocate_strip, cache_aligned, copy_record, dot, nearest_integer, new_records, padded_words,
@@ -64,19 +64,30 @@ cdef class ProjectedRows(Space):
 
     def __init__(self, Index size, QuantizedRows like, axes=None, double axis_step=1,
                  double distortion=0):
-        self.width = like.dimension if axes is None else len(axes)
-        super().__init__(size, 0, 0.5 + self.width / 70.0)
+        make_room(self, size, like.dimension if axes is None else len(axes), like.view.form,
+                  like.view.unit)
         self.axis_step = axis_step
         self.distortion = distortion
-        self.view.form, self.view.unit = like.view.form, like.view.unit
-        self.view.widening = (1 + YOUNG) * (1 + SLACK) / 2
-        cdef unsigned char[::1] fields = np.empty(size * sizeof(ProjectedFields), np.uint8)
-        self.view.fields = <ProjectedFields*>&fields[0]
-        self.arrays = [fields, new_records(&self.view.records, size, (self.width + 3) // 4)]
         if axes is not None:
             self.arrays.append(words := new_records(&self.axes, self.width,
                                                     like.view.records.n_words))
             words.view(np.int16)[:, :like.dimension] = axes
+
+    def __reduce__(self):
+        """The axes do not travel, so a copy cannot store points."""
+        return _from_arrays, (self.view.form, self.view.unit, self.width, [self.arrays[:2]])
+
+    def take(self, slots):
+        """The filter of these points."""
+        return _from_arrays(self.view.form, self.view.unit, self.width,
+                            [[array[slots] for array in self.arrays[:2]]])
+
+    def followed_by(self, ProjectedRows others):
+        """The filter of these points and `others`, which were projected alike."""
+        if self.view.unit != others.view.unit:
+            raise ValueError("points that were quantized at another scale cannot be compared")
+        return _from_arrays(self.view.form, self.view.unit, self.width,
+                            [self.arrays[:2], others.arrays[:2]])
 
     def fill(self, QuantizedRows quantized, Index shift, Index first, Index last):
         """Store the quantized points first to last, each `shift` slots further on."""
@@ -139,3 +150,22 @@ cdef class ProjectedRows(Space):
         deallocate(room)
         check_interrupt((rows.count + 8) * columns.count * (1 + self.width // 32))
         return count
+
+
+cdef make_room(ProjectedRows rows, Index size, Index width, Form form, double unit):
+    Space.__init__(rows, size, 0, 0.5 + width / 70.0)
+    rows.width, rows.view.form, rows.view.unit = width, form, unit
+    rows.view.widening = (1 + YOUNG) * (1 + SLACK) / 2
+    rows.arrays = [np.empty((size, sizeof(ProjectedFields)), np.uint8),
+                   new_records(&rows.view.records, size, (width + 3) // 4)]
+    cdef unsigned char[:, ::1] fields = rows.arrays[0]
+    rows.view.fields = <ProjectedFields*>&fields[0, 0]
+
+
+def _from_arrays(form, unit, width, parts):
+    """Each part is the fields and the words of some points."""
+    cdef ProjectedRows projected = ProjectedRows.__new__(ProjectedRows)
+    make_room(projected, sum([len(fields) for fields, _ in parts]), width, form, unit)
+    for array, pieces in zip(projected.arrays, zip(*parts)):
+        np.concatenate(pieces, out=array)
+    return projected

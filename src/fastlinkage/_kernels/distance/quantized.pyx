@@ -88,19 +88,20 @@ cdef class QuantizedRows(Space):
 
     def __reduce__(self):
         """Only the bounds travel, so a copy cannot store points."""
-        return _from_arrays, (self.view.form, self.view.unit, self.dimension, self.words,
-                              self.fields)
+        return _from_arrays, (self.view.form, self.view.unit, self.dimension, [self.words],
+                              [self.fields])
 
     def take(self, slots):
         """The bounds among these points."""
-        return _from_arrays(self.view.form, self.view.unit, self.dimension, self.words[slots],
-                            self.fields[slots])
+        return _from_arrays(self.view.form, self.view.unit, self.dimension, [self.words[slots]],
+                            [self.fields[slots]])
 
     def followed_by(self, QuantizedRows others):
-        """The bounds among these points and `others`, which were taken from the same rows."""
+        """The bounds among these points and `others`, which were quantized alike."""
+        if self.view.unit != others.view.unit:
+            raise ValueError("points that were quantized at another scale cannot be compared")
         return _from_arrays(self.view.form, self.view.unit, self.dimension,
-                            np.concatenate([self.words, others.words]),
-                            np.concatenate([self.fields, others.fields]))
+                            [self.words, others.words], [self.fields, others.fields])
 
     def looseness(self):
         """What `least_bound` needs, for rows that are not `in_rdists`."""
@@ -174,7 +175,8 @@ cdef class QuantizedRows(Space):
 
 def _from_arrays(form, unit, dimension, words, fields):
     cdef QuantizedRows quantized = QuantizedRows.__new__(QuantizedRows)
-    quantized.make_room(len(words), dimension, 0)
+    quantized.make_room(sum(map(len, words)), dimension, 0)
     quantized.view.form, quantized.view.unit = form, unit
-    quantized.words[:], quantized.fields[:] = words, fields
+    np.concatenate(words, out=quantized.words)
+    np.concatenate(fields, out=quantized.fields)
     return quantized
