@@ -18,7 +18,20 @@ from tuning import prefer, tune
 import fastlinkage as fl
 import fastlinkage.dask as fld
 from fastlinkage._agglomerative.methods import METHODS
-from fastlinkage.dask import _blocks, _copies, _means, _spanning, _traversal
+from fastlinkage._kernels.distance.close_pairs import link_close_pairs
+from fastlinkage._kernels.filters.folded import FoldedBits
+from fastlinkage._neighbors.filters import Chain, quantize
+from fastlinkage._neighbors.projection import principal_axes, rounded
+from fastlinkage.dask import (
+    _blocks,
+    _components,
+    _copies,
+    _filters,
+    _means,
+    _scheduler,
+    _spanning,
+    _traversal,
+)
 
 
 @pytest.fixture(autouse=True)
@@ -72,7 +85,7 @@ def assert_same_centers(ours, theirs):
 
 
 def test_workers_give_the_bits_of_one_machine(client, monkeypatch):
-    monkeypatch.setattr(_means, "LEAST_PAIRS_TO_SPREAD", 80_000)
+    monkeypatch.setattr(_means, "LEAST_TO_SPREAD", 100)
     X = sample("blobs", 600, 24).astype(np.float32)
     rows = chunked(X)
     assert_array_equal(fld.linkage(rows, "ward"), fl.linkage(X, "ward"))
@@ -173,7 +186,7 @@ def test_many_small_clusters_take_several_passes(monkeypatch, tiny_blocks):
 
 def test_low_dimension_takes_no_pass_over_all_pairs(tiny_blocks):
     X = sample("blobs", 120, 2)
-    with mock.patch.object(_spanning, "nearest_lists", side_effect=AssertionError):
+    with mock.patch.object(_spanning, "list_all", side_effect=AssertionError):
         assert_same_tree(fld.minimum_spanning_tree(chunked(X)), fl.minimum_spanning_tree(X))
 
 
@@ -226,6 +239,67 @@ def test_rows_of_bits(tiny_blocks, metric):
     )
 
 
+def test_fingerprints_are_folded(monkeypatch):
+    tune(monkeypatch, least_filter_return=0)
+    rng = np.random.default_rng(0)
+    X = (rng.random((200, 2048)) < 0.02)[np.arange(600) % 200] ^ (rng.random((600, 2048)) < 0.002)
+    options = {"threshold": 0.2, "method": "single", "metric": "tanimoto"}
+    expected = fl.cluster(X, **options).labels
+    with mock.patch.object(_components, "link_close_pairs", wraps=link_close_pairs) as sweeps:
+        assert_array_equal(fld.cluster(da.from_array(X, 300), **options).labels, expected)
+    assert [type(call.args[0].coarse) for call in sweeps.call_args_list] == [FoldedBits] * 3
+
+
+def use_chain(monkeypatch, **kinds):
+    """Have every search take this chain of filters, on eight axes if it projects."""
+
+    def chain(space, n, query, job):
+        center = space.middle(np.arange(space.size))
+        axes = rounded(principal_axes(quantize(space, job), 8, job), job)
+        return Chain(1, axes=axes, center=center, **kinds)
+
+    monkeypatch.setattr(_filters, "best_chain", chain)
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "correlation"])
+@pytest.mark.parametrize("is_projected", [False, True])
+@pytest.mark.parametrize("is_quantized", [False, True])
+def test_a_filter_changes_no_answer(monkeypatch, tiny_blocks, is_quantized, is_projected, metric):
+    use_chain(monkeypatch, is_quantized=is_quantized, is_projected=is_projected)
+    prefer(monkeypatch, "boruvka")
+    build = _filters._build
+
+    def built_elsewhere(*arguments):
+        buffers = []
+        message = pickle.dumps(build(*arguments), 5, buffer_callback=buffers.append)
+        return pickle.loads(message, buffers=[memoryview(b"_" + b.raw())[1:] for b in buffers])
+
+    monkeypatch.setattr(_filters, "_build", built_elsewhere)
+    # Each block has a scale of its own.
+    X = sample("blobs", 100, 13) * np.geomspace(1, 100, 100)[:, None]
+    tree = fl.minimum_spanning_tree(X, metric)
+    assert_same_tree(fld.minimum_spanning_tree(chunked(X), metric), tree)
+    options = {"threshold": tree.weights[60], "method": "single", "metric": metric}
+    assert_array_equal(fld.cluster(chunked(X), **options).labels, fl.cluster(X, **options).labels)
+
+
+def test_each_block_is_put_behind_its_filter_once(monkeypatch, tiny_blocks):
+    use_chain(monkeypatch, is_quantized=True, is_projected=True)
+    prefer(monkeypatch, "boruvka")
+    with mock.patch.object(Chain, "before", autospec=True, side_effect=Chain.before) as builds:
+        fld.cluster(da.from_array(sample("blobs", 160, 12), (40, 12)), threshold=2, method="single")
+    assert [call.args[1].size for call in builds.call_args_list] == [40] * 4
+
+
+@pytest.mark.parametrize("chunk", [3, 30, 120])
+def test_a_threshold_with_ties_ignores_the_chunks(tiny_blocks, chunk):
+    X = np.random.default_rng(0).integers(4, size=(120, 8))
+    X[[50, 119]] = X[2]
+    ours = fld.cluster(da.from_array(X, (chunk, 8)), threshold=2.5)
+    assert_array_equal(ours.labels, fld.cluster(chunked(X), threshold=2.5).labels)
+    assert ours.labels[2] == ours.labels[50] == ours.labels[119]
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "minkowski"])
 def test_the_scale_is_that_of_all_the_rows(tiny_blocks, metric):
     X = sample("blobs", 90, 6) * np.repeat([1e100, 1e200], [80, 10])[:, None]
@@ -275,18 +349,36 @@ def test_the_workers_list_the_neighbours_of_means(monkeypatch, method, metric):
     prefer(monkeypatch, "means")
     tune(monkeypatch, means_list_length=2)
     expected = fl.linkage(X, method, metric, weights=weights)
-    monkeypatch.setattr(_means, "LEAST_PAIRS_TO_SPREAD", 10_000)
-    with mock.patch.object(_means, "fill_lists", wraps=_means.fill_lists) as later_passes:
+    monkeypatch.setattr(_means, "LEAST_TO_SPREAD", 20)
+    with mock.patch.object(_means, "list_some", wraps=_means.list_some) as later_passes:
         assert_array_equal(fld.linkage(chunked(X), method, metric, weights=weights), expected)
     assert later_passes.call_count > 2
+
+
+@pytest.mark.parametrize(("method", "metric"), [("ward", None), ("average", "cosine")])
+def test_means_of_weighted_columns_and_of_near_copies(monkeypatch, method, metric):
+    X = sample("blobs", 500, 24)
+    X[:100] = X[0] + 1e-7 * np.random.default_rng(0).normal(size=(100, 24))
+    prefer(monkeypatch, "means")
+    monkeypatch.setattr(_means, "LEAST_TO_SPREAD", 200)
+    for options in ({}, {"w": np.arange(1, 25)}):
+        ours = fld.linkage(chunked(X), method, metric, **options)
+        assert_array_equal(ours, fl.linkage(X, method, metric, **options))
+
+
+def test_the_driver_merges_with_the_threads_of_a_local_cluster(client):
+    client.wait_for_workers(2, timeout=60)
+    assert _scheduler.local_threads() == 2
+    with dask.config.set(scheduler="threads"):
+        assert _scheduler.local_threads() == 0
 
 
 def test_the_workers_list_the_neighbours_within_large_islands(monkeypatch):
     X = np.random.default_rng(0).normal(size=(1300, 40)) + 1e6 * (np.arange(1300) % 2)[:, None]
     prefer(monkeypatch, "islands", "means")
-    monkeypatch.setattr(_means, "LEAST_PAIRS_TO_SPREAD", 300_000)
+    monkeypatch.setattr(_means, "LEAST_TO_SPREAD", 600)
     tune(monkeypatch, most_for_one_thread=100)
-    with mock.patch.object(_means, "nearest_lists", wraps=_means.nearest_lists) as passes:
+    with mock.patch.object(_means, "list_all", wraps=_means.list_all) as passes:
         assert_array_equal(fld.linkage(chunked(X), "ward"), fl.linkage(X, "ward"))
     assert passes.call_count == 2
 
@@ -324,7 +416,7 @@ def test_equal_rows_are_measured_once(monkeypatch, collide):
     X = sample("blobs", 7, 3)[np.arange(1000) % 7]
     rows = fld._reading.read(da.from_array(X, 90), None, {}).rows
     firsts, distinct = _copies.distinct_rows(rows, METHODS["single"], np.ones(len(X)))
-    assert firsts.size == 7
+    assert firsts.tolist() == list(range(7))
     assert distinct.copies.pairs.tolist() == [[row % 7, row] for row in range(7, 1000)]
 
 

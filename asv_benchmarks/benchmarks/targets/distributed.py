@@ -50,6 +50,13 @@ def single() -> Contest:
     return against_threads(partial(fld.linkage, on_two_workers(X)), partial(fl.linkage, X))
 
 
+@row("dask-ward")
+def ward() -> Contest:
+    X = made_rows("glosses", 60_000)
+    ours = partial(fld.linkage, on_two_workers(X), "ward")
+    return against_threads(ours, partial(fl.linkage, X, "ward"))
+
+
 @row("dask-threshold")
 def threshold() -> Contest:
     X = made_rows("glosses", 100_000)

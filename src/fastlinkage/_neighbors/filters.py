@@ -26,7 +26,7 @@ from fastlinkage._util.types import Floats
 
 WIDTHS = (32, 64, 96, 128, 192, 256, 384, 512)
 _MOST_DIMENSION_TO_ROTATE = 4096
-_TRIAL_ROWS, _TRIAL_COLUMNS, _ROWS_FOR_AXES = 128, 1024, 4096
+_TRIAL_ROWS, _TRIAL_COLUMNS, ROWS_FOR_AXES = 128, 1024, 4096
 
 
 class Query(NamedTuple):
@@ -84,41 +84,51 @@ def filtered(space: Space, query: Query, job: Job) -> Space:
         return behind_folds(space, *query, job)
     if isinstance(whole_of(space), SparseSpace):
         return with_prefix_index(space, query.n_pairs, query.limit, job)
+    return best_chain(space, space.size, query, job).before(space, job)
+
+
+def best_chain(space: Space, n: int, query: Query, job: Job) -> "Chain":
+    """For `n` points, which are those of the space or have them for a sample."""
     is_quantized = isinstance(space, QuantizedRows)
     dimension = space.dimension if is_quantized else euclidean_dimension(whole_of(space))  # type: ignore[attr-defined]
-    n, count = space.size, min(space.size, max(256, min(space.size // 16, _TRIAL_COLUMNS)))
+    count = min(space.size, max(256, min(n // 16, _TRIAL_COLUMNS)))
     work = (n + 4 * count) * (100 + 6 * dimension) + 1e6
     if (
         n < 2
         or not dimension
         or query.n_pairs * space.cost < tuning.current.least_filter_return * work
     ):
-        return space
+        return Chain(space.cost)
     if not job.memory.allows(2 * count * (16 * _TRIAL_ROWS + 4 * dimension)):
-        return space
-    source = _Source(space, job)
-    chains = _chains(source, source.sample(count, 0), query, job)
-    best = min((c for c in chains if job.memory.allows(3 * n * c.bytes_each)), key=_Chain.time)
-    return source.behind(best)
+        return Chain(space.cost)
+    center = None if is_quantized else _center_of(space)
+    source = _Source(space, center, job)
+    chains = _chains(source, source.sample(count, 0), n, query, job)
+    best = min((c for c in chains if job.memory.allows(3 * n * c.bytes_each)), key=Chain.time)
+    return best._replace(center=center)
 
 
-class _Chain(NamedTuple):
+class Chain(NamedTuple):
     cost: float  # for each pair
     bytes_each: int = 0
     is_quantized: bool = False
     is_projected: bool = False
     axes: Axes | None = None
+    center: Floats | None = None
 
     def time(self) -> float:
         return self.cost
+
+    def before(self, space: Space, job: Job) -> Space:
+        """The same distances, behind these filters."""
+        return _Source(space, self.center, job).behind(self)
 
 
 class _Source:
     """A space of points, or of points that are quantized already."""
 
-    def __init__(self, space: Space, job: Job) -> None:
-        self.space, self._job = space, job
-        self._center = None if isinstance(space, QuantizedRows) else _center_of(space)
+    def __init__(self, space: Space, center: Floats | None, job: Job) -> None:
+        self.space, self._center, self._job = space, center, job
 
     def sample(self, count: int, seed: int) -> QuantizedRows:
         items = sample_of(count, self.space.size, seed)
@@ -126,7 +136,7 @@ class _Source:
             return self.space.take(items)
         return quantize(Subspace(self.space, items), self._job, center=self._center)
 
-    def behind(self, chain: _Chain) -> Space:
+    def behind(self, chain: Chain) -> Space:
         space, job = self.space, self._job
         if chain.is_quantized:
             quantized = quantize(space, job, center=self._center)
@@ -166,7 +176,9 @@ def _work_to_project(like: QuantizedRows, axes: Axes | None) -> float:
     return 6 * like.dimension if axes is None else len(axes.rows) * (15 + like.dimension / 10)
 
 
-def _chains(source: _Source, sample: QuantizedRows, query: Query, job: Job) -> Iterator[_Chain]:
+def _chains(
+    source: _Source, sample: QuantizedRows, n: int, query: Query, job: Job
+) -> Iterator[Chain]:
     """The chains that are worth a trial, with what they cost on a sample."""
     space = source.space
     rows, columns = np.split(np.arange(sample.size), [min(_TRIAL_ROWS, (sample.size + 1) // 3)])
@@ -177,36 +189,35 @@ def _chains(source: _Source, sample: QuantizedRows, query: Query, job: Job) -> I
     def refining(fine: Space, n_pairs: int) -> float:
         return min(fine.cost, fine.pair_cost * n_pairs / bounds.size)
 
-    yield _Chain(space.cost)
-    is_exact, items_per_pair = not isinstance(space, QuantizedRows), space.size / query.n_pairs
+    yield Chain(space.cost)
+    is_exact, items_per_pair = not isinstance(space, QuantizedRows), n / query.n_pairs
     record_bytes = sample.words[0].nbytes + sample.fields[0].nbytes
     after_bounds = refining(space, int((bounds < limits[:, None]).sum()))
     after_bounds += 3 * record_bytes * items_per_pair
     if is_exact:
-        yield _Chain(sample.cost + after_bounds, record_bytes, is_quantized=True)
+        yield Chain(sample.cost + after_bounds, record_bytes, is_quantized=True)
 
     least = math.inf
-    for axes in _axes_to_try(source, sample, query, job):
+    for axes in _axes_to_try(source, sample.dimension, n, query, job):
         projected = _project(sample, axes, job)
         cost = projected.cost + _work_to_project(sample, axes) * items_per_pair
         if axes is not None and cost > least:
             return
         n_left, n_bytes = len(projected.pairs_below(rows, columns, limits)), projected.width + 84
-        chains = [_Chain(cost + refining(space, n_left), n_bytes, False, True, axes)]
+        chains = [Chain(cost + refining(space, n_left), n_bytes, False, True, axes)]
         if is_exact:
             cost += refining(sample, n_left) + after_bounds
-            chains.append(_Chain(cost, n_bytes + record_bytes, True, True, axes))
-        least = min(least, *map(_Chain.time, chains))
+            chains.append(Chain(cost, n_bytes + record_bytes, True, True, axes))
+        least = min(least, *map(Chain.time, chains))
         yield from chains
 
 
 def _axes_to_try(
-    source: _Source, sample: QuantizedRows, query: Query, job: Job
+    source: _Source, dimension: int, n: int, query: Query, job: Job
 ) -> Iterator[Axes | None]:
     """All the columns as they are, and then ever more principal axes."""
     yield None
-    dimension, n = sample.dimension, source.space.size
-    count = min(n, max(dimension, min(n // 16, _ROWS_FOR_AXES)))
+    count = min(source.space.size, max(dimension, min(n // 16, ROWS_FOR_AXES)))
     widths = [
         width
         for width in WIDTHS

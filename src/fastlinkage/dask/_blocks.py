@@ -1,7 +1,7 @@
 """Rows that stay on the workers, in blocks."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations_with_replacement, pairwise
@@ -46,7 +46,7 @@ class Block:
         # Dask places tasks, and spills to disk, by this.
         return self.values.nbytes + self.numbers.nbytes
 
-    def take(self, places: Indices) -> "Block":
+    def take(self, places: Indices | slice) -> "Block":
         return Block(self.values[places], self.numbers[places])
 
     def table(self) -> Table:
@@ -79,12 +79,11 @@ class FittedMetric:
 
 
 @dataclass(frozen=True)
-class BlockedRows:
+class Blocks:
     """Items numbered from zero. Block b, which is not empty, holds those from ``starts[b]`` on."""
 
     blocks: list[Lazy]
     starts: Indices
-    fitted: FittedMetric
 
     @property
     def size(self) -> int:
@@ -94,13 +93,17 @@ class BlockedRows:
     def ranges(self) -> list[tuple[int, int]]:
         return list(pairwise(self.starts.tolist()))
 
-    def block_of(self, items: Indices) -> Indices:
-        return self.starts.searchsorted(items, "right") - 1
-
     def sides(self) -> Iterator[tuple[int, ...]]:
         """Every two blocks, and every block alone."""
         for a, b in combinations_with_replacement(range(len(self.blocks)), 2):
             yield (a,) if a == b else (a, b)
+
+
+@dataclass(frozen=True)
+class BlockedRows(Blocks):
+    """Each of the blocks is a `Block`."""
+
+    fitted: FittedMetric
 
     def task_on(self, sides: Sequence[int], function: Callable[..., Any], *arguments: Any) -> Lazy:
         """Have a worker call ``function(fitted, blocks, *arguments, job)`` on these blocks."""
@@ -108,7 +111,7 @@ class BlockedRows:
 
     def gathered(self, items: Indices) -> Lazy:
         """A block of these items. Each is cut out where it lies, so no other row moves."""
-        owners = self.block_of(items)
+        owners = self.starts.searchsorted(items, "right") - 1
         order = owners.argsort(kind="stable")
         sources, firsts = np.unique(owners[order], return_index=True)
         parts = [
@@ -116,13 +119,26 @@ class BlockedRows:
             for source, places in zip(sources, np.split(order, firsts[1:]), strict=True)
         ]
         is_in_order = (np.diff(owners) >= 0).all()
-        return task(_interleave, parts, None if is_in_order else _compact(order.argsort()))
+        return task(_interleave, parts, None if is_in_order else _compact(order))
 
     def among(self, items: Indices) -> Self:
         """These items, in this order and in even blocks."""
         parts = even_blocks(items, len(items))
         starts = np.cumsum([0, *map(len, parts)])
         return type(self)(kept(map(self.gathered, parts)), starts, self.fitted)
+
+    def in_place(self) -> Self:
+        """The same items, in blocks that are only cut up, unless they are too many and small."""
+        most = block_size(self.size)
+        counts = -(-np.diff(self.starts) // most)
+        if counts.sum() > 2 * self.size / most:
+            return self.among(np.arange(self.size))
+        blocks, starts = [], [0]
+        for block, (first, last), count in zip(self.blocks, self.ranges, counts, strict=True):
+            for low, high in pairwise((np.arange(count + 1) * (last - first) // count).tolist()):
+                blocks.append(block if count == 1 else task(_take, block, slice(low, high)))
+                starts.append(first + high)
+        return type(self)(kept(blocks), np.array(starts), self.fitted)
 
     def map_groups(
         self,
@@ -146,7 +162,7 @@ class BlockedRows:
         return zip(bundles, fetched(tasks), strict=True)
 
 
-def pairs_between(blocks: Sequence[Block]) -> tuple[int, int, int, int]:
+def pairs_between(blocks: Sequence[Sized]) -> tuple[int, int, int, int]:
     """The rows and columns that hold the pairs across two stacked blocks, or within one."""
     total = sum(map(len, blocks))
     return 0, len(blocks[0]), total - len(blocks[-1]), total
@@ -170,9 +186,18 @@ def _compact(places: Indices) -> Numbers:
     return places.astype(np.min_scalar_type(places.max()))
 
 
-def _take(block: Block, places: Indices, job: Job) -> Block:
+def _take(block: Block, places: Indices | slice, job: Job) -> Block:
     return block.take(places)
 
 
-def _interleave(parts: list[Block], order: Indices | None, job: Job) -> Block:
-    return stacked(parts) if order is None else stacked(parts).take(order)
+def _interleave(parts: list[Block], places: Indices | None, job: Job) -> Block:
+    """Put the parts' rows, one after another, in these places."""
+    if places is None:
+        return stacked(parts)
+    dtype = np.result_type(*(part.values for part in parts))
+    values = np.empty((len(places), parts[0].values.shape[1]), dtype)
+    numbers = np.empty(len(places), np.int64)
+    ends = np.cumsum([len(part) for part in parts])
+    for part, own in zip(parts, np.split(places, ends[:-1]), strict=True):
+        values[own], numbers[own] = part.values, part.numbers
+    return Block(values, numbers)

@@ -4,6 +4,7 @@ No merge up to that height crosses two components, so each can be solved alone.
 """
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,13 +16,15 @@ from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._agglomerative.routes.parts import merges_in_components, parts_of
 from fastlinkage._kernels.distance.close_pairs import link_close_pairs
 from fastlinkage._kernels.graph.graph import component_labels
-from fastlinkage._neighbors.filters import Query, filtered
+from fastlinkage._neighbors.filters import Query
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Indices
-from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, block_size, pairs_between
+from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, pairs_between
 from fastlinkage.dask._copies import distinct_rows
+from fastlinkage.dask._filters import Filter, FilteredBlock, joined
 from fastlinkage.dask._forests import forest_by_routes, forest_of_union, suits_trees
-from fastlinkage.dask._spanning import spanning_tree
+
+_FEW_COPIES = 0.05
 
 
 def labels_at_height(
@@ -31,43 +34,51 @@ def labels_at_height(
     if limit < 0:
         return np.arange(rows.size)
     firsts, distinct = distinct_rows(rows, method, weights)
-    merges = _merges_below(firsts, replace(distinct.problem, threshold=limit), max_task_rows)
+    problem = replace(distinct.problem, threshold=limit)
+    labels = _components(rows, firsts, limit if method.is_least else problem.reach())
+    if method.is_least:  # these are the clusters
+        leaders = np.unique(labels, return_index=True)[1][labels]
+        merges = Merges(np.column_stack([leaders, np.arange(len(labels))]), np.zeros(len(labels)))
+    else:
+        merges = _merges_in_components(rows, firsts, labels, problem, max_task_rows)
     return component_labels(rows.size, distinct.restored(merges).pairs)
 
 
-def _merges_below(rows: BlockedRows, problem: Problem, max_task_rows: int) -> Merges:
-    method, limit, reach = problem.method, problem.threshold, problem.reach()
-    is_single = method.is_least
-    if not suits_trees(rows):
-        links = forest_of_union(rows, list(rows.sides()), _link, reach)
-    elif is_single:
-        return forest_by_routes(rows, limit)
-    else:
+def _components(rows: BlockedRows, firsts: Indices, reach: float) -> Indices:
+    """Label the distinct rows. No label depends on the blocks, so the chunks may serve as those."""
+    filters = Filter(rows, firsts, Query.within(len(firsts), reach))
+    # Measuring a few copies costs less than moving all the rows to be rid of them.
+    keeps_copies = len(firsts) > (1 - _FEW_COPIES) * rows.size
+    rows = rows.in_place() if keeps_copies else rows.among(firsts)
+    if suits_trees(rows):
         links = forest_by_routes(rows, reach)
-
-    most = min(max_task_rows, block_size(rows.size)) if is_single else max_task_rows
-    merges, small = NO_MERGES, []
-    for items in parts_of(component_labels(rows.size, links.pairs)):
-        if len(items) <= most:
-            small.append(items)
-        elif is_single:
-            edges, heights = spanning_tree(rows.among(items))
-            merges = merges.then(Merges(edges[heights <= limit], heights[heights <= limit]), items)
-        else:
-            raise NotImplementedError(
-                f"the pairs within the threshold link {len(items):,} distinct rows, and "
-                f"{method.name} linkage of one such component is not distributed. Lower the "
-                f"threshold, or raise max_task_rows from {most:,} to let one worker solve it."
-            )
-    solved = rows.map_groups(_solve_components, small, [problem.sizes], method, limit)
-    parts = [merges, *(Merges(items[found.pairs], found.heights) for items, found in solved)]
-    return Merges(*map(np.concatenate, zip(*parts, strict=True)))
+    else:
+        blocks = filters.applied_to(rows)
+        links = forest_of_union(blocks, blocks.sides(), partial(_link, reach))
+    labels = component_labels(rows.size, links.pairs)
+    return labels[firsts] if keeps_copies else labels
 
 
-def _link(fitted: FittedMetric, blocks: list[Block], reach: float, job: Job) -> Merges:
+def _merges_in_components(
+    rows: BlockedRows, firsts: Indices, labels: Indices, problem: Problem, max_task_rows: int
+) -> Merges:
+    if (largest := np.bincount(labels).max()) > max_task_rows:
+        raise NotImplementedError(
+            f"the pairs within the threshold link {largest:,} distinct rows, and "
+            f"{problem.method.name} linkage of one such component is not distributed. Lower the "
+            f"threshold, or raise max_task_rows from {max_task_rows:,} to let one worker solve it."
+        )
+    sizes = np.zeros(rows.size)
+    sizes[firsts] = problem.sizes
+    groups = [firsts[places] for places in parts_of(labels)]
+    solved = rows.map_groups(_solve_components, groups, [sizes], problem.method, problem.threshold)
+    parts = (Merges(firsts.searchsorted(items)[m.pairs], m.heights) for items, m in solved)
+    return Merges(*map(np.concatenate, zip(NO_MERGES, *parts, strict=True)))
+
+
+def _link(reach: float, blocks: list[FilteredBlock], job: Job) -> Merges:
     """Edges that span the close pairs."""
-    space = fitted.dataset(blocks, job).space
-    space = filtered(space, Query.within(space.size, reach), job)
+    space = joined(blocks, job)
     parents = np.arange(space.size)
     link_close_pairs(space, reach, parents, *pairs_between(blocks)[:3])
     (children,) = np.nonzero(parents != np.arange(space.size))

@@ -14,12 +14,10 @@ from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric
 from fastlinkage.dask._scheduler import fetched
 
 
-def distinct_rows(
-    rows: BlockedRows, method: Method, weights: Floats
-) -> tuple[BlockedRows, Distinct]:
+def distinct_rows(rows: BlockedRows, method: Method, weights: Floats) -> tuple[Indices, Distinct]:
     """The first of each set of equal rows, and their problem, whose space measures nothing."""
     distinct = among_firsts(Problem(Space(rows.size, 0, 0), method, weights), _first_equals(rows))
-    return rows.among(rows_of(distinct.problem.space)), distinct
+    return rows_of(distinct.problem.space), distinct
 
 
 def _first_equals(rows: BlockedRows) -> Indices | None:

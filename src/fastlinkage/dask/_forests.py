@@ -4,8 +4,9 @@ Karloff, Suri and Vassilvitskii, "A model of computation for MapReduce", 2010. B
 property, an edge that a pair of blocks can do without is not needed by the whole either.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -18,8 +19,8 @@ from fastlinkage._kernels.graph.graph import joins_two_sets
 from fastlinkage._neighbors.planner import rank
 from fastlinkage._neighbors.probes import KDTREE
 from fastlinkage._runtime.job import Job
-from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric
-from fastlinkage.dask._scheduler import fetched, folded
+from fastlinkage.dask._blocks import Block, BlockedRows, Blocks, FittedMetric
+from fastlinkage.dask._scheduler import fetched, folded, task
 
 # Trees must be this much faster, since they search each block again with every other.
 _LEAST_GAIN = 2
@@ -36,18 +37,15 @@ def forest_by_routes(rows: BlockedRows, threshold: float) -> Merges:
     They measure the pairs within a block again with each other block, which doubles a full scan.
     """
     pairs = [sides for sides in rows.sides() if len(sides) == min(2, len(rows.blocks))]
-    return forest_of_union(rows, pairs, _span, threshold)
+    return forest_of_union(rows, pairs, partial(_span, rows.fitted, threshold))
 
 
 def forest_of_union(
-    rows: BlockedRows,
-    all_sides: Sequence[tuple[int, ...]],
-    span: Callable[..., Merges],
-    limit: float,
+    rows: Blocks, all_sides: Iterable[tuple[int, ...]], span: Callable[..., Merges]
 ) -> Merges:
-    """Reduce the forests that ``span(fitted, blocks, limit, job)`` finds among these blocks."""
+    """Reduce the forests that ``span(blocks, job)`` finds among these blocks."""
     forests = [
-        rows.task_on(sides, _find_forest, [rows.ranges[side] for side in sides], span, limit)
+        task(_find_forest, [rows.blocks[b] for b in sides], [rows.ranges[b] for b in sides], span)
         for sides in all_sides
     ]
     forest: Merges = fetched([folded(lightest_forest, forests)])[0]
@@ -73,18 +71,13 @@ def _probe(fitted: FittedMetric, blocks: list[Block], job: Job) -> bool:
 
 
 def _find_forest(
-    fitted: FittedMetric,
-    blocks: list[Block],
-    ranges: list[tuple[int, int]],
-    span: Callable[..., Merges],
-    limit: float,
-    job: Job,
+    blocks: list[object], ranges: list[tuple[int, int]], span: Callable[..., Merges], job: Job
 ) -> Merges:
-    places, weights = span(fitted, blocks, limit, job)
+    places, weights = span(blocks, job)
     return Merges(np.concatenate([np.arange(*ends) for ends in ranges])[places], weights)
 
 
-def _span(fitted: FittedMetric, blocks: list[Block], threshold: float, job: Job) -> Merges:
+def _span(fitted: FittedMetric, threshold: float, blocks: list[Block], job: Job) -> Merges:
     distinct = without_copies(fitted.dataset(blocks, job), METHODS["single"], None)
     problem = replace(distinct.problem, threshold=threshold)
     return distinct.restored(up_to_height(by_best_route(problem, job), problem.method, threshold))

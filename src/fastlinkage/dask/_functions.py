@@ -272,7 +272,7 @@ def minimum_spanning_tree(
 
 def _spanning_edges(rows: BlockedRows) -> Merges:
     firsts, distinct = distinct_rows(rows, METHODS["single"], np.ones(rows.size))
-    return distinct.restored(spanning_tree(firsts))
+    return distinct.restored(spanning_tree(rows, firsts))
 
 
 def _linkage_matrix(

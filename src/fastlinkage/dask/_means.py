@@ -1,6 +1,5 @@
 """Ward's method and its like. The workers list the neighbours, and the driver merges."""
 
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -12,46 +11,34 @@ from fastlinkage._agglomerative.merges import Merges
 from fastlinkage._agglomerative.methods import Method
 from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._agglomerative.routes.islands import by_islands
-from fastlinkage._agglomerative.routes.means import quantize_means, search_lists
+from fastlinkage._agglomerative.routes.means import by_means, quantize_means, search_lists
 from fastlinkage._input.metrics import Metric
 from fastlinkage._kernels.distance.candidates import Candidates
-from fastlinkage._kernels.distance.quantized import QuantizedRows
-from fastlinkage._kernels.distance.space import rows_of
 from fastlinkage._kernels.merge.quantized_means import QuantizedMeans
 from fastlinkage._neighbors.filters import Query, filtered
 from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Indices
-from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, even_blocks, pairs_between
-from fastlinkage.dask._lists import Lists, fill_lists, lists_across, nearest_lists
+from fastlinkage.dask._filters import sent
+from fastlinkage.dask._lists import list_all, list_some
 from fastlinkage.dask._reading import Reading
-from fastlinkage.dask._scheduler import fetched, shared, task
+from fastlinkage.dask._scheduler import fetched, local_threads
 
 _SQUARED = ("cosine", "correlation", "spearman", "sqeuclidean")
-# The driver scans fewer pairs than this sooner than it could send the quantized rows.
-LEAST_PAIRS_TO_SPREAD = 20_000_000
-
-
-@dataclass(frozen=True)
-class _Points:
-    """Some clusters, as the driver's quantized rows hold them."""
-
-    names: Indices
-    quantized: QuantizedRows
-
-    def __sizeof__(self) -> int:
-        return self.names.nbytes + self.quantized.words.nbytes
+# The driver scans for fewer clusters than this sooner than it could send the quantized rows.
+LEAST_TO_SPREAD = 10_000
 
 
 def is_reducible_with_means(method: Method, metric: Metric) -> bool:
     """Like `Problem.has_means`, but it must answer before any row has been read."""
-    if method.is_mean:
-        return metric.is_plain and metric.name in _SQUARED
-    return method.grows_with_size and metric.is_plain
+    is_squared = metric.function is None and metric.name in _SQUARED
+    return method.grows_with_size or (method.is_mean and is_squared)
 
 
 def merges_by_means(reading: Reading, method: Method, weights: Floats, job: Job) -> Merges:
     rows = reading.rows
+    # A local cluster sets OMP_NUM_THREADS=1 in this process too, but idles while the driver merges.
+    job.n_threads = local_threads() or job.n_threads
     job.memory.require(
         2 * reading.n_bytes,  # the fetched blocks, and their stack
         f"Holding the rows on the driver, for {method.name} linkage,",
@@ -61,58 +48,51 @@ def merges_by_means(reading: Reading, method: Method, weights: Floats, job: Job)
     )
     dataset = rows.fitted.dataset(fetched(rows.blocks), job)
     distinct = without_copies(dataset, method, weights)
-    return distinct.whole_tree(_solve(rows, distinct.problem, job))
+    return distinct.whole_tree(_solve(distinct.problem, job))
 
 
-def _solve(rows: BlockedRows, part: Problem, job: Job) -> Merges:
+def _solve(part: Problem, job: Job) -> Merges:
     route = plan.choose_route(part, "auto", job)
     if route.name == "islands":
-        return by_islands(partial(_solve, rows), part, job)
-    if route.name == "means" and part.space.size**2 >= LEAST_PAIRS_TO_SPREAD:
-        return _spread(rows, part, job)
+        return by_islands(_solve, part, job)
+    if route.name == "means":
+        return plan._shuffled(partial(plan._after_clumps, _spread), part, job)
     # The rows are on the driver by now, and any other route is run there.
     return plan.run_route(route, part, job)
 
 
-def _spread(rows: BlockedRows, part: Problem, job: Job) -> Merges:
-    space, method, sizes = part.space, part.method, part.sizes
-    rows = rows.among(rows_of(space))
-    lists = nearest_lists(rows, _scan, sizes, tuning.current.means_list_length, method)
-    quantized = quantize_means(space, sizes, method, job)
-    lower_bounds = filtered(quantized, Query.nearest(space.size, lists.length), job)
-    clusters = QuantizedMeans(lower_bounds, lists, method.linkage, sizes)
-    return run_reciprocal(
-        clusters, np.inf, job, prepare=partial(_relist, clusters, quantized, lists, job)
-    )
+def _spread(part: Problem, job: Job, made: Merges) -> Merges:
+    n, method, sizes = part.space.size, part.method, part.sizes
+    if n < LEAST_TO_SPREAD:
+        return by_means(part, job, made)
+    quantized = quantize_means(part.space, sizes, method, job)
+    length = tuning.current.means_list_length
+    lower_bounds = filtered(quantized, Query.nearest(n, length), job)
+    # Lists below every key settle nothing, so the first round has them all made.
+    lists = Candidates(lower_bounds, length, None, -1)
+    clusters = QuantizedMeans(lower_bounds, lists, method.linkage, sizes, part.is_shuffled)
+    if len(made.pairs):
+        clusters.replay(made.pairs)
+    prepare = partial(_relist, clusters, lists, quantized.dimension, job)
+    return run_reciprocal(clusters, np.inf, job, prepare=prepare)
 
 
 def _relist(
-    clusters: QuantizedMeans, quantized: QuantizedRows, lists: Candidates, job: Job, stale: Indices
+    clusters: QuantizedMeans, lists: Candidates, dimension: int, job: Job, stale: Indices
 ) -> Indices:
     """Have the workers scan the quantized rows for the clusters whose lists have run out."""
-    waiting = search_lists(clusters, quantized.dimension, job, stale)
-    if len(waiting) * clusters.n_live < LEAST_PAIRS_TO_SPREAD:
+    waiting = search_lists(clusters, dimension, job, stale)
+    if len(waiting) < LEAST_TO_SPREAD:
         return waiting
     live = clusters.clusters_by_slot()
-    seekers = even_blocks(np.flatnonzero(np.isin(live, waiting)), clusters.n_live)
-    sides = [
-        [shared(_Points(live[slots], quantized.take(slots))) for slots in blocks]
-        for blocks in (seekers, even_blocks(np.arange(len(live)), clusters.n_live))
-    ]
-    parts = [[task(_scan_points, a, b, lists.length) for b in sides[1]] for a in sides[0]]
-    fill_lists(lists, [live[slots] for slots in seekers], parts)
+    slots, send = np.arange(len(live)), partial(sent, lists.space, len(live), 3 * dimension)
+    own = np.flatnonzero(np.isin(live, waiting))
+    if 2 * len(own) > len(live):
+        items = live
+        list_all(lists, items, send(slots), slots)
+    else:
+        items = live[own]
+        list_some(lists, items, send(own), own, send(slots), slots)
+    neighbors = lists.arrays()[1]
+    neighbors[items] = np.append(live, -1)[neighbors[items]]
     return waiting
-
-
-def _scan_points(seekers: _Points, others: _Points, length: int, job: Job) -> Lists:
-    space = seekers.quantized.followed_by(others.quantized)
-    return lists_across(space, np.append(seekers.names, others.names), others.names, length, job)
-
-
-def _scan(
-    fitted: FittedMetric, blocks: list[Block], sizes: Floats, length: int, method: Method, job: Job
-) -> Candidates:
-    quantized = quantize_means(fitted.dataset(blocks, job).space, sizes, method, job)
-    lists = Candidates(filtered(quantized, Query.nearest(quantized.size, length), job), length)
-    lists.scan(*pairs_between(blocks))
-    return lists

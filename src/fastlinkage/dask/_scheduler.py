@@ -46,10 +46,11 @@ def shared(value: object) -> Lazy:
     return dask.delayed(value, pure=False, traverse=False)
 
 
-def folded(function: Callable[..., Any], parts: Sequence[Lazy]) -> Lazy:
-    """Combine the parts, a few at a time, by ``function(some_parts, job)``."""
+def folded(function: Callable[..., Any], parts: Sequence[Lazy], *arguments: Any) -> Lazy:
+    """Combine the parts, a few at a time, by ``function(some_parts, *arguments, job)``."""
     while len(parts) > 1:
-        parts = [task(function, parts[k : k + _FAN_IN]) for k in range(0, len(parts), _FAN_IN)]
+        starts = range(0, len(parts), _FAN_IN)
+        parts = [task(function, parts[k : k + _FAN_IN], *arguments) for k in starts]
     return parts[0]
 
 
@@ -63,3 +64,13 @@ def fetched(results: Iterable[Lazy]) -> list[Any]:
     """Bring the results to the driver, in one round trip."""
     with dask.config.set(_QUIET):
         return list(dask.compute(*results))
+
+
+def local_threads() -> int:
+    """The threads of the workers, if those are a `LocalCluster`; otherwise zero."""
+    client: Any = getattr(dask.base.get_scheduler(), "__self__", None)
+    if getattr(client, "cluster", None) is None:
+        return 0
+    from distributed import LocalCluster
+
+    return sum(client.nthreads().values()) if isinstance(client.cluster, LocalCluster) else 0

@@ -4,67 +4,43 @@ import math
 
 import numpy as np
 
-from fastlinkage._agglomerative.merges import Merges
+from fastlinkage._agglomerative.merges import NO_MERGES, Merges
 from fastlinkage._agglomerative.routes.spanning import grow_forest
 from fastlinkage._kernels.distance.candidates import Candidates
+from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.graph.boruvka import Forest
-from fastlinkage._neighbors.filters import Query, filtered
+from fastlinkage._neighbors.filters import Query
 from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job
+from fastlinkage._util.sampling import sample_of
 from fastlinkage._util.types import Indices
-from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, pairs_between
+from fastlinkage.dask._blocks import BlockedRows, block_size
+from fastlinkage.dask._filters import Filter
 from fastlinkage.dask._forests import forest_by_routes, suits_trees
-from fastlinkage.dask._lists import Lists, fill_lists, lists_across, nearest_lists
-from fastlinkage.dask._scheduler import shared, task
+from fastlinkage.dask._lists import list_all, list_some
 
 
-def spanning_tree(rows: BlockedRows) -> Merges:
-    if len(rows.blocks) == 1 or suits_trees(rows):
-        return forest_by_routes(rows, math.inf)
-    forest = Forest(rows.size)
-    lists = nearest_lists(rows, _scan, forest.labels, tuning.current.spanning_list_length)
+def spanning_tree(rows: BlockedRows, items: Indices) -> Merges:
+    """Of these rows, which the edges name by their places in `items`."""
+    if len(items) <= block_size(len(items)):
+        return forest_by_routes(rows.among(items), math.inf)
+    n, order = len(items), sample_of(len(items), len(items))
+    filters = Filter(rows, items, Query.nearest(n, tuning.current.spanning_list_length))
+    rows = rows.among(items[order])
+    merges = forest_by_routes(rows, math.inf) if suits_trees(rows) else _by_boruvka(rows, filters)
+    return NO_MERGES.then(merges, order)
+
+
+def _by_boruvka(rows: BlockedRows, filters: Filter) -> Merges:
+    n = rows.size
+    forest, lists = Forest(n), Candidates(Space(n, 0, 0), tuning.current.spanning_list_length)
+    blocks = filters.applied_to(rows)
+    list_all(lists, np.arange(n), blocks, forest.labels)
     with Job(1) as job:
         while len(seekers := grow_forest(forest, lists, job)):
-            if 2 * len(seekers) > rows.size:
-                lists = nearest_lists(rows, _scan, forest.labels, lists.length)
+            if 2 * len(seekers) > n:
+                list_all(lists, np.arange(n), blocks, forest.labels)
             else:
-                _rescan(rows, seekers, forest.labels, lists)
+                seeking = filters.applied_to(rows.among(seekers))
+                list_some(lists, seekers, seeking, forest.labels[seekers], blocks, forest.labels)
     return Merges(*forest.edges())
-
-
-def _scan(
-    fitted: FittedMetric, blocks: list[Block], labels: Indices, length: int, job: Job
-) -> Candidates:
-    space = fitted.dataset(blocks, job).space
-    lists = Candidates(filtered(space, Query.nearest(space.size, length), job), length, labels)
-    lists.scan(*pairs_between(blocks))
-    return lists
-
-
-def _rescan(rows: BlockedRows, seekers: Indices, labels: Indices, lists: Candidates) -> None:
-    """List afresh the seekers' nearest with another label."""
-    seeking = rows.among(seekers)
-    groups = np.split(seekers, seeking.starts[1:-1])
-    theirs = [shared(labels[first:last].copy()) for first, last in rows.ranges]
-    parts = [
-        [
-            task(_scan_for, rows.fitted, [block, other], [own, their], first, lists.length)
-            for other, their, (first, _) in zip(rows.blocks, theirs, rows.ranges, strict=True)
-        ]
-        for block, own in zip(seeking.blocks, (shared(labels[g]) for g in groups), strict=True)
-    ]
-    fill_lists(lists, groups, parts)
-
-
-def _scan_for(
-    fitted: FittedMetric,
-    blocks: list[Block],
-    labels: list[Indices],
-    first: int,
-    length: int,
-    job: Job,
-) -> Lists:
-    names = first + np.arange(len(blocks[1]))
-    return lists_across(
-        fitted.dataset(blocks, job).space, np.concatenate(labels), names, length, job
-    )

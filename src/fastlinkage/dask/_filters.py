@@ -1,0 +1,112 @@
+"""Blocks behind their lower-bound filters, ready for a pass over pairs of them.
+
+One chain of filters is chosen for all the rows, and each block's part of it is built once.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastlinkage._input.bit_rows import stack_bits
+from fastlinkage._input.dataset import describe_features
+from fastlinkage._kernels.distance.quantized import euclidean_dimension
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._neighbors.filters import ROWS_FOR_AXES, Chain, Query, best_chain, filtered
+from fastlinkage._runtime.job import Job
+from fastlinkage._util.sampling import sample_of
+from fastlinkage._util.types import Indices
+from fastlinkage.dask._blocks import Block, BlockedRows, Blocks, FittedMetric, even_blocks
+from fastlinkage.dask._scheduler import kept, shared, task
+
+
+@dataclass(frozen=True)
+class _Points:
+    """Points and their filters, in a space that can be pickled and `followed_by` another."""
+
+    space: Any
+    n_bytes: int
+
+    def __len__(self) -> int:
+        return int(self.space.size)
+
+    def __sizeof__(self) -> int:
+        return self.n_bytes
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """Any other rows, which each task stacks and filters for itself. Bits are packed already."""
+
+    rows: Any
+    fitted: FittedMetric
+    query: Query
+    n_bytes: int
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def __sizeof__(self) -> int:
+        return self.n_bytes
+
+
+FilteredBlock = _Points | _Rows
+
+
+def joined(blocks: Sequence[Any], job: Job) -> Space:
+    """The items of a `FilteredBlock`, or of two, behind their filters."""
+    head, tail = blocks[0], blocks[-1]
+    if isinstance(head, _Points):
+        space: Space = head.space.followed_by(tail.space) if len(blocks) > 1 else head.space
+        return space
+    if head.fitted.is_packed:
+        # Stacking also aligns words that came over the network.
+        bits = stack_bits(head.rows, tail.rows if len(blocks) > 1 else head.rows[:0])
+        space = describe_features(bits, head.fitted.metric, job).space
+    else:
+        space = head.fitted.dataset([block.rows for block in blocks], job).space
+    n_pairs = len(head) * len(tail) * len(blocks) / 2
+    return filtered(space, head.query._replace(n_pairs=n_pairs), job)
+
+
+class Filter:
+    """The filters that answer a query about these `items` of the rows soonest."""
+
+    def __init__(self, rows: BlockedRows, items: Indices, query: Query) -> None:
+        self._query = query
+        n = len(items)
+        sample = rows.gathered(items[np.sort(sample_of(min(n, ROWS_FOR_AXES), n))])
+        (self._chain,) = kept([task(_choose, rows.fitted, sample, n, query)])
+
+    def applied_to(self, rows: BlockedRows) -> Blocks:
+        """Keep a `FilteredBlock` on the workers for each block of these rows, or of some."""
+        blocks = (task(_build, rows.fitted, b, self._chain, self._query) for b in rows.blocks)
+        return Blocks(kept(blocks), rows.starts)
+
+
+def sent(lower_bounds: Any, n: int, bytes_each: int, slots: Indices) -> Blocks:
+    """Some of the `n` quantized rows that the driver holds, with their filter."""
+    parts = even_blocks(slots, n)
+    blocks = [shared(_Points(lower_bounds.take(part), bytes_each * len(part))) for part in parts]
+    return Blocks(blocks, np.cumsum([0, *map(len, parts)]))
+
+
+def _choose(fitted: FittedMetric, sample: Block, n: int, query: Query, job: Job) -> Chain | None:
+    """None unless the rows are points, whose scale is the same in every block."""
+    space = fitted.dataset([sample], job).space
+    # A metric with parameters maps the rows, and takes its scale from those that it is given.
+    if fitted.metric.parameters or not euclidean_dimension(space):
+        return None
+    return best_chain(space, n, query, job)
+
+
+def _build(
+    fitted: FittedMetric, block: Block, chain: Chain | None, query: Query, job: Job
+) -> FilteredBlock:
+    if fitted.is_packed:
+        return _Rows(fitted.dataset([block], job).compact, fitted, query, block.values.size // 8)
+    if chain is None:
+        return _Rows(block, fitted, query, block.__sizeof__())
+    space = chain.before(fitted.dataset([block], job).space, job)
+    return _Points(space, block.__sizeof__() + chain.bytes_each * len(block))
