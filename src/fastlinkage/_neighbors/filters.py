@@ -173,7 +173,12 @@ def _project(quantized: QuantizedRows, axes: Axes | None, job: Job) -> Projected
 
 
 def _work_to_project(like: QuantizedRows, axes: Axes | None) -> float:
-    return 6 * like.dimension if axes is None else len(axes.rows) * (15 + like.dimension / 10)
+    dimension = like.dimension
+    return 6 * dimension if axes is None else len(axes.rows) * _work_for_an_axis(dimension)
+
+
+def _work_for_an_axis(dimension: int) -> float:
+    return 15 + dimension / 10
 
 
 def _chains(
@@ -187,7 +192,9 @@ def _chains(
     limits = np.nextafter(np.partition(bounds, rank)[:, rank].clip(max=query.limit), np.inf)
 
     def refining(fine: Space, n_pairs: int) -> float:
-        return min(fine.cost, fine.pair_cost * n_pairs / bounds.size)
+        # If a tile has fewer pairs to measure than it has columns, each misses the cache.
+        share = n_pairs / bounds.size
+        return min(fine.cost, fine.pair_cost * (share + min(share, 1 / 256)))
 
     yield Chain(space.cost)
     is_exact, items_per_pair = not isinstance(space, QuantizedRows), n / query.n_pairs
@@ -218,13 +225,13 @@ def _axes_to_try(
     """All the columns as they are, and then ever more principal axes."""
     yield None
     count = min(source.space.size, max(dimension, min(n // 16, ROWS_FOR_AXES)))
-    widths = [
-        width
-        for width in WIDTHS
-        if 3 * width <= 2 * dimension <= 2 * _MOST_DIMENSION_TO_ROTATE
-        and tuning.current.least_filter_return * work_of_axes(count, dimension, width)
-        <= query.n_pairs * dimension / 200
-    ]
+
+    def may_pay(width: int) -> bool:
+        work = tuning.current.least_filter_return * work_of_axes(count, dimension, width)
+        return work + n * width * _work_for_an_axis(dimension) <= query.n_pairs * dimension / 150
+
+    fitting = (w for w in WIDTHS if 3 * w <= 2 * dimension <= 2 * _MOST_DIMENSION_TO_ROTATE)
+    widths = [width for width in fitting if may_pay(width)]
     if widths and job.memory.allows(8 * dimension * (count + 6 * dimension)):
         axes = principal_axes(source.sample(count, 1), widths[-1], job)
         candidates = (rounded(axes[:width], job) for width in widths)
