@@ -184,6 +184,13 @@ def test_many_small_clusters_take_several_passes(monkeypatch, tiny_blocks):
         assert_same_tree(fld.minimum_spanning_tree(chunked(X)), fl.minimum_spanning_tree(X))
 
 
+def test_a_tiny_first_chunk_does_not_hide_that_trees_pay(tiny_blocks):
+    X = sample("blobs", 121, 2)
+    with mock.patch.object(_components, "_link", side_effect=AssertionError):
+        ours = fld.cluster(da.from_array(X, ((1, 40, 40, 40), 2)), threshold=1)
+    assert_array_equal(ours.labels, fl.cluster(X, threshold=1).labels)
+
+
 def test_low_dimension_takes_no_pass_over_all_pairs(tiny_blocks):
     X = sample("blobs", 120, 2)
     with mock.patch.object(_spanning, "list_all", side_effect=AssertionError):

@@ -49,13 +49,14 @@ def _components(rows: BlockedRows, firsts: Indices, reach: float) -> Indices:
     filters = Filter(rows, firsts, Query.within(len(firsts), reach))
     # Measuring a few copies costs less than moving all the rows to be rid of them.
     keeps_copies = len(firsts) > (1 - _FEW_COPIES) * rows.size
-    rows = rows.in_place() if keeps_copies else rows.among(firsts)
-    if suits_trees(rows):
-        links = forest_by_routes(rows, reach)
-    else:
-        blocks = filters.applied_to(rows)
-        links = forest_of_union(blocks, blocks.sides(), partial(_link, reach))
-    labels = component_labels(rows.size, links.pairs)
+    swept = rows.in_place() if keeps_copies else rows.among(firsts)
+    if suits_trees(swept):
+        # Trees search each block again with every other, so the blocks must be few.
+        links = forest_by_routes(rows.among(firsts) if keeps_copies else swept, reach)
+        return component_labels(len(firsts), links.pairs)
+    blocks = filters.applied_to(swept)
+    links = forest_of_union(blocks, blocks.sides(), partial(_link, reach))
+    labels = component_labels(swept.size, links.pairs)
     return labels[firsts] if keeps_copies else labels
 
 

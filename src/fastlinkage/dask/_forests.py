@@ -27,8 +27,8 @@ _LEAST_GAIN = 2
 
 
 def suits_trees(rows: BlockedRows) -> bool:
-    """Whether a kd-tree spares a block most of its pairs."""
-    return bool(fetched([rows.task_on([0], _probe)])[0])
+    """Whether a kd-tree spares the largest block most of its pairs."""
+    return bool(fetched([rows.task_on([int(np.diff(rows.starts).argmax())], _probe)])[0])
 
 
 def forest_by_routes(rows: BlockedRows, threshold: float) -> Merges:
