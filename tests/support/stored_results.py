@@ -30,7 +30,8 @@ ATTRIBUTES = (
     "Z algorithm centers cost diagonal distances edges k labels lower_bound n_leaves n_rows names "
     "negativity objective ok optimal prototypes radii radius ratio shape sizes symmetry triangle "
     "upper_bound weights witnesses center_indices_ children_ cluster_centers_ distances_ labels_ "
-    "feature_names_in_ n_clusters_ n_connected_components_ n_features_in_ n_leaves_ radius_"
+    "feature_names_in_ n_clusters_ n_connected_components_ n_features_in_ n_leaves_ radius_ "
+    "ks scores probabilities_"
 )
 METHODS = "cliques cophenetic components leaves to_newick toarray"
 
@@ -42,7 +43,12 @@ def results():
 
     import fastlinkage as fl
     import fastlinkage.dask as fld
-    from fastlinkage.estimators import AgglomerativeClustering, KCenter
+    from fastlinkage.estimators import (
+        HDBSCAN,
+        AgglomerativeClustering,
+        FeatureAgglomeration,
+        KCenter,
+    )
 
     packed = fl.PackedBits(np.packbits(BITS, axis=1), 70)
     graph, chunked = fl.threshold_graph(FRAME, 0.6), da.from_array(ROWS, chunks=5)
@@ -73,6 +79,11 @@ def results():
         **{f"cluster, {name}": fl.cluster(X, 3, **more) for name, (X, _, more) in inputs.items()},
         "cluster, graph": fl.cluster(graph, threshold=0.6),
         "cluster, stale": stale,
+        "assignment": fl.assign(FRAME, NEW_ROWS, threshold=0.3),
+        "butina": fl.butina(FRAME, 0.6),
+        "choice": fl.choose_k(ROWS, fl.agglomerate(ROWS)),
+        "cover": fl.cover(FRAME, 0.6, outliers=1),
+        "hdbscan": HDBSCAN(2).fit(FRAME),
         "cluster, dask": fld.cluster(chunked, 3, method="ward"),
         "tree": fl.agglomerate(ROWS, "ward"),
         "tree, minimax": fl.agglomerate(FRAME, "minimax"),
@@ -102,6 +113,7 @@ def results():
             for name, (X, new, more) in inputs.items()
         },
         "gonzalez, dask": (fld.gonzalez(chunked, 4, metric="cosine"), NEW_ROWS),
+        "features": (FeatureAgglomeration().fit(ROWS), NEW_ROWS),
         "k-center": (KCenter(4, metric="mahalanobis").fit(ROWS), NEW_ROWS),
         "k-center, bits": (KCenter(4, metric="jaccard").fit(BITS), NEW_BITS),
         "k-center, square": (KCenter(4, metric="precomputed").fit(SQUARE), NEW_DISTANCES),

@@ -1,4 +1,4 @@
-from typing import TypeAlias
+from typing import TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,9 +12,11 @@ def fold_balls(
     starts: Indices, members: _Items, values: Floats, takes_greatest: bool
 ) -> Floats: ...
 
+@final
 class ItemSet:
     def __init__(self, size: int) -> None: ...
 
+@final
 class BallCover:
     def __init__(
         self,
