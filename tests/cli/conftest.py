@@ -6,7 +6,7 @@ import pytest
 
 from fastlinkage.cli import main
 from fastlinkage.cli._parser import parse
-from fastlinkage.cli._reader import read
+from fastlinkage.cli._reading import read
 
 WINE = str(Path(__file__).parents[2] / "examples" / "wine.csv")
 

@@ -16,6 +16,7 @@ from sklearn.preprocessing import scale
 import fastlinkage as fl
 
 WINE = str(Path(__file__).parents[2] / "examples" / "wine.csv")
+CENTERS = "name,size,covering_radius_so_far,max_distance\n"
 LINE = "name,x\na,0\nb,1\nc,3\nd,7\n"
 
 
@@ -40,10 +41,10 @@ def test_cluster_gives_the_librarys_labels_and_certificate(run):
         ("cluster - --threshold 3", "name,cluster\na,0\nb,0\nc,0\nd,1\n"),
         ("tree -", "left,right,height,size\n0,1,1.0,2\n2,4,3.0,3\n3,5,7.0,4\n"),
         ("tree - --newick --method single", "(d:2.0,(c:1.0,(a:0.5,b:0.5):0.5):1.0);\n"),
-        ("centers - -k 2", "name,size,radius\na,3,7.0\nd,1,3.0\n"),
+        ("centers - -k 2", CENTERS + "a,3,7.0,3.0\nd,1,3.0,0.0\n"),
         (
             "centers - --radius 2 --start c --start d",
-            "name,size,radius\nc,1,4.0\nd,1,3.0\na,2,1.0\n",
+            CENTERS + "c,1,4.0,0.0\nd,1,3.0,0.0\na,2,1.0,1.0\n",
         ),
         ("centers - -k 2 --assign", "name,center,distance\na,a,0.0\nb,a,1.0\nc,a,3.0\nd,d,0.0\n"),
     ],
@@ -77,7 +78,7 @@ def test_distances_come_back_in_the_unit_given(run, limit, degree):
 
 
 def test_quiet_keeps_the_notes_and_computes_no_certificate(run, monkeypatch):
-    monkeypatch.setattr(fl, "certify", pytest.fail)
+    monkeypatch.setattr("fastlinkage.cli._work.describe_with_gaps", pytest.fail)
     for command in ("cluster", "centers"):
         status, _, notes = run(f"{command} - -k 2 -q --names name", LINE.replace("b", "a"))
         assert (status, notes.count("\n")) == (0, 1)
@@ -130,7 +131,7 @@ def test_names_stay_text(run):
 @pytest.mark.parametrize(
     ("command", "text", "message"),
     [
-        ("cluster -", LINE, "-k --threshold is required"),
+        ("cluster -", LINE, "--max-size is required"),
         ("cluster - -k 2.5", LINE, "-k: must be a whole number"),
         ("cluster - -k 5", LINE, "-k 5 is more than the number of rows, 4"),
         ("cluster - --threshold nan", LINE, "must be zero or more"),
@@ -139,7 +140,6 @@ def test_names_stay_text(run):
         ("tree WINE -o WINE", LINE, "is the input"),
         ("tree missing.csv", LINE, "missing.csv: No such file"),
         ("tree - --metric closeness", LINE, "metric must be one of"),
-        ("tree - --metric gower", LINE, "needs the types of a frame's columns"),
         ("tree - --metric cosine", LINE, "('a') is all zeros"),
         ("tree - --metric cityblock --method ward", LINE, "use --metric euclidean"),
         ("tree - --metric haversine", "x,y\n120,10\n3,4\n", "latitude and then longitude"),
@@ -147,8 +147,8 @@ def test_names_stay_text(run):
         ("tree - --standardize", ",a,b\na,0,1\nb,1,0\n", "--standardize does not apply"),
         ("tree -", ",a,b\na,1,0.5\nb,0.5,1\n", "similarities"),
         ("cluster - --threshold 5km", LINE, "needs --metric haversine"),
-        ("cluster - -k 2 -o out.xlsx", LINE.replace("b", "b\uffff"), "cannot hold the name"),
-        ("cluster - -k 2 -o out.xlsx", LINE.replace("b", "\x1b[0m"), "cannot hold the name"),
+        ("cluster - -k 2 -o out.xlsx", LINE.replace("b", "b\uffff"), "cannot hold the text"),
+        ("cluster - -k 2 -o out.xlsx", LINE.replace("b", "\x1b[0m"), "cannot hold the text"),
         ("centers - -k 2 --start z", LINE, "--start must name one row"),
     ],
 )

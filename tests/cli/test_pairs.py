@@ -103,10 +103,8 @@ def test_a_name_is_one_item_however_its_accent_is_stored(load):
     assert (list(source.names), source.values.tolist()) == (["\u00e9", "b", "c"], [1, 2, 2.5])
 
 
-def test_absent_pairs_and_names_that_nearly_match_get_notes(run):
-    notes = run("tree - -q", CHAIN.replace("b,c", "B,c") + "a,d,4\n")[2]
-    assert "11 pairs have no distance" in notes
-    assert "'b' and 'B' are taken for different items" in notes
+def test_absent_pairs_get_a_note(run):
+    assert "7 pairs have no distance" in run("tree - -q", CHAIN)[2]
 
 
 def test_a_column_that_refers_to_other_rows_is_a_question(load):

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from fastlinkage.cli import _delimited
-from fastlinkage.cli._numbers import numbers
+from fastlinkage.cli._reading import delimited
+from fastlinkage.cli._reading.numerals import numbers
 
 CLEAN = "shop,size,sales\nAda,1.5,1200\nBo,2.25,950\nCy,4,31000\nDi,3.5,70\n"
 NAMES, VALUES = ["Ada", "Bo", "Cy", "Di"], [[1.5, 1200], [2.25, 950], [4, 31000], [3.5, 70]]
@@ -22,10 +22,10 @@ def parser(request, monkeypatch):
     """Both ways of parsing the body must give the same table."""
 
     def refuse(*arguments):
-        raise _delimited._Irregular
+        raise delimited._Irregular
 
     if request.param == "ragged":
-        monkeypatch.setattr(_delimited, "_parse_rectangle", refuse)
+        monkeypatch.setattr(delimited, "_parse_rectangle", refuse)
 
 
 SAME_TABLE = {
@@ -258,7 +258,7 @@ def test_a_workbook(load, tmp_path):
     assert source.values.tolist() == [[1.234, 2.5], [2, 3.5]]
     with pytest.raises(ValueError, match=r"no sheet 'x', only .*'shops'"):
         load(None, "--sheet", "x", name="book.xlsx")
-    with pytest.raises(ValueError, match="no xlsx workbook"):
+    with pytest.raises(ValueError, match="not an xlsx workbook"):
         load(CLEAN, name="text.xlsx")
 
 

@@ -206,7 +206,7 @@ def _not_bits_error(cell: str, value: object) -> InputError:
         Remedy(
             "If each byte holds eight bits",
             "pass PackedBits(X, n_bits=8 * X.shape[1])",
-            "give each bit a column",
+            "pass --packed",
         ),
         Remedy("To count only what is present", 'pass metric="jaccard"', "pass --metric jaccard"),
     )

@@ -1,213 +1,260 @@
-"""The three commands."""
+"""A run from start to end, and the commands that cluster."""
 
-import json
-import math
-import re
 from argparse import Namespace
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import partial
-from pathlib import Path
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 import fastlinkage as fl
-from fastlinkage._api.cost_plot import plot_radii
-from fastlinkage._input.edge_list import EdgeList
+from fastlinkage._dendrogram.cuts import without_small
 from fastlinkage._input.metrics import resolve_metric
-from fastlinkage._input.precomputed import InfiniteDistanceError
-from fastlinkage._util.types import Indices
-from fastlinkage.cli import _output
-from fastlinkage.cli._geography import Length
-from fastlinkage.cli._preparation import distance_range, prepared
-from fastlinkage.cli._reader import read
-from fastlinkage.cli._sheet import Source
-from fastlinkage.cli._summary import Facts, cost_facts, input_facts, summary
-
-
-@dataclass
-class Work:
-    """One run: what it clusters, and what it has found so far."""
-
-    options: Namespace
-    source: Source
-    X: Any
-    keywords: dict[str, Any]  # for every call of the library
-    facts: Facts
-    limit: float | None  # the threshold or the radius, as the library takes it
-    scale: float  # from the library's distances to those in the user's unit
-    files: dict[Path, bytes] = field(default_factory=dict)
-
-    @property
-    def suffix(self) -> str:
-        return self.options.output.suffix.lower() if self.options.output else ""
-
-    @property
-    def shows_facts(self) -> bool:
-        return bool(self.options.json or not self.options.quiet)
-
-    @property
-    def tree_keywords(self) -> dict[str, Any]:
-        missing = math.inf if self.options.missing is None else self.options.missing
-        return {"method": self.options.method, "missing": missing, **self.keywords}
-
-    def require_all_pairs(self, purpose: str) -> None:
-        if isinstance(self.X, EdgeList):
-            raise ValueError(f"{purpose} needs the distance of every pair, but the file lacks some")
-
-    def picture(self, ax: Any, path: Path) -> bytes:
-        return _output.picture_bytes(ax, path, self.facts["notes"])
-
-    def result(self, columns: _output.Columns, **details: Any) -> bytes:
-        if not self.options.json:
-            return _output.table_bytes(columns, self.suffix)
-        text = json.dumps({**self.facts, **details}, ensure_ascii=False)
-        if any(row[2] == math.inf for row in details.get("linkage", ())):
-            # JSON has no infinity, but its readers take this for one.
-            text = re.sub(
-                r'"(?:[^"\\]|\\.)*"|(Infinity)', lambda m: "1e999" if m[1] else m[0], text
-            )
-        return text.encode() + b"\n"
+from fastlinkage._util.types import Floats, Indices
+from fastlinkage.cli import _output, _pictures
+from fastlinkage.cli._assignment import assign, read_for_assignment
+from fastlinkage.cli._centrality import all_centers, distances_to_centers
+from fastlinkage.cli._geography import check_lengths
+from fastlinkage.cli._preparation import distance_range, note_what_may_mislead, prepared, transposed
+from fastlinkage.cli._reading import read, read_tree
+from fastlinkage.cli._reading.sheet import (
+    CLUSTER,
+    COVERING_RADIUS,
+    DISTANCE,
+    IS_CENTER,
+    MAX_DISTANCE,
+    SIZE,
+    Source,
+    as_text,
+)
+from fastlinkage.cli._summary import add_clusters, add_cost, input_facts, summary
+from fastlinkage.cli._work import Work
 
 
 def run(options: Namespace) -> None:
-    paths = [options.output, options.plot, getattr(options, "plot_costs", None)]
-    _output.check_targets([path for path in paths if path is not None], options.file)
-    if options.metric not in (None, "precomputed"):
+    paths = [options.output, options.plot, options.plot_costs, options.heatmap, options.map]
+    inputs = [options.file, options.to or options.file]
+    _output.check_targets([path for path in paths if path is not None], inputs)
+    # Tanimoto's distance is Jaccard's, but for its check that the values are bits.
+    if options.metric not in (None, "precomputed", "tanimoto"):
         options.metric = resolve_metric(options.metric, {}).name
-    if options.metric == "gower":
-        # Reading only the numbers would drop the columns that it is chosen for.
-        raise ValueError(
-            "--metric gower needs the types of a frame's columns: "
-            'in Python, pass the frame with metric="gower"'
-        )
-    option = "radius" if options.command == "centers" else "threshold"
-    length: Length | None = getattr(options, option)
-    limit = None if length is None else length.checked(options.metric, f"--{option}")
-
-    source = read(options)
-    X, metric = prepared(source, options)
-    keywords = {"metric": metric, "n_jobs": options.jobs, "progress": options.progress}
-    facts = input_facts(source, metric, options.standardize)
-    work = Work(options, source, X, keywords, facts, limit, length.per_radian if length else 1)
-    if metric == "haversine":
-        facts["unit"] = (length and length.unit) or "radians"
-    if source.columns is None and work.shows_facts:
-        facts["range"] = distance_range(source.values)
-    result = {"cluster": _cluster, "tree": _tree, "centers": _centers}[options.command](work)
+    if options.command == "assign":
+        work, clustered = read_for_assignment(options)
+        result = assign(work, clustered)
+    elif options.command == "cut":
+        work, result = _cut(options)
+    else:
+        work = _read(options)
+        result = {"cluster": _cluster, "tree": _tree, "centers": _centers}[options.command](work)
     if options.output:
         work.files[options.output] = result
     _output.write_files(work.files)
     if not options.output:
         _output.write_standard_output(result)
-    _output.report(summary(facts, options.quiet))
+    _output.report(summary(work.facts, options))
 
 
-def _objective(method: str) -> str:
-    return "discrete_radius" if method in ("minimax", "discrete_radius") else "diameter"
+def _read(options: Namespace) -> Work:
+    check_lengths(options)
+    source = transposed(read(options)) if options.transpose else read(options)
+    _check_k(options, source.size)
+    X, metric = prepared(source, options)
+    note_what_may_mislead(source, metric, options.standardize)
+    work = Work(options, source, X, metric, input_facts(source, metric, options))
+    if source.columns is None and work.shows_facts:
+        work.facts["range"] = distance_range(source.values)
+    _pictures.check_pictures(work)
+    return work
 
 
-def _grow_tree(work: Work) -> fl.Dendrogram:
-    options = work.options
-    tree = fl.agglomerate(work.X, optimal_ordering=options.optimal_order, **work.tree_keywords)
+def _check_k(options: Namespace, n: int) -> None:
+    if isinstance(options.k, int) and options.k > n:
+        raise ValueError(f"-k {options.k} is more than the number of rows, {n}")
+
+
+def _grown(work: Work) -> fl.Dendrogram:
+    options, method = work.options, {"method": work.options.method}
+    if options.method == "hdbscan":
+        count = options.min_samples or options.min_size
+        if count > work.source.size:
+            raise ValueError(f"HDBSCAN needs {count} rows: lower --min-size or --min-samples")
+        method = {"method": "single", "min_samples": count}
+    tree = fl.agglomerate(
+        work.X,
+        optimal_ordering=options.optimal_order,
+        missing=work.missing,
+        **method,
+        **work.keywords,
+    )
     tree.names = work.source.names
-    if options.plot:
-        work.files[options.plot] = _tree_picture(work, tree, options.plot)
-    if options.plot_costs:
-        work.require_all_pairs("--plot-costs")
-        ax = fl.plot_costs(work.X, tree, objective=_objective(options.method), **work.keywords)
-        if (scale := work.scale) != 1:
-            ax.set_ylabel(f"{ax.get_ylabel()} (radians)")
-            in_unit = ax.secondary_yaxis(
-                "right", (partial(np.multiply, scale), partial(np.multiply, 1 / scale))
-            )
-            in_unit.set_ylabel(work.facts["unit"])
-        work.files[options.plot_costs] = work.picture(ax, options.plot_costs)
     return tree
 
 
-def _in_unit(work: Work, tree: fl.Dendrogram) -> fl.Dendrogram:
-    return tree if work.scale == 1 else fl.Dendrogram(tree.Z * (1, 1, work.scale, 1), tree.names)
-
-
-def _tree_picture(work: Work, tree: fl.Dendrogram, path: Path) -> bytes:
-    options, height = work.options, None if work.limit is None else work.limit * work.scale
-    ax = _in_unit(work, tree).plot(options.k, height=height, max_leaves=options.max_leaves)
-    if "unit" in work.facts:
-        ax.set_xlabel(f"{ax.get_xlabel()} ({work.facts['unit']})")
-    return work.picture(ax, path)
-
-
-def _certify(work: Work, labels: Indices, objective: str, cost: float | None = None) -> None:
-    """Add the sizes to the facts; and the certificate, if there is one and it will be shown."""
-    sizes = np.bincount(labels).tolist()
-    work.facts.update(k=len(sizes), sizes=sizes)
-    if work.shows_facts and not isinstance(work.X, EdgeList):
-        with suppress(InfiniteDistanceError):
-            proof = fl.certify(work.X, labels, objective, **work.keywords)
-            proof = proof if cost is None else replace(proof, cost=cost, upper_bound=cost)
-            work.facts.update(cost_facts(proof, work.scale))
+def _labels(work: Work, tree: fl.Dendrogram) -> Indices | None:
+    """The cut that the options ask for, if any."""
+    options = work.options
+    if options.stable:
+        return tree.stable_cut(options.min_size)
+    if options.k == "auto":
+        work.require_all_pairs("-k auto")
+        choice = fl.choose_k(work.X, tree, options.max_k, **work.keywords)
+        options.k = choice.k
+        work.facts["silhouettes"] = dict(
+            zip(choice.ks.tolist(), choice.scores.tolist(), strict=True)
+        )
+        if choice.k == options.max_k:
+            work.source.notes.append("the best k is the last that was tried: --max-k tries more")
+    if options.k is None and work.limit is None and options.max_size is None:
+        return None
+    return tree.cut(
+        options.k, height=work.limit, min_size=options.min_size, max_size=options.max_size
+    )
 
 
 def _cluster(work: Work) -> bytes:
-    options = work.options
-    if options.plot or options.plot_costs:
-        labels = _grow_tree(work).cut(options.k, height=work.limit)
-    else:
-        labels = fl.cluster(work.X, options.k, threshold=work.limit, **work.tree_keywords).labels
+    options, centers = work.options, None
+    labels: Indices | None
     work.facts["method"] = options.method
-    _certify(work, labels, _objective(options.method))
-    names, clusters = work.source.names.tolist(), labels.tolist()
-    return work.result({"name": names, "cluster": clusters}, names=names, labels=clusters)
+    is_drawn = options.plot or options.plot_costs or options.heatmap
+    if options.method == "butina":
+        assert work.limit is not None
+        found = fl.butina(work.X, work.limit, **work.keywords)
+        labels = without_small(found.labels, options.min_size or 1)
+        centers = found.centers[labels[found.centers] >= 0]
+    elif (
+        is_drawn
+        or options.k == "auto"
+        or options.max_size
+        or (options.k and options.min_size)
+        or options.stable
+    ):
+        tree = _grown(work)
+        labels = _labels(work, tree)
+        assert labels is not None
+        _pictures.draw_tree(work, tree, labels)
+    else:
+        # A threshold needs only the merges below it.
+        labels = fl.cluster(
+            work.X,
+            options.k,
+            threshold=work.limit,
+            method=options.method,
+            missing=work.missing,
+            **work.keywords,
+        ).labels
+        labels = without_small(labels, options.min_size) if options.min_size else labels
+    if centers is None and (options.append or options.map):
+        centers = all_centers(work, labels)
+    add_clusters(work, labels, centers)
+    if options.method not in ("hdbscan", "butina"):
+        add_cost(work, labels, work.objective)
+    if centers is not None and options.map:
+        _pictures.draw_map(work, labels, centers)
+    if centers is not None and options.append:
+        return _with_clusters(work, labels, centers, distances_to_centers(work, labels, centers))
+    return _with_names(work, labels)
+
+
+def _with_names(work: Work, labels: Indices) -> bytes:
+    if work.options.json:
+        return work.json(labels=labels)
+    return work.table({"name": work.source.name_cells, CLUSTER: labels})
+
+
+def _with_clusters(work: Work, labels: Indices, centers: Indices, distances: Floats) -> bytes:
+    is_center = np.zeros(len(labels), bool)
+    is_center[centers] = True
+    return work.own_rows({CLUSTER: labels, IS_CENTER: is_center, DISTANCE: distances})
 
 
 def _tree(work: Work) -> bytes:
-    options, tree = work.options, _grow_tree(work)
-    Z = _in_unit(work, tree).Z
+    options, tree = work.options, _grown(work)
+    labels, Z = _labels(work, tree), tree.Z * (1, 1, work.scale, 1)
     work.facts.update(method=options.method, height=float(Z[:, 2].max(initial=0)))
-    if work.suffix in _output.PICTURE_SUFFIXES:
-        return _tree_picture(work, tree, options.output)
+    _pictures.draw_tree(work, tree, labels)
+    if work.suffix in (*_output.PICTURE_SUFFIXES, ".html"):
+        return _pictures.tree_picture(work, tree, labels, options.output)
     if options.newick or work.suffix in _output.NEWICK_SUFFIXES:
-        return _in_unit(work, tree).to_newick().encode() + b"\n"
-    left, right, size = Z[:, [0, 1, 3]].T.astype(np.int64).tolist()
-    columns: _output.Columns = {
-        "left": left,
-        "right": right,
-        "height": Z[:, 2].tolist(),
-        "size": size,
-    }
-    linkage = list(zip(*columns.values(), strict=True))
-    return work.result(columns, names=work.source.names.tolist(), linkage=linkage)
+        return fl.Dendrogram(Z, tree.names).to_newick().encode() + b"\n"
+    left, right, size = Z[:, [0, 1, 3]].T.astype(np.int64)
+    columns: dict[str, Any] = {"left": left, "right": right, "height": Z[:, 2], "size": size}
+    if options.json:
+        return work.json(linkage=list(zip(*(c.tolist() for c in columns.values()), strict=True)))
+    return work.table(columns)
+
+
+def _cut(options: Namespace) -> tuple[Work, bytes]:
+    tree = read_tree(options)
+    _check_k(options, tree.n_leaves)
+    names = None if tree.names is None else as_text([str(name) for name in tree.names])
+    source = Source(None, tree.n_leaves, names)
+    work = Work(options, source, None, None, {"rows": source.size, "notes": source.notes})
+    tree.names = source.names
+    labels = _labels(work, tree)
+    assert labels is not None
+    _pictures.draw_tree(work, tree, labels)
+    add_clusters(work, labels)
+    return work, _with_names(work, labels)
 
 
 def _centers(work: Work) -> bytes:
-    options, names = work.options, work.source.names.tolist()
+    options, names = work.options, work.source.name_cells
     work.require_all_pairs("centers")
-    for name in options.start or ():
-        if names.count(name) != 1:
-            raise ValueError(f"--start must name one row, but {names.count(name)} are {name!r}")
-    start = [names.index(name) for name in options.start or ()] or [0]
-    found = fl.gonzalez(work.X, options.k, radius=work.limit, start=start, **work.keywords)
-    # The cost is that of these centres, though a cluster may have a more central member.
-    _certify(work, found.labels, "discrete_radius", found.radius)
-    if options.plot:
-        ax = plot_radii(work.scale * found.radii)
-        if "unit" in work.facts:
-            ax.set_ylabel(f"{ax.get_ylabel()} ({work.facts['unit']})")
-        work.files[options.plot] = work.picture(ax, options.plot)
+    found: Any
+    if options.fewest:
+        assert work.limit is not None
+        outliers = (
+            int(options.outliers * work.source.size)
+            if isinstance(options.outliers, Fraction)
+            else options.outliers
+        )
+        found = fl.cover(
+            work.X,
+            work.limit,
+            outliers=outliers or 0,
+            time_limit=options.time_limit or 10,
+            **work.keywords,
+        )
+        work.facts.update(algorithm="the fewest centres", fewest=int(found.lower_bound))
+        by_center, details = {}, {}
+    else:
+        found = fl.gonzalez(
+            work.X, options.k, radius=work.limit, start=_starts(work), **work.keywords
+        )
+        work.facts["algorithm"] = "farthest-point traversal"
+        # The cost is that of these centres, though a cluster may have a more central member.
+        add_cost(work, found.labels, "discrete_radius", found.radius)
+        radii = work.scale * found.radii
+        by_center, details = {COVERING_RADIUS: radii}, {"radii": radii}
+        if options.plot:
+            _pictures.draw_radii(work, radii)
+    centers, labels = found.centers, found.labels
+    is_covered = labels >= 0
+    distances = np.where(is_covered, work.scale * found.distances, np.nan)
+    add_clusters(work, labels, centers)
+    if options.map:
+        _pictures.draw_map(work, labels, centers, work.limit)
 
-    centers, sizes = [names[row] for row in found.centers], work.facts["sizes"]
-    labels, radii = found.labels.tolist(), (work.scale * found.radii).tolist()
-    distances = (work.scale * found.distances).tolist()
-    columns: _output.Columns = {"name": centers, "size": sizes, "radius": radii}
+    if options.json:
+        return work.json(centers=centers, **details, labels=labels, distances=distances)
+    if options.assign and options.append:
+        return _with_clusters(work, labels, centers, distances)
     if options.assign:
-        columns = {"name": names, "center": [centers[k] for k in labels], "distance": distances}
-    return work.result(
-        columns,
-        names=names,
-        centers=found.centers.tolist(),
-        radii=radii,
-        labels=labels,
-        distances=distances,
-    )
+        own = names.take(pa.array(centers[labels], mask=~is_covered))
+        return work.table({"name": names, "center": own, "distance": distances})
+    reach = np.zeros(len(centers))
+    np.maximum.at(reach, labels[is_covered], distances[is_covered])
+    by_center = {SIZE: work.facts["sizes"], **by_center, MAX_DISTANCE: reach}
+    if options.append:
+        return work.own_rows({CLUSTER: np.arange(len(centers)), **by_center}, centers)
+    return work.table({"name": names.take(centers), **by_center})
+
+
+def _starts(work: Work) -> list[int]:
+    starts = []
+    for name in work.options.start or ():
+        (rows,) = (work.source.names == name).nonzero()
+        if len(rows) != 1:
+            raise ValueError(f"--start must name one row, but {len(rows)} are {name!r}")
+        starts.append(int(rows[0]))
+    return starts or [0]

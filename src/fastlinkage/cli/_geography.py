@@ -2,36 +2,42 @@
 
 import math
 import re
-from argparse import ArgumentTypeError
+from argparse import ArgumentTypeError, Namespace
 from typing import NamedTuple
 
 import numpy as np
 
 from fastlinkage._util.types import Numbers
-
-_EARTH_METRES = 6_371_000
-_METRES = {"km": 1000, "mi": 1609.344, "m": 1}
+from fastlinkage._util.units import PER_RADIAN
 
 
 class Length(NamedTuple):
     value: float
     unit: str | None
 
-    @property
-    def per_radian(self) -> float:
-        return _EARTH_METRES / _METRES[self.unit] if self.unit else 1
 
-    def checked(self, metric: str | None, option: str) -> float:
-        """The length as the library takes it. Raises ValueError if it cannot suit the metric."""
-        if self.unit and metric != "haversine":
-            raise ValueError(f"{option} has a unit, so it needs --metric haversine")
-        if metric == "haversine" and not self.unit and math.pi < self.value < math.inf:
-            value = f"{self.value:g}"
-            raise ValueError(
-                f"{option} {value} is in radians, and no two places are over 3.14 apart: give a "
-                f"unit, as in {option} {value}km, {value}mi or {value}m"
-            )
-        return self.value / self.per_radian
+def per_radian(unit: str | None) -> float:
+    return PER_RADIAN[unit] if unit else 1
+
+
+def check_lengths(options: Namespace) -> None:
+    """Raise ValueError unless the threshold, the radius and the unit suit the metric."""
+    option = "--radius" if options.radius else "--threshold"
+    given: Length | None = options.radius or options.threshold
+    if options.metric != "haversine" and options.unit:
+        cause = f"{option} has a unit, so it" if given and given.unit else "--unit"
+        raise ValueError(f"{cause} needs --metric haversine")
+    if (
+        options.metric == "haversine"
+        and given
+        and not given.unit
+        and math.pi < given.value < math.inf
+    ):
+        value = f"{given.value:g}"
+        raise ValueError(
+            f"{option} {value} is in radians, and no two places are over 3.14 apart: give a "
+            f"unit, as in {option} {value}km, {value}mi or {value}m"
+        )
 
 
 def length(text: str) -> Length:

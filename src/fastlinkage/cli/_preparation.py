@@ -1,5 +1,6 @@
 """From what was read to what the library is given, with notes on what may mislead."""
 
+import warnings
 from argparse import Namespace
 from typing import Any
 
@@ -7,13 +8,15 @@ import numpy as np
 import pyarrow.compute as pc
 
 from fastlinkage._input.arrays import Table, tile_ranges
+from fastlinkage._input.bit_rows import PackedBits
 from fastlinkage._input.edge_list import EdgeList
 from fastlinkage._input.kinds import kind_of
+from fastlinkage._input.metrics.gower import CodedTable
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.sampling import evenly_spaced
 from fastlinkage._util.types import Numbers
 from fastlinkage.cli._geography import radians
-from fastlinkage.cli._sheet import Source, listed
+from fastlinkage.cli._reading.sheet import Source, as_text, listed
 
 # Under these, a column counts for as much as it varies.
 _BY_SPREAD = (None, "euclidean", "sqeuclidean", "cityblock", "chebyshev", "minkowski")
@@ -21,12 +24,21 @@ _BY_SIZE = ("cosine", "correlation", "braycurtis")
 _SAMPLE_CELLS = 1 << 20
 
 
-def prepared(source: Source, options: Namespace) -> tuple[Any, str | None]:
-    """`X`, and its metric."""
+def transposed(source: Source) -> Source:
+    """The file's columns as the rows to cluster."""
+    if source.columns is None or source.codings or isinstance(source.values, PackedBits):
+        raise ValueError("--transpose needs a table of numbers, not distances, categories or bits")
+    values = source.values.T
+    values = np.ascontiguousarray(values) if isinstance(values, np.ndarray) else values.tocsr()
+    labels, titles = as_text(source.columns), source.names.tolist()
+    return Source(values, len(labels), labels, titles, "the titles", source.left_out, source.notes)
+
+
+def prepared(
+    source: Source, options: Namespace, like: Source | None = None
+) -> tuple[Any, str | None]:
+    """`X`, and its metric. If there is an earlier file, `like`, it is scaled as that was."""
     values, metric = source.values, options.metric or source.metric
-    if options.k is not None and options.k > source.size:
-        raise ValueError(f"-k {options.k} is more than the number of rows, {source.size}")
-    _note_repeated_names(source)
     numbers = np.arange(1, source.size + 1)  # for messages
     if source.columns is None:
         if options.standardize or metric not in (None, "precomputed"):
@@ -36,8 +48,14 @@ def prepared(source: Source, options: Namespace) -> tuple[Any, str | None]:
         if isinstance(values, EdgeList):
             return values, "precomputed"
         return Table(values, source.names, source.names.tolist(), numbers), "precomputed"
+    if options.standardize and (metric == "gower" or not isinstance(values, np.ndarray)):
+        raise ValueError("--standardize does not apply to bits or to --metric gower: leave it out")
     if not isinstance(values, np.ndarray):
         return values, metric
+    if source.codings:
+        return CodedTable(
+            values, source.names, source.columns, numbers, codings=source.codings
+        ), metric
     if metric == "haversine":
         if options.standardize or values.shape[1] != 2:
             raise ValueError(
@@ -45,13 +63,19 @@ def prepared(source: Source, options: Namespace) -> tuple[Any, str | None]:
             )
         values = radians(values, source.columns, source.names)
     elif options.standardize:
-        # Scaling would hide a matrix from the library.
-        with Job(options.jobs, False) as job:
-            kind_of(Table(values), metric, job)
-        values, metric = _standardized(values), metric or "euclidean"
-    elif metric in (*_BY_SPREAD, *_BY_SIZE):
-        _note_deciding_columns(source, source.columns, metric in _BY_SPREAD)
+        if like is None:
+            # Scaling would hide a matrix from the library.
+            with Job(options.jobs, False) as job:
+                kind_of(Table(values), metric, job)
+        values, metric = standardized(values, (like or source).values), metric or "euclidean"
     return Table(values, source.names, source.columns, numbers), metric
+
+
+def note_what_may_mislead(source: Source, metric: str | None, is_standardized: bool) -> None:
+    _note_repeated_names(source)
+    is_plain = isinstance(source.values, np.ndarray) and not is_standardized
+    if source.columns and is_plain and metric in (*_BY_SPREAD, *_BY_SIZE):
+        _note_deciding_columns(source, source.columns, metric in _BY_SPREAD)
 
 
 def _note_repeated_names(source: Source) -> None:
@@ -71,8 +95,14 @@ def _note_deciding_columns(source: Source, titles: list[str], is_centred: bool) 
     rows = evenly_spaced(min(n, max(_SAMPLE_CELLS // width, 3)), n)
     with np.errstate(all="ignore"):
         sample = source.values[rows].astype(float)
+        is_present = ~np.isnan(sample)
+        sample[~is_present] = 0
         sample /= np.abs(sample).max()
-        weights = sample.var(axis=0) if is_centred else np.square(sample).mean(axis=0)
+        counts = is_present.sum(axis=0).clip(1)
+        if is_centred:
+            sample -= sample[is_present.argmax(axis=0), np.arange(width)] * is_present
+            sample -= sample.sum(axis=0) / counts * is_present
+        weights = np.square(sample).sum(axis=0) / counts
         order = np.argsort(-weights)[: np.count_nonzero(weights)]
         shares = np.cumsum(weights[order]) / weights.sum()
     for count in range(1, min(4, len(order))):
@@ -86,17 +116,26 @@ def _note_deciding_columns(source: Source, titles: list[str], is_centred: bool) 
             return
 
 
-def _standardized(values: Numbers) -> Numbers:
-    if not np.isfinite(values).all():
+def standardized(values: Numbers, fitted: Numbers) -> Numbers:
+    """Scaled so that each column of `fitted` has mean 0 and variance 1, apart from its blanks."""
+    if np.isinf(fitted).any():
         return values  # the library names the cell
     # Brought near one first, so that the squares stay in range.
-    exponents = np.frexp(np.abs(values, dtype=np.float64).max(axis=0))[1]
-    scaled = np.ldexp(values, -exponents, dtype=np.float64)
-    scaled -= scaled[0]  # exactly zero in a constant column, which its mean may not leave
-    scaled -= scaled.mean(axis=0)
-    spreads = scaled.std(axis=0)
-    scaled /= np.where(spreads > 0, spreads, 1)
-    return np.asarray(scaled)
+    exponents = np.frexp(np.fmax.reduce(np.abs(fitted, dtype=np.float64)))[1]
+    old = np.ldexp(fitted, -exponents, dtype=np.float64)
+    new = old if values is fitted else np.ldexp(values, -exponents, dtype=np.float64)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)  # a column may be all blank
+        # The least first: that leaves exactly zero in a constant column, as its mean may not.
+        for center in (np.nanmin, np.nanmean):
+            offsets = center(old, axis=0)
+            old -= offsets
+            if new is not old:
+                new -= offsets
+        spreads = np.nanstd(old, axis=0)
+    # A column that was constant had no scale, and no say.
+    new /= np.where(spreads > 0, spreads, np.inf)
+    return np.asarray(new)
 
 
 def distance_range(values: Any) -> list[float] | None:

@@ -1,80 +1,220 @@
 """What a run read and found, as facts for JSON and as lines for people."""
 
 import math
+from argparse import Namespace
 from collections.abc import Iterator
-from typing import Any
 
-from fastlinkage._api.certify import Certificate
-from fastlinkage.cli._sheet import Source, listed
+import numpy as np
 
-Facts = dict[str, Any]
+from fastlinkage._api.certify import bound_ratio
+from fastlinkage._input.graph import Graph
+from fastlinkage._objectives.bounds import best_bound
+from fastlinkage._objectives.partition import labelled_partition
+from fastlinkage._util.types import Indices
+from fastlinkage.cli._centrality import some_centers
+from fastlinkage.cli._profile import profiles
+from fastlinkage.cli._reading.sheet import TEXT, Source, listed
+from fastlinkage.cli._work import Facts, Work
+
+_MOST_DESCRIBED, _MOST_PROFILED, _MOST_SIZES = 5, 20, 16
+# A lower bound takes several passes over the rows for each cluster. Unasked, it is found only for
+# few clusters, or in about a tenth of a second.
+_FEW_CLUSTERS, _LITTLE_WORK = 20, 5e7
+_METHOD_NAMES = {"hdbscan": "HDBSCAN", "butina": "Butina's clustering"}
 
 
-def input_facts(source: Source, metric: str | None, is_standardized: bool) -> Facts:
+def input_facts(source: Source, metric: str | None, options: Namespace) -> Facts:
     return {
         "rows": source.size,
         "columns": source.columns,
         "name_column": source.name_column,
         "left_out": source.left_out,
-        "standardized": is_standardized,
+        "standardized": options.standardize,
         "metric": metric or "euclidean",
         "notes": source.notes,
         **({} if source.n_pairs is None else {"pairs": source.n_pairs}),
+        **({"unit": options.unit or "radians"} if metric == "haversine" else {}),
     }
 
 
-def cost_facts(proof: Certificate, scale: float) -> Facts:
-    return {
-        "objective": proof.objective,
-        "cost": scale * proof.cost,
-        "lower_bound": scale * proof.lower_bound,
-        # JSON has no infinity.
-        "ratio": proof.ratio if math.isfinite(proof.ratio) else None,
-    }
+def add_clusters(work: Work, labels: Indices, centers: Indices | None = None) -> None:
+    """Add the sizes to the facts; and if they will be shown, the largest clusters."""
+    options, sizes = work.options, np.bincount(labels + 1)[1:]
+    work.facts.update(k=len(sizes), sizes=sizes, unclustered=int((labels < 0).sum()))
+    if not (work.shows_facts or options.profile):
+        return
+    largest = np.argsort(-sizes, kind="stable")[
+        : _MOST_PROFILED if options.profile else _MOST_DESCRIBED
+    ]
+    found: list[Facts] = [{"cluster": int(c), "size": int(sizes[c])} for c in largest]
+    if work.X is None:
+        role, rows = "member", np.array([(labels == c).argmax() for c in largest], np.int64)
+    else:
+        role = "center"
+        rows = some_centers(work, labels, largest) if centers is None else centers[largest]
+    for facts, row in zip(found, rows.tolist(), strict=True):
+        facts[role] = _description(work.source, row)
+    if options.profile:
+        for facts, profile in zip(
+            found, profiles(work.source, labels, largest, options.decimal), strict=True
+        ):
+            facts.update(profile)
+    work.facts["largest"] = found
 
 
-def summary(facts: Facts, is_quiet: bool) -> str:
+def _description(source: Source, row: int) -> str:
+    """A row's name; and if that is only a number, its first text too."""
+    name = f"row {row + 1}" if source.labels is None else str(source.labels[row].as_py())
+    if source.sheet and (source.labels is None or name.isdecimal()):
+        texts = (c for c in source.sheet.columns if source.left_out.get(c.label) == TEXT)
+        if (column := next(texts, None)) and (text := column.cells[row].as_py()):
+            return f"{name} ({_shortened(text)})"
+    return name
+
+
+def _shortened(text: str, most: int = 50) -> str:
+    return text if len(text) <= most else f"{text[: most - 3]}..."
+
+
+def add_cost(work: Work, labels: Indices, objective: str, cost: float | None = None) -> None:
+    """Add the cost, if it will be shown, and a lower bound, if that is cheap or was asked for."""
+    if not work.shows_facts or labels.max() < 0 or isinstance(work.measured, Graph):
+        return
+    with work.job() as job:
+        dataset, k = work.measured, int(labels.max()) + 1
+        if cost is None:
+            partition = labelled_partition(dataset, labels, job)[0]
+            dataset, cost = partition.dataset, partition.cost(objective)
+        work.facts.update(objective=objective, cost=work.scale * cost)
+        is_cheap = k <= _FEW_CLUSTERS or k * dataset.size * dataset.space.cost <= _LITTLE_WORK
+        if is_cheap or work.options.certify or work.options.json:
+            sizes, bound = np.bincount(labels[labels >= 0]), 0.0
+            if k < dataset.size:
+                bound = min(cost, best_bound(dataset.space, sizes, cost, objective, job)[0])
+            ratio = bound_ratio(bound, cost)
+            work.facts.update(
+                lower_bound=work.scale * bound, ratio=ratio if ratio < math.inf else None
+            )
+
+
+def summary(facts: Facts, options: Namespace) -> str:
     """The notes bear on whether the result is right, so they are never left out."""
-    topics = [("note", note) for note in facts["notes"]] if is_quiet else _topics(facts)
-    return "\n".join(f"{topic + ':':<10}{text}" for topic, text in topics)
+    notes = [("note", note) for note in facts["notes"]]
+    if options.quiet:
+        topics = [*notes, *(_largest(facts) if options.profile else ())]
+    else:
+        topics = [*_input(facts), *notes, *_result(facts)]
+    return "\n".join(f"{topic and topic + ':':<10}{_printable(text)}" for topic, text in topics)
 
 
-def _topics(facts: Facts) -> Iterator[tuple[str, str]]:
-    columns, names = facts["columns"], facts["name_column"]
+def _printable(text: str) -> str:
+    """A name must not break the line, or give the terminal an order."""
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
+def _input(facts: Facts) -> Iterator[tuple[str, str]]:
+    columns, names = facts.get("columns"), facts.get("name_column")
     yield "rows", f"{facts['rows']:,}" + (f", named by {names}" if names else "")
-    if columns is None:
+    if columns is not None:
+        scaling = ", standardized" if facts["standardized"] else ""
+        yield "columns", f"{len(columns):,}{scaling}: {listed(columns)}"
+    elif "range" in facts:
         n_pairs = facts["rows"] * (facts["rows"] - 1) // 2
         pairs = f"{facts['pairs']:,} of {n_pairs:,} pairs" if "pairs" in facts else None
         span = ", from {:.6g} to {:.6g}".format(*facts["range"]) if facts["range"] else ""
         yield "input", (f"the distances of {pairs}" if pairs else "a distance matrix") + span
-    else:
-        scaling = ", standardized" if facts["standardized"] else ""
-        yield "columns", f"{len(columns):,}{scaling}: {listed(columns)}"
-    if facts["left_out"]:
+    if facts.get("left_out"):
         yield "left out", listed([f"{name} ({why})" for name, why in facts["left_out"].items()])
-    for note in facts["notes"]:
-        yield "note", note
-    method = f"{facts['method']} linkage" if "method" in facts else "farthest-point traversal"
-    metric = "" if columns is None else f", {facts['metric']} distance"
+
+
+def _result(facts: Facts) -> Iterator[tuple[str, str]]:
     unit = f" {facts['unit']}" if "unit" in facts else ""
-    scale = ", of 6,371 km each on Earth" if unit == " radians" else ""
-    yield "method", method + metric + (f" in{unit}{scale}" if unit else "")
+    if "metric" in facts:
+        method = facts.get("algorithm") or _METHOD_NAMES.get(
+            facts["method"], f"{facts['method']} linkage"
+        )
+        metric = "" if facts["columns"] is None else f", {facts['metric']} distance"
+        scale = ", of 6,371 km each on Earth" if unit == " radians" else ""
+        yield "method", method + metric + (f" in{unit}{scale}" if unit else "")
     if "height" in facts:
         yield "height", f"{facts['height']:.6g}{unit}"
+    if "silhouettes" in facts:
+        scores = facts["silhouettes"]
+        ks, best = list(scores), sorted(scores, key=lambda k: -scores[k])[:3]
+        ranking = ", ".join(f"{scores[k]:.3f} for {k}" for k in best)
+        yield "k", f"{best[0]}, the best of {ks[0]} to {ks[-1]} by mean silhouette: {ranking}"
     if "sizes" in facts:
-        sizes = listed([str(size) for size in facts["sizes"]])
-        yield "clusters", f"{facts['k']:,}, of size{'s' * (facts['k'] > 1)} {sizes}"
+        yield "clusters", _sizes(facts)
+    yield from _largest(facts)
+    if "assigned" in facts:
+        counts = [f"{count:,} to cluster {label}" for label, count in facts["assigned"].items()]
+        if len(counts) > _MOST_DESCRIBED + 1:
+            counts[_MOST_DESCRIBED:] = [f"the rest to {len(counts) - _MOST_DESCRIBED:,} others"]
+        beyond = [f"{facts['unclustered']:,} beyond the threshold"] if facts["unclustered"] else []
+        yield "assigned", ", ".join(beyond + counts)
+    if "fewest" in facts:
+        least = facts["fewest"]
+        is_best = least == facts["k"]
+        yield (
+            "centres",
+            f"{facts['k']:,}, "
+            + ("proven to be the fewest" if is_best else f"and no fewer than {least:,} can do"),
+        )
     if "cost" in facts:
         cost = f"{facts['objective'].replace('_', ' ')} {facts['cost']:.6g}{unit}"
-        yield "cost", f"{cost}, {_bound(facts)}"
+        yield "cost", cost + _bound(facts)
+
+
+def _rows(count: int, kind: str = "") -> str:
+    return f"{count:,} {kind}row{'s' * (count != 1)}"
+
+
+def _sizes(facts: Facts) -> str:
+    sizes, text = facts["sizes"], f"{facts['k']:,}"
+    if len(sizes) > _MOST_SIZES:
+        text += f", of sizes from {sizes.min():,} to {sizes.max():,}"
+    elif len(sizes):
+        text += f", of size{'s' * (len(sizes) > 1)} {', '.join(map(str, sizes))}"
+    if n_single := int((sizes == 1).sum()):
+        text += f"; {_rows(n_single, 'single ')}"
+    if facts["unclustered"]:
+        text += f"; {_rows(facts['unclustered'])} in no cluster, labelled -1"
+    return text
+
+
+def _largest(facts: Facts) -> Iterator[tuple[str, str]]:
+    for place, cluster in enumerate(facts.get("largest", ())):
+        word, name = (
+            ("around", cluster["center"]) if "center" in cluster else ("with", cluster["member"])
+        )
+        name = _shortened(name, 70)
+        yield (
+            "" if place else "largest",
+            f"cluster {cluster['cluster']}: {_rows(cluster['size'])}, {word} {name}",
+        )
+        for mean in cluster.get("means", ()):
+            level, own, overall = (
+                "high" if mean["z"] > 0 else "low",
+                *map(_number, (mean["mean"], mean["overall"])),
+            )
+            contrast = f"{own} against {overall} overall ({mean['z']:+.1f} sd)"
+            yield "", f"  {level} {mean['column']}: {contrast}"
+        for share in cluster.get("categories", ()):
+            contrast = f"{share['share']:.0%} against {share['overall']:.0%} overall"
+            yield "", f"  {share['column']} is {_shortened(share['value']) or 'blank'}: {contrast}"
+
+
+def _number(value: float) -> str:
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e15 else f"{value:.4g}"
 
 
 def _bound(facts: Facts) -> str:
-    ratio = facts["ratio"]
-    if ratio is None:
-        return "with no lower bound above zero"
+    if "ratio" not in facts:
+        return "; --certify shows how far that can be from the best"
+    if (ratio := facts["ratio"]) is None:
+        return ", with no lower bound above zero"
     if ratio == 1:
-        return "certified to be the best possible"
+        return ", certified to be the best possible"
     # Rounded up, so that the claim stays true.
     factor = math.ceil(100 * ratio) / 100
-    return f"certified within {factor:.2f}x of the best (at least {facts['lower_bound']:.6g})"
+    return f", certified within {factor:.2f}x of the best (at least {facts['lower_bound']:.6g})"

@@ -9,7 +9,11 @@ from fastlinkage._input.metrics.dense import Features
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.errors import InputError, Remedy
 
-BY_OMITTING = Remedy("To measure each pair on the columns that both have", 'pass nan_policy="omit"')
+BY_OMITTING = Remedy(
+    "To measure each pair on the columns that both have",
+    'pass nan_policy="omit"',
+    "pass --omit-missing",
+)
 FOR_BLANKS = (BY_OMITTING, Remedy("To do so with columns of mixed units", 'pass metric="gower"'))
 
 

@@ -18,9 +18,16 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from fastlinkage._util.types import Floats
-from fastlinkage.cli import _numbers
-from fastlinkage.cli._layout import Layout, at, count_footnotes, find_layout, skipped, trimmed
-from fastlinkage.cli._sheet import Column, Row, Sheet
+from fastlinkage.cli._reading import numerals
+from fastlinkage.cli._reading.layout import (
+    Layout,
+    at,
+    count_footnotes,
+    find_layout,
+    skipped,
+    trimmed,
+)
+from fastlinkage.cli._reading.sheet import Cells, Column, Row, Sheet
 
 MOST_LINE_LENGTH = 20_000_000
 MOST_CELL_LENGTH = 10_000_000
@@ -121,9 +128,9 @@ def read_delimited(text: Text, options: Namespace, may_be_spaced: bool) -> Sheet
     sample = [cells for _, cells in layout.body + tail]
     places = range(layout.margin, layout.width)
     columns = [[at(cells, k) for cells in sample] for k in places]
-    numeric = [c for c in columns[:_SAMPLE_LENGTH] if _numbers.is_mostly_numbers(c[:10] + c[-10:])]
+    numeric = [c for c in columns[:_SAMPLE_LENGTH] if numerals.is_mostly_numbers(c[:10] + c[-10:])]
     cells = pa.array([cell for column in numeric for cell in column], pa.string())
-    mark = options.decimal or _numbers.proven_mark([cells])
+    mark = options.decimal or numerals.proven_mark([cells])
     # Those who separate by semicolons may write a thousand as 1.000, so there no mark is assumed.
     point = mark or (";" if delimiter == ";" else ".")
     is_plain = re.compile(rf"(?: *(?:-?\d+(?:[{point}]\d+)?(?:[eE][+-]?\d+)?|NA|nan)? *\n)*+", re.A)
@@ -141,8 +148,9 @@ def read_delimited(text: Text, options: Namespace, may_be_spaced: bool) -> Sheet
     def column(place: int, offset: int | None) -> Column:
         title = layout.title(place)
         if block is None or offset is None:
-            return Column(place + 1, title, lambda: texts[place])
-        return Column(place + 1, title, lambda: strings()[place], block[:, offset], offset=offset)
+            return Column(place + 1, title, lambda: _trimmed(texts[place]))
+        values = block[:, offset]
+        return Column(place + 1, title, lambda: _trimmed(strings()[place]), values, offset=offset)
 
     offsets = {place: offset for offset, place in enumerate(plain)}
     found = [column(place, offsets.get(place)) for place in places]
@@ -150,7 +158,10 @@ def read_delimited(text: Text, options: Namespace, may_be_spaced: bool) -> Sheet
     return Sheet(
         found,
         len(found[0].cells if block is None else block),
-        lambda: pa.table([c.cells for c in found], [c.title or "" for c in found]),
+        lambda: pa.table(
+            [strings()[c.place - 1] for c in found],
+            [c.label if c.title is None else c.title for c in found],
+        ),
         lambda row: f"line {next(islice(body.rows(), row, None))[0]}",
         block,
         mark,
@@ -190,7 +201,7 @@ def _likeliest_delimiter(text: Text, may_be_spaced: bool) -> str:
         widths = Counter(len(cells) for cells in rows if len(cells) > 1)
         if not widths or (2 * widths.total() < len(rows) and len(rows[-1]) == 1):
             return 0, 0
-        counts = [sum(map(_numbers.is_number, cells)) * (len(cells) > 1) for cells in rows]
+        counts = [sum(map(numerals.is_number, cells)) * (len(cells) > 1) for cells in rows]
         if not any(counts):
             return 0, 1
         first = next(k for k, count in enumerate(counts) if count)
@@ -248,7 +259,7 @@ def _parse(
         parts.append([pa.array(cells)[1:] for cells in islice(columns, layout.width)])
     if not parts:
         raise ValueError("it has no rows")
-    return None, dict(enumerate(map(_joined, zip(*parts, strict=True))))
+    return None, dict(enumerate(map(pa.chunked_array, zip(*parts, strict=True))))
 
 
 class _Irregular(Exception):
@@ -290,18 +301,19 @@ def _parse_rectangle(
             block[len(block) - len(batch) :] = batch.select(plain).to_tensor(null_to_nan=True)
         parts.append(batch.select(others))
     table = pa.Table.from_batches(parts, parts[0].schema if parts else pa.schema([]))
-    texts = dict(zip(others, (_joined(cells.chunks) for cells in table.columns), strict=False))
+    texts = dict(zip(others, table.columns, strict=False))
 
     is_empty = np.isnan(block[:, 0]) if plain else np.ones(len(table), bool)
     is_regular, has_breaks = bool(parts), False
-    for place, cells in texts.items():
+    for place, raw in texts.items():
+        cells = _trimmed(raw)
         is_blank = pc.equal(cells, "").to_numpy()
         is_empty &= is_blank
         is_regular &= (
             is_blank.all() if place >= layout.width else not (is_spaced and is_blank.any())
         )
         # Arrow takes a quote after a space for text, and lets a stray one swallow rows.
-        data = b"".join(chunk.buffers()[2] or b"" for chunk in table.column(str(place)).chunks)
+        data = b"".join(chunk.buffers()[2] or b"" for chunk in raw.chunks)
         is_regular &= b'"' not in data or not pc.any(pc.starts_with(cells, '"')).as_py()
         has_breaks |= b"\n" in data or b"\r" in data
     if not is_regular or is_empty.any():
@@ -311,5 +323,5 @@ def _parse_rectangle(
     return block if plain else None, texts
 
 
-def _joined(chunks: Iterable[Any]) -> Any:
-    return pc.utf8_trim_whitespace(pa.chunked_array(chunks, pa.string()))
+def _trimmed(cells: Cells) -> Cells:
+    return pc.utf8_trim_whitespace(cells)

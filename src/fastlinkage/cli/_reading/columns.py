@@ -6,12 +6,26 @@ from argparse import Namespace
 from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastlinkage._input.metrics.gower import Coding
 from fastlinkage._util.sampling import evenly_spaced
 from fastlinkage._util.types import Numbers
-from fastlinkage.cli import _numbers
-from fastlinkage.cli._sheet import EMPTY, IDENTIFIER, ROW_NUMBERS, TEXT, Column, Sheet, Source
+from fastlinkage.cli._reading import numerals
+from fastlinkage.cli._reading.sheet import (
+    APPENDED,
+    CLUSTER,
+    EMPTY,
+    IDENTIFIER,
+    NOT_CHOSEN,
+    RESULT,
+    ROW_NUMBERS,
+    TEXT,
+    Column,
+    Sheet,
+    Source,
+)
 
 _SAMPLE_ROWS = 200
 _IDENTIFIER_TITLE = re.compile(
@@ -21,22 +35,31 @@ _IDENTIFIER_TITLE = re.compile(
 # These are measures too, as NO is beside NO2, so the values must count the rows.
 _COUNTER_TITLE = re.compile(r"#|n|no|nr|num|number|index|idx|(s|sl|sr|serial) ?(no|number)|")
 _TOTAL = r"(?i:((grand )?totals?|sum|mean|average):?)"
+_OMIT_ADVICE = ". To measure each pair of rows on the columns that both have, pass --omit-missing"
 _DATE = re.compile(r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}")
 _MEASURE = re.compile(r"[<>~≈≤≥]? ?-?[.,]?\d[\d.,]* ?\D{0,8}")
 
 
-def choose_features(sheet: Sheet, options: Namespace) -> Source:
-    name_column = None if options.names is None else _only(sheet, options.names)
+def choose_features(sheet: Sheet, options: Namespace, like: Source | None = None) -> Source:
+    """`like` is an earlier file, whose features these must be."""
+    name_column = None if options.names is None else only(sheet, options.names, "--names")
     others = [column for column in sheet.columns if column is not name_column]
     reasons = {column: reason_to_leave(sheet, column) for column in others}
     vectors = list(dict.fromkeys(column.vector for column in others if column.vector))
-    if options.columns is not None:
+    is_mixed = options.metric == "gower"
+    if like and like.columns and any(column.title for column in sheet.columns):
+        by_label = {column.label: column for column in others}
+        used = [by_label.get(label) or only(sheet, label, "a feature") for label in like.columns]
+    elif options.columns is not None:
         used = chosen(sheet, options.columns)
     elif len(vectors) > 1:
         remedies = " or ".join(f"--columns {vector}" for vector in vectors)
         raise ValueError(f"it has {len(vectors)} columns of vectors: pass {remedies}")
     elif vectors:
         used = [column for column in others if column.vector]
+    elif is_mixed:
+        used = [c for c in others if reasons[c] is None or _is_category(sheet, c, reasons[c])]
+        _question_identifiers(sheet, [c for c in used if not reasons[c]], name_column is None)
     elif _is_bare_matrix(sheet, others, options):
         used = others
     else:
@@ -50,16 +73,24 @@ def choose_features(sheet: Sheet, options: Namespace) -> Source:
             f"no column holds features ({found}). Check --delimiter, or choose with --columns"
         )
     name_column = name_column or _names_among(sheet, {c: reasons[c] for c in unused})
-    left_out = {c: reasons[c] or "not chosen" for c in unused if c is not name_column}
-    if options.columns is None:
+    left_out = {c: reasons[c] or NOT_CHOSEN for c in unused if c is not name_column}
+    if options.columns is None and like is None:
         sheet.notes += [
             f"{column.label} is left out, as {reason}: --columns can choose it"
             for column, reason in left_out.items()
             if reason == IDENTIFIER or (reason == TEXT and _may_be_measure(column))
         ]
     labels = None if name_column is None else name_column.cells
+    codings: list[Coding] = []
+    if is_mixed:
+        fitted = like.codings if like else [None] * len(used)
+        parts = [_coded(sheet, c, old, options) for c, old in zip(used, fitted, strict=False)]
+        values, codings = np.column_stack([part[0] for part in parts]), [part[1] for part in parts]
+    else:
+        allow_gaps = options.has_distances or options.omit_missing
+        values = read_numbers(sheet, used, options.decimal, allow_gaps, _OMIT_ADVICE)
     return Source(
-        read_numbers(sheet, used, options.decimal, allow_gaps=options.has_distances),
+        values,
         sheet.size,
         labels,
         [column.label for column in used],
@@ -67,22 +98,70 @@ def choose_features(sheet: Sheet, options: Namespace) -> Source:
         {column.vector or column.label: reason for column, reason in left_out.items()},
         sheet.notes,
         sheet,
+        codings=codings,
     )
+
+
+def mark_results(sheet: Sheet) -> None:
+    """What --append added to a table is no feature of it."""
+    titles = [
+        (column.title or "").rstrip("0123456789").removesuffix("_") for column in sheet.columns
+    ]
+    for place in (k for k, title in enumerate(titles) if title == CLUSTER):
+        for added in APPENDED:
+            if titles[place : place + len(added)] == added:
+                for column in sheet.columns[place : place + len(added)]:
+                    column.reason = RESULT
+
+
+def _is_category(sheet: Sheet, column: Column, reason: str | None) -> bool:
+    """Whether it is text that repeats itself, and neither names nor dates."""
+    if reason != TEXT or all(map(_DATE.match, _sample(column))):
+        return False
+    filled = column.cells.filter(pc.not_equal(column.cells, ""))
+    share = 0.9 if column is sheet.columns[0] else 1
+    return column.levels is not None or len(filled.unique()) < share * len(filled)
+
+
+def _coded(
+    sheet: Sheet, column: Column, fitted: Coding | None, options: Namespace
+) -> tuple[Numbers, Coding]:
+    """A column for Gower's distance, with NaN for a blank, and what its numbers stand for."""
+    if fitted:
+        scale, levels = fitted
+    elif column.levels is not None:
+        scale, levels = "ordered categories", column.levels
+    elif reason_to_leave(sheet, column) in (TEXT, IDENTIFIER):
+        scale, levels = "categories", []
+    else:
+        is_truth = all(cell.lower() in ("true", "false") for cell in _sample(column))
+        scale, levels = ("booleans", [False, True]) if is_truth else ("numbers", [])
+    if scale in ("numbers", "booleans"):
+        return read_numbers(sheet, [column], options.decimal, True)[:, 0], (scale, levels)
+    blanks = {""} if sheet.is_typed else {"", "NA", "N/A", "#N/A", "NaN"}
+    found = column.cells.unique().to_pylist()
+    if spelt := [cell for cell in found if cell and cell in blanks]:
+        sheet.notes.append(f"{spelt[0]!r} in {column.label} is a blank, and no category")
+    known = list(dict.fromkeys([*levels, *(cell for cell in found if cell not in blanks)]))
+    if scale == "ordered categories" and known != levels:
+        raise ValueError(f"{column.label} holds {known[-1]!r}, which is not among its {scale}")
+    codes = pc.index_in(column.cells, pa.array(known, pa.string())).cast(pa.float64())
+    return np.asarray(codes.to_numpy(zero_copy_only=False)), (scale, known)
 
 
 def _sample(column: Column) -> list[str]:
     """Some of the cells that are present, from all down the column."""
     cells = column.cells
     sample = cells.take(evenly_spaced(min(len(cells), _SAMPLE_ROWS), len(cells))).to_pylist()
-    present = [cell for cell in sample if not _numbers.is_missing(cell)]
-    return present or cells.filter(~_numbers.are_missing(cells))[:_SAMPLE_ROWS].to_pylist()
+    present = [cell for cell in sample if not numerals.is_missing(cell)]
+    return present or cells.filter(~numerals.are_missing(cells))[:_SAMPLE_ROWS].to_pylist()
 
 
 def _rough_values(sheet: Sheet, column: Column) -> Numbers:
     """Its numbers under the likeliest decimal mark, with NaN for what is none."""
     if column.values is not None:
         return column.values
-    return _numbers.numbers(column.cells, sheet.decimal or ".")
+    return numerals.numbers(column.cells, sheet.decimal or ".")
 
 
 def without_totals(sheet: Sheet) -> Sheet:
@@ -143,9 +222,9 @@ def reason_to_leave(sheet: Sheet, column: Column) -> str | None:
     if column.values is None:
         if not (sample := _sample(column)):
             return EMPTY
-        if not _numbers.is_mostly_numbers(sample):
+        if not numerals.is_mostly_numbers(sample):
             return TEXT
-        if len(sheet.columns) > 1 and _numbers.matching(column.cells, r"0\d+").any():
+        if len(sheet.columns) > 1 and numerals.matching(column.cells, r"0\d+").any():
             return IDENTIFIER
     title, is_first = words(column.title or ""), column is sheet.columns[0]
     is_index = (is_first and column.title == "") or _IDENTIFIER_TITLE.fullmatch(title)
@@ -223,10 +302,10 @@ def chosen(sheet: Sheet, text: str) -> list[Column]:
     return columns
 
 
-def _only(sheet: Sheet, text: str) -> Column:
+def only(sheet: Sheet, text: str, option: str) -> Column:
     columns = _matching(sheet, text)
     if len(columns) > 1:
-        raise ValueError(f"--names must be one column, but {text!r} is {len(columns)}")
+        raise ValueError(f"{option} must be one column, but {text!r} is {len(columns)}")
     return columns[0]
 
 
@@ -262,16 +341,23 @@ def _matching(sheet: Sheet, text: str) -> list[Column]:
 
 
 def read_numbers(
-    sheet: Sheet, columns: Sequence[Column], decimal: str | None, allow_gaps: bool = False
+    sheet: Sheet,
+    columns: Sequence[Column],
+    decimal: str | None,
+    allow_gaps: bool = False,
+    for_gaps: str = "",
 ) -> Numbers:
-    """The columns side by side. Raises ValueError, naming the cell, unless all are numbers."""
+    """The columns side by side. Raises ValueError, naming the cell, unless all are numbers.
+
+    `for_gaps` is further advice for a cell that is blank.
+    """
     start = columns[0].offset or 0
     if sheet.block is not None and all(c.offset == k for k, c in enumerate(columns, start)):
         values = sheet.block[:, start : start + len(columns)]
     else:
         mark = decimal or sheet.decimal or _decimal_mark(sheet, columns)
         values = np.column_stack(
-            [_numbers.numbers(c.cells, mark) if c.values is None else c.values for c in columns]
+            [numerals.numbers(c.cells, mark) if c.values is None else c.values for c in columns]
         )
     with np.errstate(all="ignore"):
         is_suspect = ~np.isfinite(values.sum(axis=0))
@@ -279,9 +365,11 @@ def read_numbers(
         if is_suspect[place] and not (allow_gaps and column.values is not None):
             is_bad = ~np.isfinite(values[:, place])
             if allow_gaps:
-                is_bad &= ~_numbers.are_missing(column.cells)
+                is_bad &= ~numerals.are_missing(column.cells)
             if is_bad.any():
-                raise ValueError(_complaint(sheet, column, int(is_bad.argmax()), int(is_bad.sum())))
+                row = int(is_bad.argmax())
+                advice = for_gaps if numerals.is_missing(column.cells[row].as_py()) else ""
+                raise ValueError(_complaint(sheet, column, row, int(is_bad.sum())) + advice)
         if column.values is None:
             _require_all_percentages(sheet, column, np.isfinite(values[:, place]))
     return values
@@ -293,10 +381,10 @@ def _decimal_mark(sheet: Sheet, columns: Sequence[Column]) -> str:
     # Those who separate by semicolons may write a thousand as 1.000.
     if not has_commas and sheet.delimiter != ";":
         return "."
-    if mark := _numbers.proven_mark(column.cells for column in texts):
+    if mark := numerals.proven_mark(column.cells for column in texts):
         return mark
     for column in texts:
-        by_point, by_comma = (_numbers.numbers(column.cells, mark) for mark in ".,")
+        by_point, by_comma = (numerals.numbers(column.cells, mark) for mark in ".,")
         for row in np.flatnonzero((by_point < by_comma) | (by_point > by_comma))[:1].tolist():
             raise ValueError(
                 f"{sheet.cell(row, column)} holds {column.cells[row].as_py()!r}, which could be "
@@ -311,7 +399,7 @@ def _complaint(sheet: Sheet, column: Column, row: int, count: int) -> str:
         fault = "has no finite number: the vector is missing, has a gap, or has another length"
     elif not cell:
         fault = "is empty"
-    elif _numbers.is_number(cell) and ("," in cell or "." in cell):
+    elif numerals.is_number(cell) and ("," in cell or "." in cell):
         fault = f"holds {cell[:40]!r}, whose decimal mark is not that of the other cells"
     else:
         fault = f"holds {cell[:40]!r}, which is no finite number"

@@ -3,6 +3,7 @@
 import math
 import re
 from argparse import Namespace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,15 +12,19 @@ import pyarrow as pa
 from fastlinkage._input.bit_rows import PackedBits
 from fastlinkage._util.extras import optional_import
 from fastlinkage._util.types import Numbers
-from fastlinkage.cli._columns import read_numbers
-from fastlinkage.cli._delimited import Text, read_delimited
-from fastlinkage.cli._pairs import graph_of
-from fastlinkage.cli._sheet import Sheet, Source, numbered_columns
-from fastlinkage.cli._typed import add_block, typed_sheet
+from fastlinkage.cli._reading.columns import read_numbers
+from fastlinkage.cli._reading.delimited import Text, read_delimited
+from fastlinkage.cli._reading.pairs import graph_of
+from fastlinkage.cli._reading.sheet import Sheet, Source, numbered_columns
+from fastlinkage.cli._reading.typed import add_block, typed_sheet
 
 # A sparse table of up to so many cells is made dense, so that every option applies to it.
 _MOST_DENSE_CELLS = 10_000_000
 _MOST_SPARSE_SIDE = 100_000_000
+_BIT_METRICS = re.compile("(rogers)?tanimoto|jaccard|dice|hamming|russellrao|sokalsneath|yule")
+_PACKED_TITLE = re.compile(
+    r"(?i)(.*[\W_])?(packed|fingerprint|fp|[ef]cfp|morgan|maccs|bits).*\[0\]"
+)
 
 
 def array_source(values: Any, options: Namespace) -> Sheet | Source:
@@ -61,12 +66,16 @@ def read_archive(file: Any, options: Namespace) -> Sheet | Source:
     values = arrays.pop(key)
     lists = {name: list_ for name, list_ in arrays.items() if list_.shape == values.shape[:1]}
     if not lists or values.ndim != 2 or key not in numeric:
-        return array_source(values, options)
+        source = array_source(values, options)
+        if isinstance(source, Source) and values.dtype == np.uint8 and source.columns:
+            return replace(source, columns=[f"{key}[{k}]" for k in range(len(source.columns))])
+        return source
     vectors = pa.FixedSizeListArray.from_arrays(values.ravel(), values.shape[1])
     return typed_sheet(pa.table({key: vectors, **lists}))
 
 
 def read_matrix_market(text: Text, options: Namespace) -> Sheet | Source:
+    """SciPy's mmread would take 1,5 for 1, and a damaged file can crash it."""
     form = next(text.lines()).lower().split()[2:]
     lines = ((k, line) for k, line in enumerate(text.lines(), 1) if line.strip()[:1] not in "%")
     number, line = next(lines, (1, ""))
@@ -143,5 +152,40 @@ def read_fingerprints(text: Text, options: Namespace) -> Source:
         raise ValueError("it has no rows")
     packed = np.frombuffer(b"".join(rows), np.uint8).reshape(len(rows), -1)
     bits = PackedBits(packed, n_bits or 8 * packed.shape[1], bitorder="little")
-    titles = [f"bit {k}" for k in range(bits.shape[1])]
-    return Source(bits, len(rows), pa.array(names), titles, metric="jaccard")
+    return Source(bits, len(rows), pa.array(names), _bit_titles(bits), metric="jaccard")
+
+
+def _bit_titles(bits: PackedBits) -> list[str]:
+    return [f"bit {k}" for k in range(bits.shape[1])]
+
+
+def with_packed_bits(source: Source, options: Namespace) -> Source:
+    """The features as bits, eight to a byte, if --packed or the metric says that they are."""
+    values, metric = source.values, options.metric
+    if not isinstance(values, np.ndarray) or not source.columns:
+        return source
+    if not options.packed:
+        if (metric and not _BIT_METRICS.fullmatch(metric)) or not _may_be_packed(
+            values, source.columns[0]
+        ):
+            return source
+        if metric is None:
+            raise ValueError(
+                "its bytes look like packed bits. If each holds eight bits of a fingerprint, pass "
+                "--packed. If each is a number, pass --metric euclidean"
+            )
+        source.notes.append("each byte is read as eight bits, as with --packed")
+    if values.dtype != np.uint8 and not np.isin(values, np.arange(256)).all():
+        raise ValueError("--packed needs bytes, from 0 to 255")
+    bits = PackedBits(values.astype(np.uint8, copy=False), 8 * values.shape[1])
+    return replace(source, values=bits, columns=_bit_titles(bits), metric="jaccard")
+
+
+def _may_be_packed(values: Numbers, first_title: str) -> bool:
+    """Whether the title says so, or most bytes that are not zero have one bit, of every place."""
+    if values.dtype != np.uint8:
+        return False
+    counts = np.bincount(values[:1000].ravel(), minlength=256)
+    singles = counts[1 << np.arange(8)]
+    is_sparse = singles.min() > singles.max() / 10 and 2 * singles.sum() > counts[1:].sum()
+    return bool(counts[2:].any() and (is_sparse or _PACKED_TITLE.fullmatch(first_title)))

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from fastlinkage.cli._numbers import is_mostly_numbers, is_number, is_text, numbers
-from fastlinkage.cli._sheet import Row
+from fastlinkage.cli._reading.numerals import is_mostly_numbers, is_number, is_text, numbers
+from fastlinkage.cli._reading.sheet import Row
 
 # The layout of a very wide table is plain from its first columns.
 _SAMPLE_COLUMNS = 200

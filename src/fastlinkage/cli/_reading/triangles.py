@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from fastlinkage._util.types import Floats
-from fastlinkage.cli._numbers import are_missing, is_missing, is_number, is_text, numbers
-from fastlinkage.cli._sheet import Source
+from fastlinkage.cli._reading.numerals import are_missing, is_missing, is_number, is_text, numbers
+from fastlinkage.cli._reading.sheet import Source
 
 Lines = list[tuple[int, str]]
 Shape = Callable[[int, int], range]

@@ -3,13 +3,14 @@
 import codecs
 import errno
 import importlib
+import json
 import re
 import sys
 import warnings
 import zipfile
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -18,17 +19,24 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fastlinkage.cli import _arrays, _triangles, _typed
-from fastlinkage.cli._columns import choose_features, without_totals
-from fastlinkage.cli._delimited import Text, read_delimited
-from fastlinkage.cli._matrices import as_distances, labelled_matrix
-from fastlinkage.cli._numbers import is_number
-from fastlinkage.cli._pairs import pair_list
-from fastlinkage.cli._sheet import Sheet, Source
-from fastlinkage.cli._workbook import read_workbook
+from fastlinkage._dendrogram.dendrogram import Dendrogram
+from fastlinkage.cli._reading import arrays, triangles, typed
+from fastlinkage.cli._reading.columns import (
+    choose_features,
+    mark_results,
+    read_numbers,
+    without_totals,
+)
+from fastlinkage.cli._reading.delimited import Text, read_delimited
+from fastlinkage.cli._reading.matrices import as_distances, labelled_matrix
+from fastlinkage.cli._reading.numerals import is_number
+from fastlinkage.cli._reading.pairs import pair_list
+from fastlinkage.cli._reading.sheet import Sheet, Source
+from fastlinkage.cli._reading.workbook import read_workbook
 
 _CODECS = {rb"\x1f\x8b": "gzip", rb"BZh\d1AY": "bz2", rb"\x28\xb5\x2f\xfd": "zstd"}
 _NEWICK = rb"\s*(\[&[RU]\]\s*)?\((\s*\(|[^()]*:[\d.e-]+\s*[,)]|[^()]*,\s*\(|[^()]*\)[^\n,]*;\s*\Z)"
+_TREES = {_NEWICK: "a Newick tree", rb"left[,\t]right[,\t]height[,\t]size\s": "a linkage matrix"}
 _UNREAD = {
     rb"PK\x03\x04": "a zip archive or an OpenDocument file",
     rb"\xfd7zXZ": "compressed by xz",
@@ -39,8 +47,6 @@ _UNREAD = {
     rb"RD[XA]\d\n|X\n\x00": "an R data file",
     rb"MATLAB \d\.\d MAT": "a MATLAB file",
     rb"%PDF|\x89PNG|\xff\xd8\xff": "a PDF file or a picture",
-    _NEWICK: "a Newick tree",
-    rb"left[,\t]right[,\t]height[,\t]size\s": "a linkage matrix, as `fastlinkage tree` writes",
     rb"(?i)#NEXUS": "a NEXUS file",
     rb"#1\.3\s": "a GCT file of version 1.3",
     rb"##fileformat=VCF": "a VCF file",
@@ -53,19 +59,55 @@ _UNREAD = {
 _SIGNATURE_BYTES = 4096
 
 
-def read(options: Namespace) -> Source:
-    try:
-        found = _read_format(options)
+def read(options: Namespace, like: Source | None = None) -> Source:
+    """`like` is an earlier file, whose features this one must have."""
+    with _naming(options.file):
+        found = _read_format(_opened(options.file), options)
         if isinstance(found, Sheet):
-            found = without_totals(found)
-            matrix = None if options.pairs is not None else labelled_matrix(found, options)
-            found = matrix or pair_list(found, options) or choose_features(found, options)
-        if found.n_pairs is not None or (found.columns is not None and not options.has_distances):
-            return found
-        return as_distances(found, options)
+            mark_results(sheet := without_totals(found))
+            distances = None if like else _distances_in(sheet, options)
+            found = distances or choose_features(sheet, options, like)
+        if found.n_pairs is None and (found.columns is None or options.has_distances):
+            return as_distances(found, options)
+        return arrays.with_packed_bits(found, options)
+
+
+def _distances_in(sheet: Sheet, options: Namespace) -> Source | None:
+    matrix = None if options.pairs is not None else labelled_matrix(sheet, options)
+    return matrix or pair_list(sheet, options)
+
+
+def read_tree(options: Namespace) -> Dendrogram:
+    """A tree as `fastlinkage tree` writes it, or a linkage matrix from elsewhere."""
+    with _naming(options.file):
+        file = _opened(options.file)
+        start = file.read_at(_SIGNATURE_BYTES, 0).removeprefix(codecs.BOM_UTF8).lstrip()
+        file.seek(0)
+        if start.startswith((b"(", b"[")) or re.fullmatch(rb"[^,\n]*;\s*", start):
+            return Dendrogram.from_newick(file.read().decode(options.encoding))
+        if start.startswith(b"{"):
+            with _reading("the JSON of a tree"):
+                stored = json.loads(file.read())
+                return Dendrogram(np.reshape(stored["linkage"], (-1, 4)), stored["names"])
+        found = _read_format(file, options)
+        if isinstance(found, Sheet) and len(found.columns) in (4, 5):  # pandas adds its index
+            with suppress(ValueError):
+                values = read_numbers(found, found.columns[-4:], options.decimal, True)
+                found = Source(values, len(values), columns=["left", "right", "height", "size"])
+        if isinstance(found, Source) and found.columns and len(found.columns) == 4:
+            return Dendrogram(found.values)
+        raise ValueError(
+            "it is neither Newick nor a linkage matrix, as `fastlinkage tree` writes them. To "
+            "cluster its rows, run `fastlinkage cluster`"
+        )
+
+
+@contextmanager
+def _naming(path: str) -> Iterator[None]:
+    try:
+        yield
     except ValueError as error:
-        name = "standard input" if options.file == "-" else options.file
-        raise ValueError(f"{name}: {error}") from error
+        raise ValueError(f"{'standard input' if path == '-' else path}: {error}") from error
 
 
 @contextmanager
@@ -78,13 +120,9 @@ def _reading(what: str) -> Iterator[None]:
     except (MemoryError, ModuleNotFoundError):
         raise
     except Exception as error:  # a damaged file raises whatever its library does
-        trace: Any = error.__traceback__
-        while trace.tb_next:
-            trace = trace.tb_next
-        is_ours = trace.tb_frame.f_globals["__name__"].startswith("fastlinkage")
-        if type(error) is ValueError and is_ours:
-            raise
-        raise ValueError(f"it is no {what}, or it is damaged ({error})") from error
+        if type(error) is ValueError:
+            raise ValueError(f"read as {what}, {error}") from error
+        raise ValueError(f"it is not {what}, or it is damaged ({error})") from error
 
 
 def _opened(name: str) -> Any:
@@ -100,43 +138,40 @@ def _opened(name: str) -> Any:
     for signature, codec in _CODECS.items():
         if re.match(signature, file.read_at(8, 0)):
             file.seek(0)
-            with _reading(f"{codec} file"):
+            with _reading(f"a {codec} file"):
                 return pa.BufferReader(pa.CompressedInputStream(file, codec).read_buffer())
     return file
 
 
-def _read_format(options: Namespace) -> Sheet | Source:
-    file = _opened(options.file)
+def _read_format(file: Any, options: Namespace) -> Sheet | Source:
     start = file.read_at(_SIGNATURE_BYTES, 0)
     suffix = Path(re.sub(r"\.(gz|bz2|zst)$", "", options.file.lower())).suffix
     file.seek(0)
-    members = []
-    if start.startswith(b"PK\x03\x04"):
-        with _reading("zip archive, such as an xlsx workbook"):
+    if start.startswith(b"PK\x03\x04") or suffix in (".xlsx", ".xlsm"):
+        with _reading("an xlsx workbook or an .npz archive"):
             members = zipfile.ZipFile(file).namelist()
         file.seek(0)
-    if "xl/workbook.xml" in members or suffix in (".xlsx", ".xlsm"):
-        with _reading("xlsx workbook"):
-            return read_workbook(file, options)
-    if members and all(member.endswith(".npy") for member in members):
-        with _reading(".npz archive of numbers and text"):
-            return _arrays.read_archive(file, options)
+        if "xl/workbook.xml" in members:
+            with _reading("an xlsx workbook"):
+                return read_workbook(file, options)
+        if members and all(member.endswith(".npy") for member in members):
+            with _reading("an .npz archive"):
+                return arrays.read_archive(file, options)
     if options.sheet is not None:
         raise ValueError("--sheet is only for an xlsx workbook or an .npz archive")
     if start.startswith(b"\x93NUMPY") or suffix == ".npy":
-        with _reading(".npy array of numbers"):
+        with _reading("an .npy array"):
             is_on_disk = isinstance(file, pa.OSFile)
             values = np.lib.format.open_memmap(options.file, "r") if is_on_disk else np.load(file)
-        return _arrays.array_source(values, options)
-    is_parquet = start.startswith(b"PAR1") and file.read_at(4, file.size() - 4) == b"PAR1"
-    if is_parquet or suffix in (".parquet", ".pq"):
-        with _reading("Parquet file"):
+        return arrays.array_source(values, options)
+    if start.startswith(b"PAR1\x15") or suffix in (".parquet", ".pq"):
+        with _reading("a Parquet file"):
             table = importlib.import_module("pyarrow.parquet").ParquetFile(file).read()
-        return _typed.typed_sheet(table)
+        return typed.typed_sheet(table)
     if start.startswith(b"ARROW1\0\0"):
-        with _reading("Feather file"):
+        with _reading("a Feather file"):
             table = pa.ipc.open_file(file).read_all()
-        return _typed.typed_sheet(table)
+        return typed.typed_sheet(table)
 
     if options.encoding != "utf-8-sig":
         try:
@@ -147,6 +182,9 @@ def _read_format(options: Namespace) -> Sheet | Source:
             ) from error
     has_mark = file.read_at(3, 0) == codecs.BOM_UTF8
     start = file.read_at(_SIGNATURE_BYTES, 3 * has_mark)
+    for signature, what in _TREES.items():
+        if re.match(signature, start) and not options.delimiter and options.command != "cut":
+            raise ValueError(f"it is {what}. To cut it, run `fastlinkage cut`")
     for signature, what in _UNREAD.items():
         if re.match(signature, start) and not (options.delimiter and start.isascii()):
             raise ValueError(f"it is {what}. The command reads tables: save it as CSV or Parquet")
@@ -165,19 +203,17 @@ def _read_text(text: Text, suffix: str, options: Namespace) -> Sheet | Source:
         vars(options).update({k: v for k, v in settings.items() if vars(options)[k] is None})
         return read_delimited(text.from_line(skip + 1), options, suffix != ".csv")
 
-    head = [line[:_SIGNATURE_BYTES] for _, line in islice(filled(), 4)]
+    lines = [line for _, line in islice(filled(), 6)]
+    head = [line[:_SIGNATURE_BYTES] for line in lines[:4]]
     first, second = [*head, "", ""][:2]
     if first.startswith("%%MatrixMarket"):
-        try:
-            return _arrays.read_matrix_market(text, options)
-        except ValueError as error:
-            raise ValueError(f"as a Matrix Market file, {error}") from error
+        with _reading("a Matrix Market file"):
+            return arrays.read_matrix_market(text, options)
     if first.startswith("#FPS1") or suffix == ".fps":
-        return _arrays.read_fingerprints(text, options)
+        return arrays.read_fingerprints(text, options)
     if re.match(r'\s*\{\s*"[^"]*"\s*:', first) or suffix in (".jsonl", ".ndjson", ".json"):
-        with _reading("JSON Lines file of objects"):
-            return _typed.read_json_lines(text)
-    lines = [line for _, line in islice(filled(), 6)]
+        with _reading("a JSON Lines file of objects"):
+            return typed.read_json_lines(text)
     if re.fullmatch(r"#1\.2\s*", first) and (size := re.fullmatch(r"(\d+)\t(\d+)", second)):
         columns = None if options.has_distances else f"3-{int(size[2]) + 2}"
         sheet = table(2, header=True, delimiter="\t", names="1-1", columns=columns)
@@ -193,7 +229,7 @@ def _read_text(text: Text, suffix: str, options: Namespace) -> Sheet | Source:
     is_phylip = suffix in (".phy", ".phylip")
     if is_phylip and not (count and second):
         raise ValueError("a PHYLIP distance matrix must start with its count of rows, alone")
-    if not is_phylip and not options.delimiter and _triangles.is_bare_triangle(lines):
+    if not is_phylip and not options.delimiter and triangles.is_bare_triangle(lines):
         is_counted = count and int(count[1]) == sum(1 for _ in filled()) - 1
         if not is_counted and (len(lines) > 2 or options.has_distances):
             if not options.has_distances:
@@ -201,11 +237,11 @@ def _read_text(text: Text, suffix: str, options: Namespace) -> Sheet | Source:
                     "it looks like one triangle of a matrix. If it holds distances, pass "
                     "--metric precomputed"
                 )
-            return _triangles.read_bare_triangle(list(filled()))
+            return triangles.read_bare_triangle(list(filled()))
     # Not the start of a single column of numbers, or of a table under a title such as 2024.
     is_named = not all(is_number(line.strip()) for line in head[1:])
     if count and (is_phylip or (is_named and ("\t" in second or not re.search("[,;]", second)))):
-        return _triangles.read_phylip(list(filled())[1:], int(count[1]))
+        return triangles.read_phylip(list(filled())[1:], int(count[1]))
     return table(0)
 
 

@@ -15,10 +15,10 @@ from fastlinkage._input.edge_list import EdgeList
 from fastlinkage._input.kinds import Kind, diagonal_kind
 from fastlinkage._input.rounding import RELATIVE_ROUNDING
 from fastlinkage._util.types import Floats, Indices
-from fastlinkage.cli._columns import chosen, read_numbers, reason_to_leave, words
-from fastlinkage.cli._matrices import from_similarities
-from fastlinkage.cli._numbers import numbers
-from fastlinkage.cli._sheet import EMPTY, ROW_NUMBERS, TEXT, Column, Sheet, Source
+from fastlinkage.cli._reading.columns import chosen, read_numbers, reason_to_leave, words
+from fastlinkage.cli._reading.matrices import from_similarities
+from fastlinkage.cli._reading.numerals import numbers
+from fastlinkage.cli._reading.sheet import EMPTY, RESULT, ROW_NUMBERS, TEXT, Column, Sheet, Source
 
 _DISTANCE = re.compile(r"(.* )?(d|dist|distances?|dissimilarity|divergence)( .*)?")
 _SIMILARITY = re.compile(
@@ -31,6 +31,7 @@ _SIDE = re.compile(
 )
 _SAMPLE_ROWS = 20_000
 _MOST_COLUMNS = 30
+_IGNORED = EMPTY, RESULT, ROW_NUMBERS
 
 
 def pair_list(sheet: Sheet, options: Namespace) -> Source | None:
@@ -56,11 +57,8 @@ def pair_list(sheet: Sheet, options: Namespace) -> Source | None:
 
 def _numbered_ends(left: Any, right: Any) -> tuple[Indices, Any]:
     """Each pair as two numbers, which count the names in the order that they first appear."""
-    parts = [
-        cells.combine_chunks() if hasattr(cells, "chunks") else cells for cells in (left, right)
-    ]
-    in_turn = np.arange(2 * len(left)).reshape(2, -1).T.ravel()
-    coded = pa.concat_arrays(parts).take(in_turn).dictionary_encode()
+    both = pa.concat_tables(pa.table({"name": c}) for c in (left, right))[0].combine_chunks()
+    coded = both.take(np.arange(len(both)).reshape(2, -1).T.ravel()).dictionary_encode()
     # An accent is one character or two, according to the system that wrote the name.
     same = pa.array([unicodedata.normalize("NFC", name) for name in coded.dictionary.to_pylist()])
     merged = same.dictionary_encode()
@@ -68,30 +66,15 @@ def _numbered_ends(left: Any, right: Any) -> tuple[Indices, Any]:
     return ends, coded.dictionary.take(pc.index_in(merged.dictionary, same))
 
 
-def _note_absent_pairs(source: Source, count: int, options: Namespace) -> None:
-    if options.missing is None:
-        source.notes.append(
-            f"{count:,} pairs have no distance, and count as infinitely far: --missing changes that"
-        )
-    spellings: dict[str, str] = {}
-    for name in () if source.labels is None else source.names:
-        other = spellings.setdefault(
-            unicodedata.normalize("NFKC", name).casefold().strip("."), name
-        )
-        if other != name:
-            source.notes.append(f"{other!r} and {name!r} are taken for different items")
-            break
-
-
 def _pair_columns(sheet: Sheet, options: Namespace) -> list[Column] | None:
     is_asked = options.pairs is not None
     reasons = {column: reason_to_leave(sheet, column) for column in sheet.columns[:_MOST_COLUMNS]}
-    columns = [c for c, why in reasons.items() if why not in (EMPTY, ROW_NUMBERS) and not c.vector]
+    columns = [c for c, why in reasons.items() if why not in _IGNORED and not c.vector]
     titles = {column: words(column.title or "") for column in columns}
     texts = [column for column in columns if reasons[column] == TEXT][:4]
     twins = [(a, b) for a, b in combinations(columns, 2) if _are_twins(titles[a], titles[b])]
     picked = chosen(sheet, options.columns) if options.columns else []
-    if len(columns) < 3 or (options.names and not is_asked):
+    if len(columns) < 3 or (options.names and not is_asked) or options.metric == "gower":
         return None
     leading = columns[0], columns[1]
     for left, right in dict.fromkeys([*twins[:1], *combinations(texts, 2), leading]):
@@ -120,10 +103,11 @@ def _pair_columns(sheet: Sheet, options: Namespace) -> list[Column] | None:
             is_likely = is_told and (is_one_set or (is_twinned and titled and n_shared))
             is_possible = is_one_set or (is_twinned and titled) or (n_shared and is_short)
         else:
-            is_possible = (is_twinned and titled) or (
-                not texts and len(columns) == 3 and _may_number_pairs(found, bool(titled))
-            )
-            is_likely = is_twinned and titled and _may_number_pairs(found, True)
+            # Columns a, b, c and d have such titles by chance.
+            is_named = is_twinned and titled and (len(columns) == 3 or len(titles[found[2]]) > 1)
+            is_bare = not texts and len(columns) == 3
+            is_possible = is_named or (is_bare and _may_number_pairs(found, bool(titled)))
+            is_likely = is_named and _may_number_pairs(found, True)
         if is_possible and options.has_distances and sheet.size != len(columns):
             is_likely = True
         if is_likely and (len(measures) == 1 or titled or left.title is None):
@@ -208,7 +192,10 @@ def graph_of(
             "pair its mean, pass --symmetrize"
         )
     is_whole = len(keys) == n * (n - 1) // 2 > 0
-    if not is_whole and n > 1:
-        _note_absent_pairs(source, n * (n - 1) // 2 - len(keys), options)
+    if not is_whole and n > 1 and options.missing is None:
+        source.notes.append(
+            f"{n * (n - 1) // 2 - len(keys):,} pairs have no distance, and count as infinitely "
+            "far: --missing changes that"
+        )
     graph = lengths if is_whole else EdgeList(n, ends[firsts], lengths, source.names)
     return replace(source, values=graph, n_pairs=len(keys))

@@ -12,9 +12,9 @@ import numpy as np
 import pyarrow as pa
 
 from fastlinkage._util.extras import optional_import
-from fastlinkage.cli._layout import count_footnotes, find_layout, skipped, trimmed
-from fastlinkage.cli._numbers import is_number
-from fastlinkage.cli._sheet import IDENTIFIER, Column, Sheet, as_text
+from fastlinkage.cli._reading.layout import count_footnotes, find_layout, skipped, trimmed
+from fastlinkage.cli._reading.numerals import is_number
+from fastlinkage.cli._reading.sheet import IDENTIFIER, Column, Sheet, as_text
 
 Grid = dict[int, dict[int, Any]]  # the values, by row and column
 
@@ -42,7 +42,7 @@ def read_workbook(file: Any, options: Namespace) -> Sheet:
             stale = _take_saved_values(grid, saved, formulas, file)
         # A cover sheet is passed over.
         rows = list(grid.values())[:_SAMPLE_ROWS]
-        if sum(any(is_number(str(value)) for value in row.values()) for row in rows) > 1:
+        if sum(any(is_number(str(value).strip()) for value in row.values()) for row in rows) > 1:
             break
     if titles and formulas and stale and options.columns is None:
         raise ValueError(
@@ -63,10 +63,10 @@ def _filled_cells(sheet: Any) -> Any:
 
 
 def _store(grid: Grid, cell: Any) -> None:
-    value = cell.value.strip() if isinstance(cell.value, str) else cell.value
+    value = cell.value
     if type(value) is int and re.fullmatch("00+", cell.number_format):
         value = str(value).zfill(len(cell.number_format))
-    if value not in (None, ""):
+    if value is not None and (not isinstance(value, str) or value.strip()):
         grid.setdefault(cell.row, {})[cell.column] = value
 
 
@@ -108,15 +108,27 @@ def _as_sheet(grid: Grid, options: Namespace) -> Sheet:
     # Whole numbers that were typed as text are names, if they lead columns that were not.
     has_numbers = any({int, float} & set(map(type, cells)) for cells in values.values())
     if has_numbers and all(
-        isinstance(value, str) and value.isdecimal() for value in values[columns[0].place]
+        isinstance(value, str) and value.strip().isdecimal() for value in values[columns[0].place]
     ):
         columns[0].reason = IDENTIFIER
 
     def original() -> Any:
-        arrays = [c.cells if c.values is None else pa.array(values[c.place]) for c in columns]
-        return pa.table(arrays, [column.title or "" for column in columns])
+        titles = [c.label if c.title is None else c.title for c in columns]
+        return pa.table([_as_array(values[column.place]) for column in columns], titles)
 
     return Sheet(columns, len(lines), original, lambda row: f"row {lines[row]}", notes=layout.notes)
+
+
+def _as_array(values: list[Any]) -> Any:
+    """Each cell keeps its type, so a column of several is a union."""
+    kinds = list({type(value): None for value in values if value is not None})
+    if len(kinds) < 2 or set(kinds) == {int, float}:
+        # A worksheet's numbers are all floats.
+        is_large = any(type(value) is int and abs(value) > 2**53 for value in values)
+        return pa.array([v if v is None else float(v) for v in values] if is_large else values)
+    parts = [_as_array([v if type(v) is kind else None for v in values]) for kind in kinds]
+    codes = [0 if value is None else kinds.index(type(value)) for value in values]
+    return pa.UnionArray.from_sparse(pa.array(codes, pa.int8()), parts)
 
 
 def _column(place: int, title: str | None, values: list[Any]) -> Column:
@@ -132,4 +144,4 @@ def _spelt(value: Any) -> str:
     if isinstance(value, float) and not value.is_integer():
         sign, digits, exponent = Decimal(repr(value)).as_tuple()
         return f"{'-' * sign}{''.join(map(str, digits))}e{exponent}"
-    return "" if value is None else str(value)
+    return "" if value is None else str(value).strip()

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fastlinkage._input.metrics.gower import Coding
 from fastlinkage._util.types import Names, Numbers
 
 Row = tuple[int, list[str]]  # a line number, and its cells
@@ -16,6 +17,17 @@ Cells: TypeAlias = Any  # an Arrow array of strings, with no nulls
 
 # Why a column is no feature.
 TEXT, EMPTY, IDENTIFIER, ROW_NUMBERS = "text", "empty", "an identifier", "row numbers"
+NOT_CHOSEN, RESULT = "not chosen", "an earlier result"
+# The columns that --append adds.
+CLUSTER, IS_CENTER, DISTANCE = "cluster", "is_center", "distance_to_center"
+SIZE, COVERING_RADIUS, MAX_DISTANCE = "size", "covering_radius_so_far", "max_distance"
+DISTANCE_TO_CLUSTER = "distance_to_cluster"
+APPENDED = (
+    [CLUSTER, IS_CENTER, DISTANCE],
+    [CLUSTER, SIZE, COVERING_RADIUS, MAX_DISTANCE],
+    [CLUSTER, SIZE, MAX_DISTANCE],
+    [CLUSTER, DISTANCE_TO_CLUSTER],
+)
 
 
 @dataclass(eq=False)
@@ -29,6 +41,7 @@ class Column:
     reason: str | None = None  # if the file's types say that it is no feature
     offset: int | None = None  # its place in the sheet's block
     vector: str | None = None  # the column of vectors that it is a part of
+    levels: list[str] | None = None  # its categories, if the file gives them an order
 
     @cached_property
     def cells(self) -> Cells:
@@ -91,11 +104,15 @@ class Source:
     sheet: Sheet | None = None  # if its rows are those that are clustered
     n_pairs: int | None = None  # if the file lists pairs
     metric: str | None = None  # the default, if the format has its own
+    codings: Sequence[Coding] = ()  # for Gower's distance, what each column's numbers stand for
+
+    @cached_property
+    def name_cells(self) -> Cells:
+        return as_text(np.arange(1, self.size + 1)) if self.labels is None else self.labels
 
     @cached_property
     def names(self) -> Names:
-        labels = as_text(np.arange(1, self.size + 1)) if self.labels is None else self.labels
-        return np.asarray(labels.to_numpy(zero_copy_only=False))
+        return np.asarray(self.name_cells.to_numpy(zero_copy_only=False))
 
 
 def as_text(values: Any) -> Cells:

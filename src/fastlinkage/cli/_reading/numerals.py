@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlinkage._util.types import Floats
-from fastlinkage.cli._sheet import Cells
+from fastlinkage.cli._reading.sheet import Cells
 
 # Each pattern is for Python, on a sample of cells, and for Arrow's RE2, on whole columns.
 _MISSING = r"(?i:|na|n/a|nan|null|none|-|\?|\.|-?inf|infinity)|#[A-Z/0-9]+[!?A]"

@@ -1,5 +1,6 @@
 """Tables that say what type each column has: Parquet, Feather and JSON Lines."""
 
+import json
 from functools import partial
 from typing import Any
 
@@ -9,8 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.json
 
 from fastlinkage._util.types import Numbers
-from fastlinkage.cli._delimited import MOST_COLUMNS, MOST_LINE_LENGTH, Text
-from fastlinkage.cli._sheet import IDENTIFIER, TEXT, Column, Sheet, as_text
+from fastlinkage.cli._reading.delimited import MOST_COLUMNS, MOST_LINE_LENGTH, Text
+from fastlinkage.cli._reading.sheet import IDENTIFIER, TEXT, Column, Sheet, as_text
 
 
 def typed_sheet(table: Any) -> Sheet:
@@ -24,13 +25,15 @@ def typed_sheet(table: Any) -> Sheet:
             numbers = np.arange(level["start"], level["stop"], level["step"])
             if len(numbers) == table.num_rows:
                 index = [level["name"] or "index"]
-                table = table.append_column(index[0], pa.array(numbers))
+                table = _with_index(table, index[0], level["name"], numbers)
     sheet = Sheet([], table.num_rows, lambda: table, is_typed=True)
     for title, data in zip(table.column_names, table.columns, strict=True):
         place = len(sheet.columns) + 1
         if pa.types.is_dictionary(data.type) or title in index:
             reason = IDENTIFIER if title in index else TEXT
             sheet.columns.append(Column(place, title, partial(as_text, data), reason=reason))
+            if getattr(data.type, "ordered", False):
+                sheet.columns[-1].levels = as_text(data.combine_chunks().dictionary).to_pylist()
         elif (vectors := _vectors(data)) is not None:
             add_block(sheet, vectors, title)
         elif _is_real(data.type):
@@ -40,13 +43,22 @@ def typed_sheet(table: Any) -> Sheet:
     return sheet
 
 
+def _with_index(table: Any, title: str, name: str | None, numbers: Numbers) -> Any:
+    """The table with a column that pandas reads as its index."""
+    frame = table.schema.pandas_metadata
+    types = {"pandas_type": "int64", "numpy_type": "int64", "metadata": None}
+    frame["columns"].append({"name": name, "field_name": title, **types})
+    metadata = {**table.schema.metadata, b"pandas": json.dumps({**frame, "index_columns": [title]})}
+    return table.append_column(title, pa.array(numbers)).replace_schema_metadata(metadata)
+
+
 def _is_real(kind: Any) -> bool:
     tests = pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean, pa.types.is_decimal
     return any(test(kind) for test in tests)
 
 
 def _reals(data: Any) -> Numbers:
-    if not pa.types.is_floating(data.type):
+    if not pa.types.is_floating(data.type) and data.type != pa.uint8():
         data = data.cast(pa.float64(), safe=False)
     return np.asarray(data.to_numpy())
 

@@ -12,8 +12,8 @@ from fastlinkage._input.arrays import Table, tile_ranges
 from fastlinkage._input.kinds import Kind, appearance
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Numbers
-from fastlinkage.cli._columns import read_numbers
-from fastlinkage.cli._sheet import Column, Sheet, Source, as_text
+from fastlinkage.cli._reading.columns import read_numbers
+from fastlinkage.cli._reading.sheet import Column, Sheet, Source, as_text
 
 # Identities of genomes, such as FastANI's, are percentages from about here up.
 _LEAST_IDENTITY = 60

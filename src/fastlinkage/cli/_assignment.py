@@ -1,0 +1,185 @@
+"""The command `assign`, which labels a second file by the clusters of a first."""
+
+from argparse import Namespace
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+import fastlinkage as fl
+from fastlinkage._input.arrays import Table
+from fastlinkage._input.dataset import Dataset
+from fastlinkage._util.sampling import evenly_spaced
+from fastlinkage._util.types import Indices
+from fastlinkage._util.units import PER_RADIAN
+from fastlinkage.cli._geography import check_lengths, per_radian
+from fastlinkage.cli._preparation import prepared
+from fastlinkage.cli._reading import read
+from fastlinkage.cli._reading.columns import only, read_numbers
+from fastlinkage.cli._reading.sheet import (
+    CLUSTER,
+    DISTANCE_TO_CLUSTER,
+    IS_CENTER,
+    RESULT,
+    Column,
+    Source,
+    as_text,
+)
+from fastlinkage.cli._summary import input_facts
+from fastlinkage.cli._work import Work
+
+_USUAL_METRICS = "euclidean", "cosine", "cityblock", "correlation", "haversine", "jaccard"
+_SAMPLE_ROWS = 200
+# A spreadsheet may have saved the distances with fewer digits.
+_ROUNDING = 1e-4
+
+
+def read_for_assignment(options: Namespace) -> tuple[Work, Work]:
+    """The new rows and the clustered ones, measured and scaled alike."""
+    # The options that describe a file's layout are for the new one.
+    layout = {
+        "header": None if options.labels else True,
+        "delimiter": None,
+        "sheet": None,
+        "names": options.labels,  # which keeps them from the features
+        "encoding": "utf-8-sig",
+    }
+    first = Namespace(**{**vars(options), **layout, "file": options.to, "decimal": None})
+    old = read(first)
+    if old.sheet is None or old.columns is None or not (options.labels or _results(old)):
+        raise ValueError(
+            f"{options.to} lacks the features or the columns that `cluster --append` adds: write "
+            "it with --append, or name its column of clusters with --labels"
+        )
+    clustered = _as_it_was_clustered(old, first)
+    for name in ("metric", "standardize", "unit"):
+        setattr(options, name, getattr(clustered.options, name))
+    check_lengths(options)
+
+    # Packed bits are no longer named as the file's columns are.
+    is_packed = isinstance(old.values, fl.PackedBits)
+    options.packed |= is_packed
+    new = read(options, None if is_packed else old)
+    if new.columns is None or len(new.columns) != len(old.columns or ()):
+        raise ValueError(
+            f"the new rows must have the {len(old.columns or ()):,} features of {options.to}"
+        )
+    new = replace(new, columns=old.columns, notes=old.notes + new.notes)
+    X, metric = prepared(new, options, old)
+    return Work(options, new, X, metric, input_facts(new, metric, options)), clustered
+
+
+def _results(source: Source) -> list[Column]:
+    """The last three columns that `cluster --append` added, if any."""
+    added = [c for c in (source.sheet.columns if source.sheet else ()) if c.reason == RESULT]
+    places = [k for k, column in enumerate(added) if column.label.startswith(IS_CENTER)]
+    return added[places[-1] - 1 : places[-1] + 2] if places else []
+
+
+def _label_column(source: Source, options: Namespace) -> Column:
+    assert source.sheet is not None
+    return only(source.sheet, options.labels, "--labels") if options.labels else _results(source)[0]
+
+
+def _numbered(column: Column) -> tuple[Indices, Any]:
+    """Each row's place among the distinct labels, or -1 for a blank or -1; and those labels."""
+    labels = column.cells.unique()
+    labels = labels.filter(pc.invert(pc.is_in(labels, pa.array(["", "-1"]))))
+    if not len(labels):
+        raise ValueError(f"no row is in a cluster, by {column.label}")
+    places = pc.fill_null(pc.index_in(column.cells, labels), -1)
+    return np.asarray(places.to_numpy(zero_copy_only=False), np.int64), labels
+
+
+def _is_center(source: Source) -> Any:
+    assert source.sheet is not None
+    return read_numbers(source.sheet, _results(source)[1:2], None)[:, 0] != 0
+
+
+def _as_it_was_clustered(source: Source, options: Namespace) -> Work:
+    """The metric, scaling and unit that the options leave open are those that give the file's
+    own distances to its centres."""
+
+    def work_with(**changes: Any) -> Work:
+        changed = Namespace(**{**vars(options), **changes})
+        return Work(changed, source, *prepared(source, changed), {})
+
+    if source.sheet is None or not _results(source):
+        return work_with()
+    labels, is_center = _numbered(_results(source)[0])[0], _is_center(source)
+    centers = np.full(labels.max() + 2, -1)
+    centers[labels[is_center]] = np.flatnonzero(is_center)
+    # Clusters that were merged by hand have several centres, and say nothing.
+    centers[np.bincount(labels[is_center & (labels >= 0)], minlength=len(centers)) != 1] = -1
+    stored = read_numbers(source.sheet, _results(source)[2:], None, True)[:, 0]
+    (rows,) = ((centers[labels] >= 0) & (stored > 0)).nonzero()
+    if not len(rows):
+        source.notes.append(
+            f"no distance in {options.to} shows how it was measured: the options must"
+        )
+        return work_with()
+    rows = rows[evenly_spaced(min(len(rows), _SAMPLE_ROWS), len(rows))]
+
+    for metric in [options.metric] if options.metric else _USUAL_METRICS:
+        for standardize in [True] if options.standardize else [False, True]:
+            with suppress(ValueError):  # the metric does not suit these rows
+                work = work_with(metric=metric, standardize=standardize)
+                assert isinstance(work.measured, Dataset)
+                space, pairs = work.measured.space, np.column_stack([rows, centers[labels[rows]]])
+                found = np.array([space.distances(pair[:1], pair[1:])[0, 0] for pair in pairs])
+                for unit in [None, *PER_RADIAN] if metric == "haversine" else [None]:
+                    is_same = np.isclose(per_radian(unit) * found, stored[rows], _ROUNDING, 0)
+                    # A few rows may have been moved to another cluster by hand.
+                    if is_same.mean() >= 0.9:
+                        work.options.unit = options.unit or unit
+                        return work
+    problem = f"these options do not give the distances to the centres in {options.to}"
+    if not (options.metric and options.columns):
+        raise ValueError(
+            f"{problem}: repeat the --columns and --metric that it was made with. To measure in "
+            "another way, give both"
+        )
+    source.notes.append(problem)
+    return work_with()
+
+
+def assign(work: Work, clustered: Work) -> bytes:
+    options, method = work.options, work.options.method
+    places, labels = _numbered(_label_column(clustered.source, options))
+    if method == "center":
+        if not _results(clustered.source):
+            raise ValueError(
+                f"--method center needs the centres that --append marks in {options.to}"
+            )
+        places, method = np.where(_is_center(clustered.source), places, -1), "single"
+    new = replace(work.X, columns=None) if isinstance(work.X, Table) else work.X
+    found = fl.assign(
+        new, clustered.X, places, method=method, threshold=work.limit, **work.keywords
+    )
+    is_placed = found.labels >= 0
+    distances = np.where(is_placed, work.scale * found.distances, np.nan)
+
+    with suppress(pa.ArrowInvalid):
+        if as_text(numbers := labels.cast(pa.int64())).equals(labels):
+            labels = numbers
+    given = labels.take(pa.array(found.labels, mask=~is_placed))
+    given = pc.fill_null(given, -1) if pa.types.is_integer(given.type) else given
+    counts = np.bincount(found.labels[is_placed], minlength=len(labels))
+    commonest = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+    nearest = {"single": "the nearest row", "center": "the nearest centre"}
+    work.facts.update(
+        method=options.method,
+        algorithm=nearest.get(options.method, f"the nearest cluster by {method} linkage"),
+        assigned=dict(
+            zip(labels.take(commonest).to_pylist(), counts[commonest].tolist(), strict=True)
+        ),
+        unclustered=int((~is_placed).sum()),
+    )
+    if options.json:
+        return work.json(labels=given.to_pylist(), distances=distances)
+    if options.append:
+        return work.own_rows({CLUSTER: given, DISTANCE_TO_CLUSTER: distances})
+    return work.table({"name": work.source.name_cells, CLUSTER: given, "distance": distances})
