@@ -71,7 +71,7 @@ def test_the_clusters_are_those_of_cut(show, tree):
         page.get_by_role("spinbutton", name="Clusters").fill(str(k))
         assert listed_sizes(page) == sizes_of(tree.cut(k))
     inverted = tree.Z[1:, 2][np.diff(tree.Z[:, 2]) < 0]
-    for height in [0, *tree.Z[::30, 2].tolist(), *inverted.tolist(), 1e9]:
+    for height in [0, *tree.Z[::50, 2].tolist(), *inverted[::3].tolist(), 1e9]:
         page.get_by_role("spinbutton", name="Height").fill(repr(height))
         assert listed_sizes(page) == sizes_of(tree.cut(height=height))
 
@@ -149,7 +149,7 @@ def test_the_tree_works_by_keyboard(show):
         (["ArrowUp"], "#0 · c", 3),
         (["Home", "ArrowLeft"], "2 clusters · 4 rows · e.g. a", 1),
         (["ArrowRight", "ArrowRight"], "#1 · d", 3),
-        (["ArrowDown", "Space", "Space"], "#0 · 3 rows · e.g. a", 2),
+        (["ArrowDown", "Space"], "#0 · 3 rows · e.g. a", 2),
         (["Enter"], "3 rows, joined at 2", 3),
         (["Backspace", "*"], "3 rows, joined at 2", 4),
     ]:

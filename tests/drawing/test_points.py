@@ -119,6 +119,13 @@ def test_a_few_far_rows_get_an_overview_and_leave_the_rest_their_room():
     assert len(fl.gonzalez(near, 6).plot(near).figure.axes) == 1
 
 
+def test_rows_that_are_all_in_no_cluster():
+    ax = fl.gonzalez(X, radius=1e9, existing=[[0, 0]]).plot(X)
+    assert ax.get_title("left") == "0 rows in 0 clusters, and 80 in none"
+    assert set(colors_of(ax, X)) == {legend_of(ax.get_legend())["none (80)"]}
+    assert render(ax).startswith(b"\x89PNG")
+
+
 def test_places_about_the_date_line_stay_together():
     keywords = {"centers": [1, 4], "radius": 150 / 6371, "metric": "haversine"}
     ax = fl.plot_clusters(PLACES, [0, 0, 0, 0, 1], unit="mi", **keywords)

@@ -134,6 +134,13 @@ def test_any_labels_account_for_every_row_that_has_one(seed):
     assert all(labels[int(re.search(r"item(\d+)", text)[1])] >= 0 for text in texts)
 
 
+def test_a_tree_with_no_cluster_is_still_drawn():
+    labels = [-1] * 5
+    assert texts_of(PAIRS, labels=labels, max_leaves=2) == ["2 rows", "3 rows"]
+    grid = fl.plot_heatmap(X[:5], PAIRS, labels=labels)
+    assert list(legend_of(grid.figure.legends[0])) == ["none (5)"]
+
+
 def test_the_axis_starts_near_the_lowest_merge_shown():
     ax = chain(1000).plot(height=5, max_leaves=11, ax=new_axes())
     assert 989 < ax.get_xlim()[0] < 990

@@ -44,6 +44,10 @@ class Clusters:
 
     @classmethod
     def of(cls, labels: Data, n: int) -> Self:
+        given = np.asarray(getattr(labels, "labels", labels))
+        if given.dtype.kind == "i" and np.array_equal(given, np.full(n, NO_CLUSTER)):
+            # Nothing could be measured with such labels, but they can be shown.
+            return cls(np.full(n, NO_CLUSTER), np.empty(0), np.empty(0, np.int64))
         rows, numbers, names = checked_labels(labels, n)
         if names.dtype.kind in "iu":  # so that a number has one colour in every picture
             order = names.argsort()

@@ -53,7 +53,7 @@ def plot_points(
     if clusters.n_noise:
         title += f", and {clusters.n_noise:,} in none"
     outlines = None
-    if centers is not None and plane.metric is not None:
+    if centers is not None and plane.metric is not None and k:
         radii = _radii(rows, codes, centers, plane) if radius is None else np.full(k, radius)
         outlines = plane.outlines(rows[centers[shown]], radii[shown])
         title += f"; {'largest ' * (radius is None)}radius {number_text(scale * radii.max())}"
@@ -73,7 +73,7 @@ def plot_points(
     colors = [CLUSTER_COLORS[shade] for shade in shades]
     marks = _Marks(
         points,
-        np.where(codes == NO_CLUSTER, NO_CLUSTER, shades[codes]),
+        np.append(shades, NO_CLUSTER)[codes],
         points[anchors[shown]],
         [colors[code] for code in shown],
         outlines,

@@ -38,7 +38,7 @@ def plot_tree(
     """Draw the last merges, coloured by `clusters`, with a line across them at `level`."""
     n = len(Z) + 1
     # Noise joins a tree a row at a time, so it would take up every tip.
-    drops_noise = clusters is not None and clusters.n_noise > 0 and n > max_leaves
+    drops_noise = clusters is not None and 0 < clusters.n_noise < n and n > max_leaves
     tree = fold(Z, max_leaves, clusters, drops_noise)
     n_tips, is_upright = len(tree.tips), orientation in ("top", "bottom")
     if is_named := n_tips <= _MOST_NAMED_TIPS:
@@ -130,7 +130,7 @@ def _tip_texts(
         if clusters is not None and (len(rows) > 1 or not clusters.are_few):
             if code != NO_CLUSTER:
                 parts.append(f"#{clusters.name(code)}")
-            elif len(rows) > 1:
+            elif len(rows) > 1 and len(clusters.sizes):
                 parts.append(counted(len(np.unique(clusters.codes[rows])), "cluster"))
         parts.append(counted(len(rows), "row") if len(rows) > 1 else name_of(rows[0], names))
         if annotation is not None and (summary := annotation.summary(rows)):
