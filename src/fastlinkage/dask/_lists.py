@@ -105,6 +105,9 @@ def _list_neighbors(
     for done, tiles in enumerate(rounds, 1):
         for tile in tiles:
             lists.scan(*tile, share * done / len(rounds))
+    if len(blocks) == 1 and share < 1:
+        # Even so low a bound leaves the other blocks, as a rule, enough to fill the list.
+        np.minimum(limits, distances[:, min(length - 1, 1 + int(length * share))], out=limits)
     width = np.count_nonzero((places >= 0).any(axis=0))
     names = (first + np.arange(len(block)) for first, block in zip(firsts, blocks, strict=True))
     neighbors = np.concatenate([*names, [-1]])[places[:, :width]]  # an empty place stays one
