@@ -11,6 +11,13 @@ import numpy as np
 
 cdef enum:
     SQUARE_TILE = 64
+    ROWS_AHEAD = 96  # of a column that is being read
+
+cdef extern from * nogil:
+    """
+    #define prefetch_to_level_2(address) __builtin_prefetch(address, 0, 2)
+    """
+    void prefetch_to_level_2(const void* address)
 
 
 cdef class MatrixSpace(Space):
@@ -80,8 +87,9 @@ cdef inline void gather(MatrixSpace space, const floating* data, Index row,
     cdef const floating* own = data + offsets[row]
     cdef Index k = 0, column
     if not space.is_mirrored:
-        # Columns usually ascend. A bare loop over those above the row keeps many misses in flight.
+        # Columns usually ascend. The level 2 cache can have more misses in flight than the first.
         while k < count and columns[k] < row:
+            prefetch_to_level_2(data + offsets[columns[min(k + ROWS_AHEAD, count - 1)]] + row)
             out[k] = data[offsets[columns[k]] + row]
             k += 1
     while k < count:
