@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from replay import replay
 from samples import sample, square
+from tuning import tune
 
 import fastlinkage as fl
 
-every_route = pytest.mark.parametrize("algorithm", ["heap", "scan", "tree"])
+every_route = pytest.mark.parametrize("algorithm", ["heap", "lists", "scan", "tree"])
 
 
 def unions(Z):
@@ -47,6 +48,44 @@ def test_ties_go_to_the_least_complete_linkage(algorithm, seed):
 
     for clusters, a, b in unions(Z):
         assert key(a, b) == min(key(*pair) for pair in combinations(clusters, 2))
+
+
+def rows_with_many_ties(shape, n):
+    rng = np.random.default_rng(0)
+    if shape == "simplex":
+        return np.eye(n)
+    if shape == "bits":
+        return np.unique(rng.integers(2, size=(n, 9)), axis=0).astype(float)
+    X = rng.normal(size=(n, 24))
+    if shape == "clump":  # which quantized rows cannot resolve
+        X[: n // 4] = X[0] + 1e-9 * X[: n // 4]
+    return X
+
+
+@pytest.mark.parametrize("length", [2, 8])
+@pytest.mark.parametrize("shape", ["noise", "simplex", "bits", "clump"])
+def test_short_lists_keep_the_rule_for_ties(small_pieces, monkeypatch, shape, length):
+    tune(monkeypatch, list_length=length, most_blurred=1)
+    X = rows_with_many_ties(shape, 28)
+    D = square(X)
+
+    def key(a, b):
+        return radius(D, a + b), D[np.ix_(a, b)].max()
+
+    for clusters, a, b in unions(fl.linkage(X, "minimax", algorithm="lists")):
+        assert key(a, b) == min(key(*pair) for pair in combinations(clusters, 2))
+
+
+@pytest.mark.parametrize("shape", ["noise", "bits", "clump"])
+def test_neither_threads_nor_bounds_change_a_merge(small_pieces, monkeypatch, shape):
+    X = rows_with_many_ties(shape, 400)
+    tune(monkeypatch, most_blurred=1)
+    shared = fl.agglomerate(X, "minimax", algorithm="lists", n_jobs=3)
+    tune(monkeypatch, least_size_to_quantize=np.inf, list_length=6)
+    alone = fl.agglomerate(X, "minimax", algorithm="lists", n_jobs=1)
+    replay(shared.Z, square(X), "minimax")
+    np.testing.assert_array_equal(shared.Z, alone.Z)
+    np.testing.assert_array_equal(shared.prototypes, alone.prototypes)
 
 
 @every_route

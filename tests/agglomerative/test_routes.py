@@ -14,7 +14,7 @@ import fastlinkage as fl
 MATRIX_ROUTES = [
     *(("heap", method) for method in ALL_METHODS),
     *(("scan", method) for method in ALL_METHODS[1:]),
-    *(("lists", method) for method in REDUCIBLE[1:]),
+    *(("lists", method) for method in (*REDUCIBLE[1:], "minimax")),
     ("prim", "single"),
     ("boruvka", "single"),
 ]

@@ -80,6 +80,7 @@ CALLS = {
     "tree, centroid": (by("tree", "centroid"), 3),
     "tree, minimax": (by("tree", "minimax"), 3),
     "heap, minimax": (by("heap", "minimax"), 30),
+    "lists, minimax": (by("lists", "minimax"), 30),
     "scan, minimax": (by("scan", "minimax"), 30),
     "graph, average": (along_a_band("average"), 3),
     "graph, ward": (along_a_band("ward"), 3),

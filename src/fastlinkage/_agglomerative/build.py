@@ -10,7 +10,6 @@ from fastlinkage._agglomerative.methods import Method
 from fastlinkage._agglomerative.plan import choose_route, run_route
 from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._input.dataset import Dataset
-from fastlinkage._input.triangle import triangle_factor
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Indices
 
@@ -70,7 +69,6 @@ def without_copies(dataset: Dataset, method: Method, weights: Floats | None) -> 
         dataset.space,
         method,
         np.ones(dataset.size) if weights is None else weights,
-        triangle_factor=triangle_factor(dataset),
         is_callable=dataset.metric is not None and dataset.metric.function is not None,
     )
     return among_firsts(problem, dataset.first_equals())

@@ -8,8 +8,8 @@ from fastlinkage._agglomerative.merges import Merges
 from fastlinkage._kernels.merge.clusters import Clusters
 from fastlinkage._kernels.merge.generic import merge_closest_pairs
 from fastlinkage._kernels.merge.kd_clusters import KdClusters
-from fastlinkage._kernels.merge.kd_minimax import KdMinimax
 from fastlinkage._kernels.merge.reciprocal import merge_chains, merge_round, survivors
+from fastlinkage._kernels.minimax.kd_minimax import KdMinimax
 from fastlinkage._neighbors.kdtree import built
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Indices
@@ -84,6 +84,12 @@ def run_chains(clusters: Clusters, job: Job) -> Merges:
     return _end(clusters, job)
 
 
+def in_batches(items: Indices, batch: int, cost: float) -> list[tuple[Indices]]:
+    """Tasks of whole batches of the items, which each take `cost`."""
+    ranges = even_ranges(-(-len(items) // batch), len(items) * cost)
+    return [(items[a * batch : b * batch],) for a, b in ranges]
+
+
 def _begin(clusters: Clusters, threshold: float, job: Job) -> None:
     clusters.stop_above(threshold)
     job.progress.begin("merging", clusters.n_items - 1, lambda: clusters.n_merges)
@@ -96,8 +102,7 @@ def _end(clusters: Clusters, job: Job) -> Merges:
 
 def _search(clusters: Clusters, stale: Indices, job: Job) -> None:
     batch = min(clusters.batch, 1 + len(stale) // 2)
-    ranges = even_ranges(-(-len(stale) // batch), len(stale) * clusters.search_cost)
-    job.map(clusters.search_each, [(stale[a * batch : b * batch],) for a, b in ranges])
+    job.map(clusters.search_each, in_batches(stale, batch, clusters.search_cost))
 
 
 def _prune(clusters: Clusters, job: Job) -> None:

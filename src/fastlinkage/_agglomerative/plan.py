@@ -7,6 +7,7 @@ from fastlinkage._agglomerative import footprints, separated_groups
 from fastlinkage._agglomerative.footprints import heap_memory, lists_memory, means_memory
 from fastlinkage._agglomerative.merges import NO_MERGES, Merges
 from fastlinkage._agglomerative.problem import Problem
+from fastlinkage._agglomerative.routes import minimax
 from fastlinkage._agglomerative.routes.islands import by_islands, merges_in_clumps
 from fastlinkage._agglomerative.routes.kdtree import by_kdtree
 from fastlinkage._agglomerative.routes.levels import by_heap, by_lists, by_scan
@@ -86,18 +87,23 @@ def _after_clumps(
     return finish(problem, job, merges_in_clumps(by_best_route, problem, job))
 
 
+def _by_lists(problem: Problem, job: Job) -> Merges:
+    if problem.method.has_prototypes:
+        return minimax.with_bounds(problem, footprints.list_length(problem), job)
+    return _after_clumps(by_lists, problem, job)
+
+
 def _heap_memory(problem: Problem) -> float:
     n = problem.space.size
     cells = 0 if isinstance(problem.space, MatrixSpace) else n * n / 2
     if problem.method.has_prototypes:
-        return 8 * cells + footprints.scan_memory(n)
+        return 8 * cells + _lists_memory(problem)
     return heap_memory(n, cells)
 
 
 def _suits_heap(problem: Problem) -> bool:
     is_small = 8 * problem.n_pairs <= tuning.current.most_matrix_bytes
-    is_only_way = problem.is_callable or problem.method.has_prototypes
-    return is_small or is_only_way or problem.profile.is_matrix
+    return is_small or problem.is_callable or problem.profile.is_matrix
 
 
 def _may_repeat_pairs(problem: Problem) -> bool:
@@ -141,10 +147,10 @@ _TABLE: tuple[LinkageRoute, ...] = (
     ),
     Route(
         "lists",
-        partial(_shuffled, partial(_after_clumps, by_lists)),
+        partial(_shuffled, _by_lists),
         FILTER_TERMS,
         memory=_lists_memory,
-        serves=_has_lists,
+        serves=lambda problem: _has_lists(problem) or problem.method.has_prototypes,
         suits=_may_repeat_pairs,
     ),
     Route(

@@ -19,8 +19,6 @@ class Problem:
     threshold: float = math.inf
     # Few pairs are below it.
     has_low_threshold: bool = False
-    # Two items within r of a third are within this many times r of each other.
-    triangle_factor: float = math.inf
     # Each distance is a call of the user's function, so nothing counts but how many are measured.
     is_callable: bool = False
     # The items are in random order, so those met so far are a fair sample of them all.

@@ -177,14 +177,9 @@ COSTS: dict[str, dict[str, dict[str, float]]] = {
         },
     },
     "minimax": {
-        "heap": {
-            "call": 462000.0,
-            "coordinates": 58.7,
-            "pairs": 12.5,
-            "distances": 0.376,
-            "uncached pairs": 37.4,
-        },
-        "scan": {"items": 2650.0, "coordinates": 1010.0, "pairs": 2.41, "distances": 2.99},
+        "heap": {"items": 7000.0, "pairs": 4.0, "distances": 0.2, "uncached pairs": 30.0},
+        "lists": {"items": 9000.0, "coordinates": 300.0, "pairs": 5.0, "sifted pairs": 0.8},
+        "scan": {"items": 10000.0, "coordinates": 600.0, "pairs": 6.0, "distances": 0.9},
         "tree": {
             "coordinates": 1310.0,
             "leaves": 836.0,
@@ -194,8 +189,8 @@ COSTS: dict[str, dict[str, dict[str, float]]] = {
         },
     },
     "minimax of a matrix": {
-        "heap": {"call": 287000.0, "pairs": 19.7, "uncached pairs": 59.4},
-        "scan": {"pairs": 29.7, "uncached pairs": 41.2},
+        "heap": {"items": 7000.0, "pairs": 10.0, "uncached pairs": 30.0},
+        "scan": {"items": 7000.0, "pairs": 12.0, "uncached pairs": 40.0},
     },
     "minimax of a matrix, low": {
         "components": {"call": 119000.0, "items": 1000.0, "pairs": 0.421},
@@ -216,6 +211,7 @@ COSTS: dict[str, dict[str, dict[str, float]]] = {
             "distances": 0.129,
             "uncached pairs": 0.488,
         },
+        "lists": {"items": 1500.0, "coordinates": 150.0, "pairs": 0.5, "sifted pairs": 0.2},
         "scan": {"items": 563.0, "coordinates": 204.0, "pairs": 1.95, "distances": 0.564},
         "tree": {
             "coordinates": 375.0,

@@ -15,8 +15,8 @@ from fastlinkage._kernels.graph.boruvka import Forest
 from fastlinkage._kernels.graph.kd_queries import find_exits, list_nearest, mark_components
 from fastlinkage._kernels.kdtree.kdtree import KdTree
 from fastlinkage._kernels.merge.complete_clusters import CompleteClusters
-from fastlinkage._kernels.merge.kd_minimax import KdMinimax
 from fastlinkage._kernels.merge.mean_clusters import AverageClusters, MeanClusters
+from fastlinkage._kernels.minimax.kd_minimax import KdMinimax
 from fastlinkage._neighbors.kdtree import kdtree_of, leaf_ranges
 from fastlinkage._neighbors.radius_graph import share_within
 from fastlinkage._runtime.job import Job

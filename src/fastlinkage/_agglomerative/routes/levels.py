@@ -12,13 +12,13 @@ from fastlinkage._agglomerative import footprints
 from fastlinkage._agglomerative.merge_loops import run_generic, run_reciprocal
 from fastlinkage._agglomerative.merges import NO_MERGES, Merges
 from fastlinkage._agglomerative.problem import Problem
+from fastlinkage._agglomerative.routes import minimax
 from fastlinkage._agglomerative.routes.shortcuts import Shortcuts
 from fastlinkage._agglomerative.routes.window import in_window
 from fastlinkage._kernels.distance.groups import GroupSpace
 from fastlinkage._kernels.distance.matrix import MatrixSpace
 from fastlinkage._kernels.distance.ward_space import WardSpace
 from fastlinkage._kernels.merge.list_clusters import ListClusters
-from fastlinkage._kernels.merge.minimax import ScannedMinimax
 from fastlinkage._kernels.merge.refined_complete import RefinedComplete
 from fastlinkage._kernels.merge.row_clusters import RowClusters
 from fastlinkage._neighbors.all_pairs import is_streamed, materialize, nearest_lists
@@ -41,13 +41,7 @@ def by_lists(problem: Problem, job: Job, made: Merges = NO_MERGES) -> Merges:
 
 def by_scan(problem: Problem, job: Job) -> Merges:
     if problem.method.has_prototypes:
-        n = problem.space.size
-        may_copy = job.memory.allows(
-            footprints.scan_memory(n) + footprints.copy_memory(problem.space, n)
-        )
-        return run_generic(
-            ScannedMinimax(problem.space, problem.triangle_factor, may_copy), problem.threshold, job
-        )
+        return minimax.with_distances(problem, footprints.LEAST_ROWS, job)
     problem = _between_clusters(problem)
     return _by_window(problem, Shortcuts(problem, 1, job), 1, job)
 
@@ -62,9 +56,8 @@ def _between_clusters(problem: Problem) -> Problem:
 def _by_heap(problem: Problem, job: Job) -> Merges:
     matrix = materialize(problem.space, job)
     if problem.method.has_prototypes:
-        return run_generic(
-            ScannedMinimax(matrix, problem.triangle_factor, False), problem.threshold, job
-        )
+        length = footprints.list_length(problem)
+        return minimax.with_distances(replace(problem, space=matrix), length, job)
     return run_generic(
         RowClusters(matrix, problem.method.linkage, problem.sizes), problem.threshold, job
     )

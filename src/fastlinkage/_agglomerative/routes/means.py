@@ -4,13 +4,14 @@ from functools import partial
 
 import numpy as np
 
-from fastlinkage._agglomerative.merge_loops import run_generic, run_reciprocal
+from fastlinkage._agglomerative.merge_loops import run_generic_in_turns, run_reciprocal
 from fastlinkage._agglomerative.merges import NO_MERGES, Merges
 from fastlinkage._agglomerative.methods import Method
 from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._kernels.distance.candidates import Candidates
 from fastlinkage._kernels.distance.quantized import QuantizedRows
 from fastlinkage._kernels.distance.space import Space, Subspace
+from fastlinkage._kernels.merge.ordered_means import OrderedMeans
 from fastlinkage._kernels.merge.quantized_means import QuantizedMeans, key_above, single_terms
 from fastlinkage._neighbors.all_pairs import nearest_lists
 from fastlinkage._neighbors.filters import Query, filtered, quantize
@@ -20,7 +21,7 @@ from fastlinkage._util.types import Floats, Indices
 
 
 def by_means(problem: Problem, job: Job, made: Merges = NO_MERGES) -> Merges:
-    """All the merges, starting with those already `made`."""
+    """All the merges, starting with those already `made` if the method is reducible."""
     method, length = problem.method, tuning.current.means_list_length
     quantized = quantize_means(problem.space, problem.sizes, method, job)
     threshold = key_above(quantized, problem.threshold)
@@ -30,9 +31,11 @@ def by_means(problem: Problem, job: Job, made: Merges = NO_MERGES) -> Merges:
         lists = Candidates(lower_bounds, length, None, -1)
     else:
         lists = nearest_lists(lower_bounds, length, job, None, threshold, problem.is_shuffled)
-    clusters = QuantizedMeans(
-        lower_bounds, lists, method.linkage, problem.sizes, problem.is_shuffled
-    )
+    parts = lower_bounds, lists, method.linkage, problem.sizes, problem.is_shuffled
+    if not method.is_reducible:
+        ordered = OrderedMeans(*parts, length**2)
+        return run_generic_in_turns(ordered, ordered.next_to_search, problem.threshold, job, 1)
+    clusters = QuantizedMeans(*parts)
     if len(made.pairs):
         clusters.replay(made.pairs)
         live = clusters.clusters_by_slot()
@@ -42,8 +45,6 @@ def by_means(problem: Problem, job: Job, made: Merges = NO_MERGES) -> Merges:
         distances[live], bounds[live] = found[0], found[2]
         neighbors[live] = np.append(live, -1)[found[1]]
         del found
-    if not method.is_reducible:
-        return run_generic(clusters, problem.threshold, job)
     prepare = partial(search_lists, clusters, quantized.dimension, job)
     return run_reciprocal(clusters, problem.threshold, job, prepare=prepare)
 

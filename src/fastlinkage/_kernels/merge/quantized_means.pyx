@@ -1,14 +1,12 @@
 """Clusters that are means, and find their neighbours by scanning the quantized rows of them all."""
 
-from libc.math cimport INFINITY
 from libc.string cimport memcpy, memset
 
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
-from fastlinkage._kernels.base.lance_williams cimport CENTROID, MEDIAN, Linkage, share_of, updated
-from fastlinkage._kernels.base.simd cimport MOST_SIFTED, Hit, Index, Kernel, Side, simd
+from fastlinkage._kernels.base.lance_williams cimport Linkage, share_of, updated
+from fastlinkage._kernels.base.simd cimport MOST_SIFTED, Hit, Index, Side
 from fastlinkage._kernels.distance.candidates cimport Candidates
 from fastlinkage._kernels.distance.filtered cimport Filtered
-from fastlinkage._kernels.distance.projected cimport ProjectedRows
 from fastlinkage._kernels.distance.quantized cimport QuantizedRows
 from fastlinkage._kernels.distance.records cimport padded_words
 from fastlinkage._kernels.distance.space cimport Space, side_of
@@ -20,16 +18,6 @@ from fastlinkage._kernels.merge.means cimport (
 )
 
 import numpy as np
-
-cdef enum:
-    NONE = -1
-
-
-# A merge whose mean has yet to be made, by moving that of its `base` part towards the other's.
-cdef struct Union:
-    Index kept, gone, base
-    Index base_record, other_record
-    double kept_size, gone_size
 
 
 def key_above(QuantizedRows quantized, double height):
@@ -47,7 +35,7 @@ def single_terms(Linkage method, const double[::1] sizes):
 
 
 cdef class QuantizedMeans(Clusters):
-    """Ward, centroid and median linkage; and average or weighted linkage of squared distances.
+    """Ward linkage, and average or weighted linkage of squared distances.
 
     Each cluster has a list of lower bounds, and a bound below its key to every cluster that holds
     none of the listed. Reducibility keeps that true as others merge, and the Lance-Williams formula
@@ -57,25 +45,6 @@ cdef class QuantizedMeans(Clusters):
     The `lower_bounds` are quantized rows `in_rdists`, which projected rows may filter. They hold
     the live clusters in their first slots.
     """
-
-    cdef Space lower_bounds
-    cdef QuantizedRows quantized
-    cdef ProjectedRows projected
-    cdef Candidates lists
-    cdef Kernel rdist
-    cdef bint sees_only_elders, is_shuffled
-    cdef Index[::1] slots, slot_clusters, heirs
-    # By cluster: when its list was last revised, and the absorbed part whose list is still to add.
-    cdef Index[::1] listed_at, partners
-    cdef double least_size
-    cdef double[::1] terms
-    # Only a union has a record of its mean. A single item is read from the source.
-    cdef double[:, ::1] records
-    cdef Index[::1] record_of, free_records
-    cdef Index n_free
-    cdef Union* unions
-    cdef unsigned char[::1] union_memory
-    cdef readonly Index n_unions
 
     def __init__(self, Space lower_bounds, Candidates lists, Linkage method, sizes,
                  bint is_shuffled=False):
@@ -89,8 +58,6 @@ cdef class QuantizedMeans(Clusters):
         self.lists = lists
         self.is_shuffled = is_shuffled
         self.rdist = rdist_of(self.quantized.source.kernel)
-        # A union may be nearer than its parts were. The heap leaves such a pair to the younger.
-        self.sees_only_elders = method == CENTROID or method == MEDIAN
         self.slots, self.slot_clusters, self.heirs = np.tile(np.arange(n, dtype=np.int64), (3, 1))
         self.terms = single_terms(method, sizes)
         self.n_free = n // 2
@@ -131,10 +98,6 @@ cdef class QuantizedMeans(Clusters):
                              if self.record_of[cluster] == self.record_of[other]
                              else square_of_wide_means(mean, theirs, self.rdist.dimension))
         return key_of_means(self.method, rdist, self.terms[cluster] + self.terms[other])
-
-    cdef inline bint is_visible(self, Index other, Index cluster) noexcept nogil:
-        return other != cluster and not (
-            self.sees_only_elders and self.states[other].formed_at > self.states[cluster].formed_at)
 
     cdef int find(self, Index cluster, Neighbor* nearest, void* scratch) except -1 nogil:
         self.make_all_means(<double*>scratch)
@@ -233,10 +196,13 @@ cdef class QuantizedMeans(Clusters):
                 bounds[n_kept], listed[n_kept] = bounds[k], other
                 n_kept += 1
                 continue
+            if self.sees_only_elders:  # and its union is younger
+                continue
             while not is_alive(self.states, other):
                 other = self.heirs[other]
-            if self.is_visible(other, cluster) and not holds(others, count, other):
-                others[count], slots[count], hits[count] = other, self.slots[other], Hit(0, count, 0)
+            if other != cluster and not holds(others, count, other):
+                others[count], slots[count] = other, self.slots[other]
+                hits[count] = Hit(0, count, 0)
                 count += 1
         for k in range(n_kept, length):
             bounds[k], listed[k] = beyond, NONE
@@ -377,11 +343,3 @@ cdef class QuantizedMeans(Clusters):
         if self.projected is not None:
             self.projected.store(slot, self.quantized, slot, room)
         return check_interrupt(16 * dimension)
-
-
-cdef inline bint holds(const Index* values, Index count, Index value) noexcept nogil:
-    cdef Index k
-    for k in range(count):
-        if values[k] == value:
-            return True
-    return False

@@ -1,7 +1,6 @@
-"""Minimax linkage: the key of two clusters is the discrete radius of their union.
+"""Minimax linkage by a search among the clusters near each one, for an index that can list those.
 
-Bien and Tibshirani, "Hierarchical clustering with prototypes via minimax linkage", 2011. A cluster
-or a centre is passed over only if a lower bound on its key is above the best so far.
+A cluster or a centre is passed over only if a lower bound on its key is above the best so far.
 """
 
 from libc.math cimport INFINITY, nextafter
@@ -9,7 +8,6 @@ from libc.math cimport INFINITY, nextafter
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.lance_williams cimport MINIMAX, just_above
 from fastlinkage._kernels.base.simd cimport simd
-from fastlinkage._kernels.distance.remaining cimport all_items
 from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS
 from fastlinkage._kernels.merge.clusters cimport UNKNOWN
 
@@ -227,34 +225,3 @@ cdef class MinimaxClusters(Clusters):
         self.stretches[center, 0], self.stretches[center, 1] = 0, own.count
         self.reaches[center] = max(self.reaches[center], farthest.key)
         return 0
-
-
-cdef class ScannedMinimax(MinimaxClusters):
-    """Finds rivals by measuring every cluster's first member, from a copy if it `may_copy`."""
-
-    def __init__(self, Space space, double triangle_factor, bint may_copy):
-        super().__init__(space, triangle_factor)
-        self.live = all_items(space) if may_copy else Remaining(space)
-        self.search_cost = space.cost * space.size
-
-    cdef int list_rivals(self, Search* search) except -1 nogil:
-        cdef double* gaps = search.rival_gaps
-        cdef Index k, count = 0
-        self.live.measure(search.cluster, gaps)
-        gaps[self.live.place_of(search.cluster)] = INFINITY
-        cdef Index likely = simd().argmin(gaps, self.live.count)
-        if likely < 0:
-            return 0
-        self.consider(search, self.live.items[likely])
-        gaps[likely] = INFINITY
-        count = simd().select_below(gaps, gaps, self.rival_radius(search), NULL, 0,
-                                    self.live.count, search.rivals.items)
-        for k in range(count):
-            gaps[k] = gaps[search.rivals.items[k]]
-            search.rivals.items[k] = self.live.items[search.rivals.items[k]]
-        search.rivals.count = count
-        return 0
-
-    cdef int absorb(self, Index kept, Index gone, double key) except -1 nogil:
-        self.live.remove(self.live.place_of(gone))
-        return MinimaxClusters.absorb(self, kept, gone, key)

@@ -1,5 +1,5 @@
 from fastlinkage._kernels.kdtree.kdtree import KdTree
-from fastlinkage._kernels.merge.minimax import MinimaxClusters
+from fastlinkage._kernels.minimax.rivals import MinimaxClusters
 
 class KdMinimax(MinimaxClusters):
     tree: KdTree

@@ -1,6 +1,5 @@
 from fastlinkage._kernels.base.simd cimport Index
 from fastlinkage._kernels.distance.members cimport Members, MemberList
-from fastlinkage._kernels.distance.remaining cimport Remaining
 from fastlinkage._kernels.distance.space cimport Space
 from fastlinkage._kernels.merge.clusters cimport Clusters, Neighbor
 
@@ -42,7 +41,3 @@ cdef class MinimaxClusters(Clusters):
     cdef int stretch_out(self, Index center, MemberList members, Neighbor* farthest, double limit,
                          double* row) except -1 nogil
     cdef int complete_reach(self, Search* search, Index center, Neighbor* farthest) except -1 nogil
-
-
-cdef class ScannedMinimax(MinimaxClusters):
-    cdef Remaining live

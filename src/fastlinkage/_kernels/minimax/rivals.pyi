@@ -3,6 +3,3 @@ from fastlinkage._kernels.merge.clusters import Clusters
 
 class MinimaxClusters(Clusters):
     def __init__(self, space: Space, triangle_factor: float) -> None: ...
-
-class ScannedMinimax(MinimaxClusters):
-    def __init__(self, space: Space, triangle_factor: float, may_copy: bool) -> None: ...

@@ -11,7 +11,7 @@ from fastlinkage._kernels.kdtree.kdtree cimport (
     Branch, KdTree, Walk, next_leaf, open_packet, scan_leaf, start_walk, take_bit,
 )
 from fastlinkage._kernels.kdtree.rdist cimport distance_from_rdist, rdist_above
-from fastlinkage._kernels.merge.minimax cimport MinimaxClusters, Search
+from fastlinkage._kernels.minimax.rivals cimport MinimaxClusters, Search
 
 import numpy as np
 

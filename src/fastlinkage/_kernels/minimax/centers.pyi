@@ -1,0 +1,9 @@
+from fastlinkage._kernels.merge.clusters import Clusters
+from fastlinkage._kernels.minimax.cover_lists import CoverLists
+from fastlinkage._kernels.minimax.farthest import Farthest
+from fastlinkage._util.types import Indices
+
+class Centers(Clusters):
+    def __init__(self, covers: CoverLists, farthest: Farthest) -> None: ...
+    def merge_listed(self) -> bool: ...
+    def next_used_up(self, most: int) -> tuple[Indices, float]: ...
