@@ -2,6 +2,8 @@
 
 import datetime
 import io
+import subprocess
+import sys
 from decimal import Decimal
 from pathlib import Path
 
@@ -161,6 +163,16 @@ def test_centres_and_distances_are_the_librarys(run):
 )
 def test_own_rows(run, command, text, expected):
     assert set(expected.split()) <= set(run(f"{command} --append", text)[1].split())
+
+
+def test_pandas_need_not_be_installed(tmp_path):
+    when = pa.array([86_400_000_000_123, 0], pa.timestamp("ns"))
+    pa.parquet.write_table(pa.table({"x": [1.5, 4], "when": when}), tmp_path / "in.parquet")
+    (tmp_path / "pandas.py").write_text("raise ModuleNotFoundError('pandas')")
+    options = ["cluster", "in.parquet", "-k", "2", "--profile", "--append", "-o", "out.xlsx"]
+    subprocess.run([sys.executable, "-m", "fastlinkage.cli", *options], cwd=tmp_path, check=True)
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert sheet["B2"].value == datetime.datetime(1970, 1, 2)
 
 
 def test_nothing_is_written_over_the_clustered_file(run):

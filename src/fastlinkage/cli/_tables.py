@@ -166,7 +166,7 @@ def _workbook_bytes(table: ArrowTable) -> bytes:
     try:
         sheet.append(list(map(cell_of, table.column_names)))
         for batch in table.to_batches(1024):
-            for row in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+            for row in zip(*map(_python_values, batch.columns), strict=True):
                 sheet.append([None if v in (None, "") or v != v else cell_of(v) for v in row])
         sheet.close()
         book.save(data)
@@ -179,6 +179,17 @@ def _workbook_bytes(table: ArrowTable) -> bytes:
             raise
         raise OSError(f"the workbook's temporary file could not be written ({error})") from error
     return data.getvalue()
+
+
+def _python_values(column: Any) -> list[Any]:
+    """Python's times end at microseconds, and a worksheet's before."""
+    if getattr(column.type, "unit", None) == "ns":
+        if pa.types.is_timestamp(column.type):
+            column = column.cast(pa.timestamp("us", column.type.tz), safe=False)
+        else:
+            kind = pa.duration if pa.types.is_duration(column.type) else pa.time64
+            column = column.cast(kind("us"), safe=False)
+    return list(column.to_pylist())
 
 
 def _is_text_in_a_sheet(value: Any) -> bool:
