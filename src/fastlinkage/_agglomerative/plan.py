@@ -75,13 +75,13 @@ def shuffling_order(problem: Problem) -> Indices | None:
     return None if is_futile else sample_of(n, n)
 
 
-def _shuffled(solve: Solver, problem: Problem, job: Job) -> Merges:
+def in_random_order(solve: Solver, problem: Problem, job: Job) -> Merges:
     if (order := shuffling_order(problem)) is None:
         return solve(problem, job)
     return NO_MERGES.then(solve(problem.shuffled(order), job), order)
 
 
-def _after_clumps(
+def after_clumps(
     finish: Callable[[Problem, Job, Merges], Merges], problem: Problem, job: Job
 ) -> Merges:
     return finish(problem, job, merges_in_clumps(by_best_route, problem, job))
@@ -90,7 +90,7 @@ def _after_clumps(
 def _by_lists(problem: Problem, job: Job) -> Merges:
     if problem.method.has_prototypes:
         return minimax.with_bounds(problem, footprints.list_length(problem), job)
-    return _after_clumps(by_lists, problem, job)
+    return after_clumps(by_lists, problem, job)
 
 
 def _heap_memory(problem: Problem) -> float:
@@ -147,7 +147,7 @@ _TABLE: tuple[LinkageRoute, ...] = (
     ),
     Route(
         "lists",
-        partial(_shuffled, _by_lists),
+        partial(in_random_order, _by_lists),
         FILTER_TERMS,
         memory=_lists_memory,
         serves=lambda problem: _has_lists(problem) or problem.method.has_prototypes,
@@ -163,7 +163,7 @@ _TABLE: tuple[LinkageRoute, ...] = (
     ),
     Route(
         "means",
-        partial(_shuffled, partial(_after_clumps, by_means)),
+        partial(in_random_order, partial(after_clumps, by_means)),
         FILTER_TERMS,
         memory=means_memory,
         serves=lambda problem: problem.has_means,
@@ -196,7 +196,7 @@ _TABLE: tuple[LinkageRoute, ...] = (
     ),
     Route(
         "boruvka",
-        partial(_shuffled, by_boruvka),
+        partial(in_random_order, by_boruvka),
         FILTER_TERMS,
         memory=_boruvka_memory,
         serves=lambda problem: problem.method.is_least,

@@ -56,7 +56,7 @@ def _solve(part: Problem, job: Job) -> Merges:
     if route.name == "islands":
         return by_islands(_solve, part, job)
     if route.name == "means":
-        return plan._shuffled(partial(plan._after_clumps, _spread), part, job)
+        return plan.in_random_order(partial(plan.after_clumps, _spread), part, job)
     # The rows are on the driver by now, and any other route is run there.
     return plan.run_route(route, part, job)
 
