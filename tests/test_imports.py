@@ -15,6 +15,7 @@ ORDER = [
     "kdtree",
     "graph",
     "merge",
+    "minimax",
     "dendrogram",
     "kcenter",
     "solver",
