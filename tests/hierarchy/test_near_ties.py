@@ -119,10 +119,12 @@ def test_many_ties_are_left_to_the_matrix(monkeypatch, method):
     assert spy.called
 
 
-@pytest.mark.parametrize(("offset", "scale"), [(1e12, 1), (0, 1e-120), (0, 1e120)])
+@pytest.mark.parametrize(
+    ("offset", "scale"), [(1e12, 1), (0.1, np.arange(100)[:, None]), (0, 1e-120), (0, 1e120)]
+)
 def test_angles_of_unknown_error_are_left_to_scipy(monkeypatch, offset, scale):
     monkeypatch.setattr(_linkage, "MOST_ROWS_TO_THE_BIT", 0)
-    X = offset + scale * tied_rows("clean", 100, 5)
+    X = offset + scale * tied_rows("clean", 100, 3)
     expected = theirs.linkage(X, "average", "correlation")
     np.testing.assert_array_equal(ours.linkage(X, "average", "correlation"), expected)
 

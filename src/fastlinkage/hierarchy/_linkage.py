@@ -24,7 +24,7 @@ from fastlinkage._runtime.job import Job
 from fastlinkage._util.errors import InputError
 from fastlinkage._util.types import Data, Floats, MetricLike
 from fastlinkage.hierarchy._checked import checked
-from fastlinkage.hierarchy._near_ties import ANGLES, linkage_by_near_ties
+from fastlinkage.hierarchy._near_ties import has_accurate_angles, linkage_by_near_ties
 from fastlinkage.hierarchy._to_the_bit import linkage_to_the_bit
 
 _METHODS_WITH_SCIPYS_TIES = ("single", "complete", "average", "weighted", "ward")
@@ -127,7 +127,7 @@ def _scipys_merges(
         # Rows of features are read in place, so only SciPy's distances add to the rows.
         cells = max(cells, heap_memory(n, 0 if has_bits else cells) / 8)
     matrix_fits = job.memory.allows(8 * cells)
-    if n > MOST_ROWS_TO_THE_BIT and (has_bits or _is_angle(metric)):
+    if n > MOST_ROWS_TO_THE_BIT and (has_bits or _is_angle(table, metric)):
         dataset = dataset or _described(table, metric, job)
         if (Z := linkage_by_near_ties(dataset, method, matrix_fits, job)) is not None:
             return Z, dataset
@@ -197,8 +197,10 @@ def _has_scipys_bits(table: Table, metric: MetricLike) -> bool:
     return resolve_metric(metric, {}).name not in _METRICS_LEFT_TO_SCIPY
 
 
-def _is_angle(metric: MetricLike) -> bool:
-    return not callable(metric) and resolve_metric(metric, {}).name in ANGLES
+def _is_angle(table: Table, metric: MetricLike) -> bool:
+    return not callable(metric) and has_accurate_angles(
+        table.values, resolve_metric(metric, {}).name
+    )
 
 
 def optimal_leaf_ordering(Z: Data, y: Data, metric: MetricLike = DEFAULT_METRIC) -> Floats:

@@ -90,7 +90,10 @@ class _Copies(NamedTuple):
 def linkage_by_near_ties(
     dataset: Dataset, method: Method, matrix_fits: bool, job: Job
 ) -> Floats | None:
-    """None if the matrix is the quicker way to SciPy's merges, or the only one."""
+    """None if the matrix is the quicker way to SciPy's merges, or the only one.
+
+    The distances must be SciPy's to the bit, or accurate angles.
+    """
     reference, n = _reference(dataset, method), dataset.size
     if reference is None:
         return None
@@ -113,8 +116,6 @@ def _reference(dataset: Dataset, method: Method) -> Reference | None:
     # A sum of d terms is off by at most d / 2 epsilons, in either program. An angle takes three.
     rounding = 4 * sys.float_info.epsilon * (rows.shape[1] + 8)
     if metric.name in ANGLES:
-        if not _has_accurate_angles(rows, metric.name):
-            return None
         measure = partial(_scipys_block, rows, metric.name)
         scipys = CallbackSpace(space.size, space.magnitude, rows.shape[1], measure, False)
         return Reference(scipys, 0.0, rounding, _COST_OF_CDIST)
@@ -123,7 +124,10 @@ def _reference(dataset: Dataset, method: Method) -> Reference | None:
     return Reference(space, rounding, 1e-140 * space.magnitude, 2 * space.pair_cost)
 
 
-def _has_accurate_angles(rows: Numbers, name: str) -> bool:
+def has_accurate_angles(rows: Numbers, name: str) -> bool:
+    """Whether the metric is an angle, and SciPy's rounding of it is as small as usual."""
+    if name not in ANGLES or not rows.size:
+        return False
     low, high = rows.min(axis=1).astype(float), rows.max(axis=1).astype(float)
     largest = np.maximum(-low, high)
     if not (largest.min() > _LEAST_SCALE and largest.max() < _MOST_SCALE):
