@@ -67,6 +67,7 @@ kernels = {
     'row_clusters',
     'scipy_order',
     'scipy_values',
+    'square',
     'window_clusters',
   ],
   'minimax': [

@@ -7,6 +7,7 @@ from fastlinkage._agglomerative.methods import Method
 from fastlinkage._kernels.dendrogram import linkage_matrix
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.merge.scipy_order import Chain, ChainClusters, prim_path
+from fastlinkage._kernels.merge.square import chain_in_square, fits_square, span_in_square
 from fastlinkage._neighbors.all_pairs import materialize
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Indices
@@ -17,7 +18,13 @@ _MOST_COST_BY_ROW = 6.5
 
 def linkage_to_the_bit(space: Space, method: Method, job: Job) -> Floats:
     n = space.size
-    if method.name == "single":
+    if fits_square(space):
+        pairs, heights = (
+            span_in_square(space, True)
+            if method.is_least
+            else chain_in_square(space, method.linkage)
+        )
+    elif method.is_least:
         pairs, heights = prim_path(*_readable_by_row(space, scan_memory(n), job))
     else:
         chain = Chain(n)
@@ -25,9 +32,10 @@ def linkage_to_the_bit(space: Space, method: Method, job: Job) -> Floats:
         job.progress.begin("merging", n - 1, lambda: chain.n_merges)
         chain.merge_down_to(1)
         pairs, heights = chain.merges()
-    if not heights.max() < np.inf:
+    Z = in_scipys_order(pairs, heights)
+    if not Z[-1, 2] < np.inf:
         raise method.overflow_error("y")
-    return in_scipys_order(pairs, heights)
+    return Z
 
 
 def stored_clusters(space: Space, method: Method, sizes: Floats, job: Job) -> ChainClusters:

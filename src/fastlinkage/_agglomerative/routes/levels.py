@@ -21,6 +21,7 @@ from fastlinkage._kernels.distance.ward_space import WardSpace
 from fastlinkage._kernels.merge.list_clusters import ListClusters
 from fastlinkage._kernels.merge.refined_complete import RefinedComplete
 from fastlinkage._kernels.merge.row_clusters import RowClusters
+from fastlinkage._kernels.merge.square import fits_square, merge_closest_in_square
 from fastlinkage._neighbors.all_pairs import is_streamed, materialize, nearest_lists
 from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job
@@ -31,7 +32,13 @@ _GOOD_YIELD, _LEAST_YIELD = 0.3, 0.1
 
 
 def by_heap(problem: Problem, job: Job) -> Merges:
-    return _by_heap(_between_clusters(problem), job)
+    problem = _between_clusters(problem)
+    space, method = problem.space, problem.method
+    if fits_square(space) and not method.has_prototypes:
+        return Merges(
+            *merge_closest_in_square(space, method.linkage, problem.sizes, problem.threshold)
+        )
+    return _by_heap(problem, job)
 
 
 def by_lists(problem: Problem, job: Job, made: Merges = NO_MERGES) -> Merges:
