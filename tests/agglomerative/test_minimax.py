@@ -9,6 +9,11 @@ from samples import sample, square
 from tuning import tune
 
 import fastlinkage as fl
+from fastlinkage._agglomerative.methods import METHODS
+from fastlinkage._agglomerative.problem import Problem
+from fastlinkage._agglomerative.routes import minimax
+from fastlinkage._kernels.distance.space import CallbackSpace
+from fastlinkage._runtime.job import Job
 
 every_route = pytest.mark.parametrize("algorithm", ["heap", "lists", "scan", "tree"])
 
@@ -58,7 +63,7 @@ def rows_with_many_ties(shape, n):
         return np.unique(rng.integers(2, size=(n, 9)), axis=0).astype(float)
     X = rng.normal(size=(n, 24))
     if shape == "clump":  # which quantized rows cannot resolve
-        X[: n // 4] = X[0] + 1e-9 * X[: n // 4]
+        X[: 4 + n // 50] = X[0] + 1e-9 * X[: 4 + n // 50]
     return X
 
 
@@ -86,6 +91,24 @@ def test_neither_threads_nor_bounds_change_a_merge(small_pieces, monkeypatch, sh
     replay(shared.Z, square(X), "minimax")
     np.testing.assert_array_equal(shared.Z, alone.Z)
     np.testing.assert_array_equal(shared.prototypes, alone.prototypes)
+
+
+def test_members_that_all_tie_share_their_span():
+    # Each of the 120 rows is a centre of the last union, whose span takes 3,600 distances.
+    X = sample("blobs", 120, 2)
+    X[::2, 0] += 1e30
+    n_measured = 0
+
+    def measure(rows, columns):
+        nonlocal n_measured
+        n_measured += len(rows) * len(columns)
+        return D[np.ix_(rows, columns)]
+
+    D = square(X)
+    problem = Problem(CallbackSpace(120, 1e30, 1, measure, False), METHODS["minimax"], np.ones(120))
+    with Job(1) as job:
+        assert minimax.with_distances(problem, 8, job).heights[-1] == 1e30
+    assert n_measured < 15 * D.size
 
 
 @every_route

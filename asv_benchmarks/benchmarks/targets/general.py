@@ -35,7 +35,7 @@ def condensed(method: str) -> Contest:
     if method == "single":
         return against_fastcluster(y, method, faster=6, most_bytes=1500 * 20_000)
     if method in ("centroid", "median"):
-        return against_fastcluster(y, method, faster=2)
+        return against_fastcluster(y, method, faster=6)
     return against_fastcluster(y, method, faster=8, most_bytes=0.75 * y.nbytes)
 
 

@@ -17,6 +17,7 @@ from fastlinkage._kernels.minimax.centers import Centers
 from fastlinkage._kernels.minimax.cover_lists import CoverLists
 from fastlinkage._kernels.minimax.farthest import Farthest
 from fastlinkage._neighbors.all_pairs import nearest_lists
+from fastlinkage._neighbors.probes import BOUNDS
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Indices
 
@@ -24,11 +25,15 @@ from fastlinkage._util.types import Indices
 _MOST_SHARE, _LISTS_PER_MERGE = 1 / 64, 32
 # A scan is no quicker for fewer centres.
 _LEAST_CENTERS = 32
+# Of the pairs. Bounds are blind in a clump, where each merge would then take a scan on one thread.
+_MOST_IN_CLUMPS = 0.002
 
 
 def with_bounds(problem: Problem, length: int, job: Job) -> Merges:
     """Lists of this length, from the cheapest lower bounds that are tight."""
     shortcuts = Shortcuts(problem, length, job)
+    if problem.profile[BOUNDS].share_in_clumps > _MOST_IN_CLUMPS:
+        return with_distances(problem, length, job)
     farthest = Farthest(problem.space, shortcuts.quantized)
     return _in_rounds(problem, farthest, shortcuts.for_lists(problem.space), length, job)
 

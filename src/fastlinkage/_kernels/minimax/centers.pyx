@@ -20,12 +20,20 @@ import numpy as np
 
 cdef enum:
     VISITS_PER_ITEM = 4  # in the heap, for each used-up list that is asked for
+    HASH_FACTOR = 1000003
 
 
 # An item's exact distance to the farthest of the first `count` members of a cluster.
 cdef struct Reach:
     double radius
     Index cluster, count
+
+
+# The span of two nodes of the tree, or a lower bound on it.
+cdef struct Span:
+    double value
+    Index elder, younger
+    bint is_exact
 
 
 cdef class Centers(Clusters):
@@ -35,6 +43,8 @@ cdef class Centers(Clusters):
     cdef Farthest farthest
     cdef Entry* heap
     cdef Reach* reaches
+    # A cache by a hash of the nodes. Where all the members tie, each asks for the same spans.
+    cdef Span* known_spans
     cdef object memory
     cdef double[::1] spans  # by item; zero until a tie asks for it
     # By item: the key at which more clusters were about as near as its list can hold.
@@ -49,10 +59,12 @@ cdef class Centers(Clusters):
         super().__init__(MINIMAX, np.ones(n), 1)
         self.covers = covers
         self.farthest = farthest
-        cdef unsigned char[::1] memory = np.empty(n * (sizeof(Entry) + sizeof(Reach)), np.uint8)
+        cdef unsigned char[::1] memory = np.zeros(
+            n * (sizeof(Entry) + sizeof(Reach) + sizeof(Span)), np.uint8)
         self.memory = memory
         self.heap = <Entry*>&memory[0]
         self.reaches = <Reach*>(self.heap + self.n_items)
+        self.known_spans = <Span*>(self.reaches + self.n_items)
         self.spans, self.radii, self.row = np.zeros((3, n))
         self.crowded_at = np.full(n, -1.0)
         self.others = np.empty(n, np.int64)
@@ -204,18 +216,31 @@ cdef class Centers(Clusters):
 
         Of equal spans it takes the least name, since the rivals' order depends on their bounds.
         """
-        cdef MemberList own = self.covers.members.lists[self.covers.labels[item]]
-        cdef Index k, rival, best = self.n_items
+        cdef Index own = self.covers.labels[item], k, rival, best = self.n_items
         cdef double span, limit, least = INFINITY
         for k in range(self.n_others):
             rival = self.others[k]
             limit = least if rival < best else nextafter(least, -1)
-            span = self.radii[k] if own.count == 1 else self.farthest.between(
-                self.covers.members.lists[rival], own, self.radii[k], limit)
+            span = self.radii[k]
+            if span <= limit and self.covers.members.lists[own].count > 1:
+                span = self.span_of(own, rival, span, limit)
             if span <= limit:
                 least, best = span, rival
         self.spans[item] = least
         return best
+
+    cdef double span_of(self, Index own, Index rival, double least, double limit) except -1 nogil:
+        """The span, which is at `least` so much; or any lower bound that is above `limit`."""
+        cdef Index elder = min(self.covers.nodes[own], self.covers.nodes[rival])
+        cdef Index younger = max(self.covers.nodes[own], self.covers.nodes[rival])
+        cdef Span* span = &self.known_spans[(elder * HASH_FACTOR + younger) % self.n_items]
+        if span.elder != elder or span.younger != younger:
+            span[0] = Span(least, elder, younger, False)
+        if not span.is_exact and span.value <= limit:
+            span.value = self.farthest.between(self.covers.members.lists[rival],
+                                               self.covers.members.lists[own], span.value, limit)
+            span.is_exact = span.value <= limit
+        return span.value
 
     cdef int merge_around(self, Index center, Index rival, double key) except -1 nogil:
         """The larger part keeps its name and its place, so its members' reaches carry on."""
