@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from fastlinkage._input.dataset import describe
-from fastlinkage._kernels.distance.projected import ProjectedRows
+from fastlinkage._kernels.filters.projected import ProjectedRows
 from fastlinkage._neighbors.filters import quantize
 from fastlinkage._runtime.job import Job
 

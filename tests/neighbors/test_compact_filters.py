@@ -8,8 +8,8 @@ from tuning import tune
 
 import fastlinkage as fl
 from fastlinkage._kernels.distance.close_pairs import PairList, sweep_close_pairs
-from fastlinkage._kernels.distance.filtered import Filtered
 from fastlinkage._kernels.distance.space import Subspace
+from fastlinkage._kernels.filters.filtered import Filtered
 from fastlinkage._kernels.filters.folded import FoldedBits
 from fastlinkage._kernels.filters.prefix_index import PrefixIndex
 from fastlinkage._neighbors import compact_filters

@@ -6,8 +6,8 @@ from tuning import tune
 from weak_spots import WEAK_SPOTS, N, exact_and_space, rows
 
 import fastlinkage as fl
-from fastlinkage._kernels.distance.filtered import Filtered
-from fastlinkage._kernels.distance.projected import ProjectedRows
+from fastlinkage._kernels.filters.filtered import Filtered
+from fastlinkage._kernels.filters.projected import ProjectedRows
 from fastlinkage._neighbors import filters
 from fastlinkage._neighbors.projection import principal_axes, rounded
 from fastlinkage._runtime.job import Job

@@ -31,6 +31,11 @@ class Method:
         """Whether it needs only the distances between members, so that some may be absent."""
         return self.is_least or self.is_greatest or self.is_mean
 
+    @property
+    def follows_from_members(self) -> bool:
+        """Otherwise it is known only by its update formula, which needs the matrix."""
+        return self.folds_pairs or self.needs_euclidean or self.has_prototypes
+
     def overflow_error(self, name: str = "X") -> ValueError:
         return ValueError(
             f"{self.name} heights of {name} are outside the range of float64: rescale {name}"

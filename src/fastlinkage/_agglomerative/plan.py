@@ -29,6 +29,8 @@ LinkageRoute = Route[Problem, Merges]
 
 # Methods that merge in order cannot solve a clump first, and must measure its pairs one by one.
 _MOST_IN_CLUMPS = 0.002
+# In fewer columns, a pass over all the pairs costs little more than finding the islands does.
+_LEAST_WIDTH_FOR_ISLANDS = 16
 
 
 def by_best_route(problem: Problem, job: Job) -> Merges:
@@ -125,6 +127,12 @@ def _suits_means(problem: Problem) -> bool:
     )
 
 
+def _suits_islands(problem: Problem) -> bool:
+    """Below a low threshold, its own components are smaller than any islands."""
+    is_wide = problem.profile.euclidean_width >= _LEAST_WIDTH_FOR_ISLANDS
+    return is_wide and not problem.has_low_threshold and problem.profile[ISLANDS]
+
+
 def _islands_memory(problem: Problem) -> float:
     rest = means_memory(problem) if problem.has_means else _lists_memory(problem)
     return separated_groups.BYTES_PER_ITEM * problem.space.size + rest
@@ -158,7 +166,7 @@ _TABLE: tuple[LinkageRoute, ...] = (
         by_scan,
         (*PASS_TERMS, "uncached pairs"),
         memory=lambda problem: footprints.scan_memory(problem.space.size),
-        serves=lambda problem: not problem.method.is_least,
+        serves=lambda problem: problem.method.follows_from_members and not problem.method.is_least,
         suits=_may_repeat_pairs,
     ),
     Route(
@@ -175,7 +183,9 @@ _TABLE: tuple[LinkageRoute, ...] = (
         by_kdtree,
         (*KDTREE_TERMS, "crowded leaves", "pairs", "distances"),
         memory=lambda problem: kdtree_memory(problem.space),
-        serves=lambda problem: problem.profile.kdtree_width > 0,
+        serves=lambda problem: (
+            problem.method.follows_from_members and problem.profile.kdtree_width > 0
+        ),
         probes=(KDTREE,),
     ),
     Route(
@@ -184,7 +194,7 @@ _TABLE: tuple[LinkageRoute, ...] = (
         PASS_TERMS,
         memory=_islands_memory,
         serves=lambda problem: _has_lists(problem) and problem.profile.euclidean_width > 0,
-        suits=lambda problem: problem.profile.euclidean_width >= 16 and problem.profile[ISLANDS],
+        suits=_suits_islands,
         probes=(ISLANDS,),
     ),
     Route(

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass, field, replace
 
 from fastlinkage._agglomerative.methods import Method
-from fastlinkage._kernels.distance.quantized import has_square_distances
 from fastlinkage._kernels.distance.space import Space, Subspace, whole_of
+from fastlinkage._kernels.filters.quantized import has_square_distances
 from fastlinkage._neighbors.profile import Profile
 from fastlinkage._util.types import Floats, Indices
 

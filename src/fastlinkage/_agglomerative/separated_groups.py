@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlinkage._kernels.distance.quantized import has_square_distances
 from fastlinkage._kernels.distance.separation import least_margins
 from fastlinkage._kernels.distance.space import Space, Subspace, whole_of
+from fastlinkage._kernels.filters.quantized import has_square_distances
 from fastlinkage._kernels.graph.graph import component_labels
 from fastlinkage._neighbors.farthest_first import traverse
 from fastlinkage._neighbors.profile import Probe, Profile

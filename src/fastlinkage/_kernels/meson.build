@@ -11,7 +11,6 @@ kernels = {
     'candidates',
     'close_pairs',
     'coordinates',
-    'filtered',
     'groups',
     'guarded',
     'matrix',
@@ -19,8 +18,6 @@ kernels = {
     'pairwise',
     'points',
     'product_space',
-    'projected',
-    'quantized',
     'remaining',
     'separation',
     'silhouette',
@@ -32,8 +29,11 @@ kernels = {
     'ward_space',
   ],
   'filters': [
+    'filtered',
     'folded',
     'prefix_index',
+    'projected',
+    'quantized',
   ],
   'kdtree': [
     'farthest_neighbor',

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from fastlinkage._kernels.distance.filtered import Filtered
 from fastlinkage._kernels.distance.space import Space, rows_of, whole_of
+from fastlinkage._kernels.filters.filtered import Filtered
 from fastlinkage._kernels.filters.folded import FoldedBits, foldable_words
 from fastlinkage._kernels.filters.prefix_index import PrefixIndex, indexable_entries
 from fastlinkage._runtime import tuning

@@ -12,11 +12,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from fastlinkage._kernels.distance.bit_space import BitSpace
-from fastlinkage._kernels.distance.filtered import Filtered
-from fastlinkage._kernels.distance.projected import ProjectedRows
-from fastlinkage._kernels.distance.quantized import QuantizedRows, euclidean_dimension
 from fastlinkage._kernels.distance.space import Space, Subspace, rows_of, whole_of
 from fastlinkage._kernels.distance.sparse_space import SparseSpace
+from fastlinkage._kernels.filters.filtered import Filtered
+from fastlinkage._kernels.filters.projected import ProjectedRows
+from fastlinkage._kernels.filters.quantized import QuantizedRows, euclidean_dimension
 from fastlinkage._neighbors.compact_filters import behind_folds, with_prefix_index
 from fastlinkage._neighbors.projection import Axes, principal_axes, rounded, work_of_axes
 from fastlinkage._runtime import tuning

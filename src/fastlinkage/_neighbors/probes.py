@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastlinkage._kernels.distance.candidates import Candidates
-from fastlinkage._kernels.distance.quantized import euclidean_dimension, has_square_distances
 from fastlinkage._kernels.distance.space import Space, Subspace, whole_of
+from fastlinkage._kernels.filters.quantized import euclidean_dimension, has_square_distances
 from fastlinkage._kernels.graph.kd_queries import list_nearest
 from fastlinkage._kernels.kdtree.kdtree import kdtree_dimension
 from fastlinkage._neighbors.filters import quantize

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any, Generic, Self, TypeVar, cast
 
 from fastlinkage._kernels.distance.matrix import MatrixSpace
-from fastlinkage._kernels.distance.quantized import euclidean_dimension
 from fastlinkage._kernels.distance.space import Space, whole_of
+from fastlinkage._kernels.filters.quantized import euclidean_dimension
 from fastlinkage._kernels.kdtree.kdtree import kdtree_dimension
 from fastlinkage._runtime.job import Job
 

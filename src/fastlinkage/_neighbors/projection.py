@@ -11,8 +11,8 @@ import numpy as np
 
 from fastlinkage._kernels.base.simd import Formula
 from fastlinkage._kernels.distance.points import PointSpace
-from fastlinkage._kernels.distance.projected import orthonormalize
-from fastlinkage._kernels.distance.quantized import QuantizedRows
+from fastlinkage._kernels.filters.projected import orthonormalize
+from fastlinkage._kernels.filters.quantized import QuantizedRows
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Floats, Numbers
 

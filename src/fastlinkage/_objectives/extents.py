@@ -9,8 +9,8 @@ import numpy as np
 
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.triangle import metric_power
-from fastlinkage._kernels.distance.quantized import euclidean_dimension
 from fastlinkage._kernels.distance.space import Space, Subspace, rows_of, whole_of
+from fastlinkage._kernels.filters.quantized import euclidean_dimension
 from fastlinkage._kernels.kcenter.eccentricity import (
     FarPairs,
     farthest_columns,

@@ -11,8 +11,8 @@ import numpy as np
 
 from fastlinkage._input.bit_rows import stack_bits
 from fastlinkage._input.dataset import describe_features
-from fastlinkage._kernels.distance.quantized import euclidean_dimension
 from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.filters.quantized import euclidean_dimension
 from fastlinkage._neighbors.filters import ROWS_FOR_AXES, Chain, Query, best_chain, filtered
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.sampling import sample_of

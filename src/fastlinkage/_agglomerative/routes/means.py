@@ -9,8 +9,8 @@ from fastlinkage._agglomerative.merges import NO_MERGES, Merges
 from fastlinkage._agglomerative.methods import Method
 from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._kernels.distance.candidates import Candidates
-from fastlinkage._kernels.distance.quantized import QuantizedRows
 from fastlinkage._kernels.distance.space import Space, Subspace
+from fastlinkage._kernels.filters.quantized import QuantizedRows
 from fastlinkage._kernels.merge.ordered_means import OrderedMeans
 from fastlinkage._kernels.merge.quantized_means import QuantizedMeans, key_above, single_terms
 from fastlinkage._neighbors.all_pairs import nearest_lists

@@ -4,12 +4,12 @@ import math
 from functools import cached_property
 
 from fastlinkage._agglomerative.problem import Problem
-from fastlinkage._kernels.distance.filtered import Filtered
 from fastlinkage._kernels.distance.groups import GroupSpace
 from fastlinkage._kernels.distance.matrix import MatrixSpace
 from fastlinkage._kernels.distance.product_space import ProductSpace
-from fastlinkage._kernels.distance.quantized import QuantizedRows
 from fastlinkage._kernels.distance.space import Space, Subspace, rows_of, whole_of
+from fastlinkage._kernels.filters.filtered import Filtered
+from fastlinkage._kernels.filters.quantized import QuantizedRows
 from fastlinkage._neighbors.filters import Query, filtered, quantize, quantized_memory
 from fastlinkage._neighbors.probes import BOUNDS
 from fastlinkage._runtime import tuning

@@ -16,9 +16,9 @@ cdef Keys keys_for(Linkage method, double magnitude) noexcept nogil:
     frexp(magnitude, &exponent)
     if method == SINGLE or method == COMPLETE or method == MINIMAX:
         return Keys(False, 1)
-    if method == AVERAGE or method == WEIGHTED:
-        return Keys(False, ldexp(1, min(2 * TOP_EXPONENT - exponent, 0)))
-    return Keys(True, ldexp(1, min(TOP_EXPONENT - exponent, 1000)))
+    if method == WARD or method == CENTROID or method == MEDIAN:
+        return Keys(True, ldexp(1, min(TOP_EXPONENT - exponent, 1000)))
+    return Keys(False, ldexp(1, min(2 * TOP_EXPONENT - exponent, 0)))
 
 
 def coordinate_scale(double largest):
@@ -50,5 +50,7 @@ cdef void update_row(Linkage method, double* out, const double* from_a, const do
         update_each(WARD, out, from_a, from_b, a_to_b, a, b, sizes, count)
     elif method == CENTROID:
         update_each(CENTROID, out, from_a, from_b, a_to_b, a, b, sizes, count)
-    else:
+    elif method == MEDIAN:
         update_each(MEDIAN, out, from_a, from_b, a_to_b, a, b, sizes, count)
+    else:
+        update_each(method, out, from_a, from_b, a_to_b, a, b, sizes, count)

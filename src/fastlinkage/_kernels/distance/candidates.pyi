@@ -17,5 +17,5 @@ class Candidates:
         last_row: int,
         first_column: int,
         last_column: int,
-        share_met: float = 1,
+        share_met: float = 1.0,
     ) -> None: ...

@@ -11,9 +11,9 @@ from fastlinkage._kernels.base.simd cimport (
     GREATEST, LEAST, MOST_SIFTED, SUM, Fold, Hit, Index, Side, simd,
 )
 from fastlinkage._kernels.base.union_find cimport number_sets, unite_sets
-from fastlinkage._kernels.distance.filtered cimport is_wanted
 from fastlinkage._kernels.distance.matrix cimport MatrixSpace
 from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space, side_of
+from fastlinkage._kernels.distance.sweep cimport is_wanted
 
 import numpy as np
 

@@ -9,8 +9,8 @@ from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport (
     CARRIED_PER_PAIR, WIDEST_VECTOR, WITH_BLANKS, WITH_WEIGHTS, Formula, Hit, Side, simd
 )
+from fastlinkage._kernels.distance.rdist cimport distance_from_rdist
 from fastlinkage._kernels.distance.space cimport TILE_COLUMNS
-from fastlinkage._kernels.kdtree.rdist cimport distance_from_rdist
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-from fastlinkage._kernels.base.simd cimport MOST_SIFTED, Hit, Index
+from fastlinkage._kernels.base.simd cimport MOST_SIFTED, Hit, Index, Side
 from fastlinkage._kernels.distance.space cimport Space
 
 
@@ -45,3 +45,8 @@ cdef class Indexed(Space):
 
 cdef NearSweep near_sweep(Space space, Index first_row, Index last_row, Index first_column,
                           Index last_column, limits, labels)
+
+
+cdef inline bint is_wanted(Hit hit, Side rows, Side columns) noexcept nogil:
+    return ((rows.limits != NULL and hit.distance < rows.limits[hit.row])
+            | (columns.limits != NULL and hit.distance < columns.limits[hit.column]))

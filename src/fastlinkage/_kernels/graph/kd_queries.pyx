@@ -8,12 +8,12 @@ from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport LEAF, Index
 from fastlinkage._kernels.distance.candidates cimport Candidates
 from fastlinkage._kernels.distance.close_pairs cimport PairList
+from fastlinkage._kernels.distance.rdist cimport distance_from_rdist, rdist_above
 from fastlinkage._kernels.graph.boruvka cimport Forest
 from fastlinkage._kernels.kdtree.kdtree cimport (
     Branch, KdTree, Walk, child_of, is_leaf, next_leaf, open_packet, root_of, scan_leaf,
     start_walk, take_bit, value_of,
 )
-from fastlinkage._kernels.kdtree.rdist cimport distance_from_rdist, rdist_above
 
 import numpy as np
 

@@ -8,13 +8,13 @@ from the one item to the other. `limits[k]` is a little above the join of items 
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport LEAF, MOST_SIFTED, Hit, Index, Side
 from fastlinkage._kernels.distance.close_pairs cimport PairList
+from fastlinkage._kernels.distance.rdist cimport (
+    distance_from_rdist, rdist_above, rdist_between, rdist_to_box,
+)
 from fastlinkage._kernels.distance.space cimport Space
 from fastlinkage._kernels.distance.sweep cimport rows_to_sift
 from fastlinkage._kernels.kdtree.kdtree cimport (
     MOST_DEPTH, Branch, KdTree, child_of, is_leaf, root_of, value_of,
-)
-from fastlinkage._kernels.kdtree.rdist cimport (
-    distance_from_rdist, rdist_above, rdist_between, rdist_to_box,
 )
 
 import numpy as np

@@ -5,13 +5,13 @@ from libc.math cimport INFINITY
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport GREATEST, LEAF, MOST_SIFTED, Hit, Index, Side, simd
 from fastlinkage._kernels.distance.points cimport PointSpace
-from fastlinkage._kernels.distance.records cimport dot
+from fastlinkage._kernels.distance.rdist cimport distance_from_rdist, rdist_above
 from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space, side_of
 from fastlinkage._kernels.distance.sweep cimport Sweep, rows_to_sift
+from fastlinkage._kernels.filters.records cimport dot
 from fastlinkage._kernels.kdtree.kdtree cimport (
     Branch, KdTree, Walk, next_leaf, open_packet, root_of, scan_leaf, take_bit,
 )
-from fastlinkage._kernels.kdtree.rdist cimport distance_from_rdist, rdist_above
 
 import numpy as np
 

@@ -3,10 +3,10 @@
 from libc.math cimport INFINITY
 
 from fastlinkage._kernels.base.simd cimport Hit, Index, Side, simd
-from fastlinkage._kernels.distance.filtered cimport Filtered
 from fastlinkage._kernels.distance.remaining cimport Remaining, all_items
 from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space, Subspace, side_of
 from fastlinkage._kernels.distance.sweep cimport rows_to_sift
+from fastlinkage._kernels.filters.filtered cimport Filtered
 
 import numpy as np
 

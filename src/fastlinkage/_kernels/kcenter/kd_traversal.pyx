@@ -8,10 +8,10 @@ from libc.math cimport INFINITY
 
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport LEAF, Index, Kernel, simd
+from fastlinkage._kernels.distance.rdist cimport distance_from_rdist, rdist_to_box
 from fastlinkage._kernels.kdtree.kdtree cimport (
     Branch, KdTree, child_of, is_leaf, root_of, take_bit, value_of,
 )
-from fastlinkage._kernels.kdtree.rdist cimport distance_from_rdist, rdist_to_box
 
 import numpy as np
 

@@ -9,10 +9,10 @@ from libc.math cimport INFINITY
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport LEAF, SQEUCLIDEAN, Index, simd
 from fastlinkage._kernels.distance.points cimport PointSpace
+from fastlinkage._kernels.distance.rdist cimport rdist_between, rdist_of
 from fastlinkage._kernels.kdtree.kdtree cimport (
     Branch, KdTree, child_of, is_leaf, root_of, take_bit, value_of,
 )
-from fastlinkage._kernels.kdtree.rdist cimport rdist_between, rdist_of
 
 import numpy as np
 

@@ -10,7 +10,7 @@ from libc.string cimport memcpy
 from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport Index
-from fastlinkage._kernels.kdtree.rdist cimport rdist_between, rdist_to_far_corner
+from fastlinkage._kernels.distance.rdist cimport rdist_between, rdist_to_far_corner
 
 cdef enum:
     FEW = 6  # with so few points on one side, pruning costs more than it saves

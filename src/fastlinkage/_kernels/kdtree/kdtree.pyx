@@ -9,8 +9,8 @@ from libc.stdint cimport uint64_t
 
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport CHEBYSHEV, CITYBLOCK, SQEUCLIDEAN
+from fastlinkage._kernels.distance.rdist cimport distance_from_rdist, rdist_above, rdist_of
 from fastlinkage._kernels.distance.space cimport Space
-from fastlinkage._kernels.kdtree.rdist cimport distance_from_rdist, rdist_above, rdist_of
 
 import numpy as np
 

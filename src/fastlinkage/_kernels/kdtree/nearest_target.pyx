@@ -2,10 +2,10 @@
 
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport LEAF, Index
+from fastlinkage._kernels.distance.rdist cimport distance_from_rdist, rdist_above
 from fastlinkage._kernels.kdtree.kdtree cimport (
     Branch, KdTree, Walk, next_leaf, open_packet, root_of, scan_leaf, start_walk, take_bit,
 )
-from fastlinkage._kernels.kdtree.rdist cimport distance_from_rdist, rdist_above
 
 import numpy as np
 

@@ -3,9 +3,9 @@
 from fastlinkage._kernels.base.lance_williams cimport COMPLETE
 from fastlinkage._kernels.base.simd cimport CHEBYSHEV, Index
 from fastlinkage._kernels.distance.members cimport Members
+from fastlinkage._kernels.distance.rdist cimport accumulate
 from fastlinkage._kernels.kdtree.farthest_pair cimport farthest_pair
 from fastlinkage._kernels.kdtree.kdtree cimport KdTree
-from fastlinkage._kernels.kdtree.rdist cimport accumulate
 from fastlinkage._kernels.merge.kd_clusters cimport KdClusters
 
 import numpy as np

@@ -5,10 +5,10 @@ from libc.math cimport INFINITY
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.lance_williams cimport Linkage
 from fastlinkage._kernels.base.simd cimport LEAF, simd
+from fastlinkage._kernels.distance.rdist cimport distance_from_rdist, rdist_above
 from fastlinkage._kernels.kdtree.kdtree cimport (
     Branch, Walk, next_leaf, open_packet, scan_leaf, start_walk, take_bit, value_of,
 )
-from fastlinkage._kernels.kdtree.rdist cimport distance_from_rdist, rdist_above
 from fastlinkage._kernels.merge.clusters cimport UNKNOWN
 
 import numpy as np

@@ -11,9 +11,9 @@ from fastlinkage._kernels.base.lance_williams cimport (
 )
 from fastlinkage._kernels.base.simd cimport SQEUCLIDEAN, SUM, Index, simd
 from fastlinkage._kernels.distance.members cimport Members, MemberList
+from fastlinkage._kernels.distance.rdist cimport accumulate, distance_from_rdist, rdist_above
 from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space
 from fastlinkage._kernels.kdtree.kdtree cimport KdTree, root_of
-from fastlinkage._kernels.kdtree.rdist cimport accumulate, distance_from_rdist, rdist_above
 from fastlinkage._kernels.merge.kd_clusters cimport Reach, KdClusters
 from fastlinkage._kernels.merge.means cimport (
     rdist_of_means, key_of_means, merged_term, move_mean, single_term,

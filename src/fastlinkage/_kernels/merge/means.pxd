@@ -3,7 +3,7 @@
 
 from fastlinkage._kernels.base.lance_williams cimport AVERAGE, WARD, WEIGHTED, Linkage, share_of
 from fastlinkage._kernels.base.simd cimport Index, Kernel
-from fastlinkage._kernels.kdtree.rdist cimport accumulate
+from fastlinkage._kernels.distance.rdist cimport accumulate
 
 
 cdef inline double gap_of_means(const double* x, const double* y, Index k,

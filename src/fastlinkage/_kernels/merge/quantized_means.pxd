@@ -1,8 +1,8 @@
 from fastlinkage._kernels.base.simd cimport Index, Kernel
 from fastlinkage._kernels.distance.candidates cimport Candidates
-from fastlinkage._kernels.distance.projected cimport ProjectedRows
-from fastlinkage._kernels.distance.quantized cimport QuantizedRows
 from fastlinkage._kernels.distance.space cimport Space
+from fastlinkage._kernels.filters.projected cimport ProjectedRows
+from fastlinkage._kernels.filters.quantized cimport QuantizedRows
 from fastlinkage._kernels.merge.clusters cimport Clusters, Neighbor
 
 cdef enum:

@@ -1,7 +1,7 @@
 from fastlinkage._kernels.base.lance_williams import Linkage
 from fastlinkage._kernels.distance.candidates import Candidates
-from fastlinkage._kernels.distance.quantized import QuantizedRows
 from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.filters.quantized import QuantizedRows
 from fastlinkage._kernels.merge.clusters import Clusters
 from fastlinkage._util.types import Floats, Indices
 

@@ -6,12 +6,12 @@ from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.lance_williams cimport Linkage, share_of, updated
 from fastlinkage._kernels.base.simd cimport MOST_SIFTED, Hit, Index, Side
 from fastlinkage._kernels.distance.candidates cimport Candidates
-from fastlinkage._kernels.distance.filtered cimport Filtered
-from fastlinkage._kernels.distance.quantized cimport QuantizedRows
-from fastlinkage._kernels.distance.records cimport padded_words
+from fastlinkage._kernels.distance.rdist cimport distance_from_rdist, rdist_above, rdist_of
 from fastlinkage._kernels.distance.space cimport Space, side_of
 from fastlinkage._kernels.distance.sweep cimport rows_to_sift
-from fastlinkage._kernels.kdtree.rdist cimport distance_from_rdist, rdist_above, rdist_of
+from fastlinkage._kernels.filters.filtered cimport Filtered
+from fastlinkage._kernels.filters.quantized cimport QuantizedRows
+from fastlinkage._kernels.filters.records cimport padded_words
 from fastlinkage._kernels.merge.clusters cimport UNKNOWN, Clusters, Neighbor, is_alive
 from fastlinkage._kernels.merge.means cimport (
     rdist_of_means, key_of_means, merged_term, move_mean, single_term, square_of_wide_means,

@@ -5,8 +5,8 @@ from fastlinkage._kernels.base.lance_williams cimport COMPLETE, to_distance, to_
 from fastlinkage._kernels.base.simd cimport Index
 from fastlinkage._kernels.distance.matrix cimport MatrixSpace, condensed_offset
 from fastlinkage._kernels.distance.members cimport MemberList, Members
-from fastlinkage._kernels.distance.quantized cimport Looseness, least_bound
 from fastlinkage._kernels.distance.space cimport Space
+from fastlinkage._kernels.filters.quantized cimport Looseness, least_bound
 from fastlinkage._kernels.merge.clusters cimport Neighbor
 from fastlinkage._kernels.merge.row_clusters cimport NO_ROW, RowClusters
 

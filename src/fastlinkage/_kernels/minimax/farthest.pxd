@@ -1,6 +1,6 @@
 from fastlinkage._kernels.distance.members cimport MemberList
-from fastlinkage._kernels.distance.quantized cimport Looseness
 from fastlinkage._kernels.distance.space cimport Space
+from fastlinkage._kernels.filters.quantized cimport Looseness
 
 
 cdef class Farthest:

@@ -1,5 +1,5 @@
-from fastlinkage._kernels.distance.quantized import QuantizedRows
 from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.filters.quantized import QuantizedRows
 
 class Farthest:
     space: Space

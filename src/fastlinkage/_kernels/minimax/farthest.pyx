@@ -1,8 +1,8 @@
 """The greatest distance between two sets of items."""
 
 from fastlinkage._kernels.base.simd cimport Hit, Index, simd
-from fastlinkage._kernels.distance.quantized cimport QuantizedRows, least_bound
 from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, side_of
+from fastlinkage._kernels.filters.quantized cimport QuantizedRows, least_bound
 
 import numpy as np
 

@@ -6,11 +6,11 @@ from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.lance_williams cimport just_above
 from fastlinkage._kernels.base.simd cimport LEAF, SQEUCLIDEAN, Index, simd
 from fastlinkage._kernels.distance.members cimport MemberList
+from fastlinkage._kernels.distance.rdist cimport distance_from_rdist, rdist_above
 from fastlinkage._kernels.kdtree.farthest_pair cimport farthest_pair
 from fastlinkage._kernels.kdtree.kdtree cimport (
     Branch, KdTree, Walk, next_leaf, open_packet, scan_leaf, start_walk, take_bit,
 )
-from fastlinkage._kernels.kdtree.rdist cimport distance_from_rdist, rdist_above
 from fastlinkage._kernels.minimax.rivals cimport MinimaxClusters, Search
 
 import numpy as np

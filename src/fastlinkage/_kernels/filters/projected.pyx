@@ -23,7 +23,7 @@ from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport (
     LARGEST_BYTE, SQUARE_PLUS_TERMS, Form, Hit, ProjectedFields, QuantizedFields, Side, simd,
 )
-from fastlinkage._kernels.distance.records cimport (
+from fastlinkage._kernels.filters.records cimport (
     allocate_strip, cache_aligned, copy_record, dot, nearest_integer, new_records, padded_words,
 )
 

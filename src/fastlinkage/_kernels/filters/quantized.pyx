@@ -21,10 +21,10 @@ from fastlinkage._kernels.base.simd cimport (
     COSINE, EUCLIDEAN, GAP, SQEUCLIDEAN, SQUARE_OVER_TERMS, SQUARE_PLUS_TERMS, Hit, QuantizedFields,
     Side, simd,
 )
-from fastlinkage._kernels.distance.records cimport (
+from fastlinkage._kernels.distance.space cimport TILE_COLUMNS
+from fastlinkage._kernels.filters.records cimport (
     allocate_strip, cache_aligned, copy_record, dot, nearest_integer, new_records,
 )
-from fastlinkage._kernels.distance.space cimport TILE_COLUMNS
 
 import numpy as np
 

@@ -1,8 +1,8 @@
 from libc.stdint cimport int32_t
 
 from fastlinkage._kernels.base.simd cimport Index, Projected, Records
-from fastlinkage._kernels.distance.quantized cimport QuantizedRows
 from fastlinkage._kernels.distance.space cimport Space
+from fastlinkage._kernels.filters.quantized cimport QuantizedRows
 
 
 cdef class ProjectedRows(Space):

@@ -1,6 +1,7 @@
 """Filter and refine: cheap lower bounds choose the pairs that are worth measuring."""
 
-from fastlinkage._kernels.base.simd cimport MOST_SIFTED, Index
+from fastlinkage._kernels.base.simd cimport MOST_SIFTED, Hit, Index, Side
+from fastlinkage._kernels.distance.sweep cimport is_wanted
 
 
 cdef class Filtered(Space):

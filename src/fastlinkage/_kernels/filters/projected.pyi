@@ -1,5 +1,5 @@
-from fastlinkage._kernels.distance.quantized import QuantizedRows
 from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.filters.quantized import QuantizedRows
 from fastlinkage._util.types import Floats, Indices, Numbers
 
 def orthonormalize(vectors: Floats) -> None: ...

@@ -1,0 +1,5 @@
+from fastlinkage._kernels.distance.space cimport Space
+
+
+cdef class Filtered(Space):
+    cdef readonly Space coarse, fine
