@@ -10,6 +10,17 @@ py = import('python').find_installation(pure: false)
 add_project_arguments('-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math',
                       language: ['c', 'cpp'])
 
+if host_machine.system() == 'windows'
+  add_project_arguments('-D_USE_MATH_DEFINES', language: ['c', 'cpp'])  # for M_PI
+  # Users do not have MinGW's runtime libraries.
+  add_project_link_arguments('-static', language: ['c', 'cpp'])
+endif
+
+# A module that does not declare this makes free-threaded Python turn the GIL back on.
+if py.get_variable('Py_GIL_DISABLED', 0) == 1
+  add_project_arguments('-DCYTHON_FREETHREADING_COMPATIBLE=1', language: 'c')
+endif
+
 source_root = meson.current_source_dir() / 'src'
 subdir('src/fastlinkage/_kernels')
 

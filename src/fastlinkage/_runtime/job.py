@@ -100,11 +100,16 @@ class Job:
         results: dict[int, Result] = {}
         if label is not None:
             self.progress.begin(label, len(arguments), results.__len__)
-        queue = enumerate(arguments)
+        # Without the GIL an iterator may give two threads one item, but `pop` stays atomic.
+        waiting = list(reversed(range(len(arguments))))
 
         def work() -> None:
-            for number, argument in queue:
-                results[number] = task(*argument)
+            while True:
+                try:
+                    number = waiting.pop()
+                except IndexError:
+                    return
+                results[number] = task(*arguments[number])
                 self.check_in()
 
         is_shared = len(arguments) > 1 and threading.get_ident() == self._owner

@@ -2,9 +2,12 @@
 
 import math
 import os
-import resource
+import sys
 from collections.abc import Iterator
 from os.path import join
+
+if sys.platform != "win32":
+    import resource
 
 # Beside its stack: glibc reserves 64 MiB for each thread's allocations.
 _BYTES_PER_THREAD = 80 << 20
@@ -43,12 +46,7 @@ def usable_cores(root: str = "/") -> int:
 
 def free_memory(root: str = "/") -> int:
     """The least room left by the machine, the container and the process's own limits."""
-    installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
-    rooms = [
-        _fields(join(root, "proc/meminfo")).get("MemAvailable", installed),
-        *_cgroup_rooms(root),
-    ]
-    return max(0, min([*rooms, *_process_rooms(root)]))
+    return max(0, min([_machine_room(root), *_cgroup_rooms(root), *_process_rooms(root)]))
 
 
 def room_for_threads(wanted: int) -> int:
@@ -56,12 +54,25 @@ def room_for_threads(wanted: int) -> int:
 
     Python waits for ever on a thread that gets its stack and then runs out of memory.
     """
+    if sys.platform == "win32":
+        return wanted
     stack = max(resource.getrlimit(resource.RLIMIT_STACK)[0], 0)
     counts = [room // (stack + _BYTES_PER_THREAD) for room in _process_rooms("/")]
     return max(0, min([wanted, *counts]))
 
 
+def _machine_room(root: str) -> int:
+    if sys.platform == "linux":
+        installed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+        return _fields(join(root, "proc/meminfo")).get("MemAvailable", installed)
+    import psutil
+
+    return int(psutil.virtual_memory().available)
+
+
 def _process_rooms(root: str) -> Iterator[int]:
+    if sys.platform == "win32":
+        return
     for kind, field in ((resource.RLIMIT_AS, "VmSize"), (resource.RLIMIT_DATA, "VmData")):
         limit = resource.getrlimit(kind)[0]
         if limit != resource.RLIM_INFINITY:
@@ -81,6 +92,8 @@ def _cgroup_rooms(root: str) -> Iterator[int]:
 
 def _cgroup_folders(controller: str, root: str) -> Iterator[str]:
     """This process's control groups and their ancestors, each of which may set a limit."""
+    if sys.platform != "linux":
+        return
     for line in _read_if_present(join(root, "proc/self/cgroup")).splitlines():
         _, controllers, path = line.split(":", 2)
         if not controllers or controller in controllers.split(","):
