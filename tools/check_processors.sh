@@ -8,6 +8,7 @@ native=src/fastlinkage/_kernels/base/native
 work=build/processors
 flags=(-O3 -ffp-contract=off -fno-math-errno -fno-trapping-math -I$native)
 mkdir -p $work
+tools/require.sh qemu-aarch64:qemu-user aarch64-linux-gnu-g++:g++-aarch64-linux-gnu
 
 gcc "${flags[@]}" tools/digest_primitives.c "$kernels"/libdispatch.a "$kernels"/libsimd_*.a -lm \
   -o $work/x86-64
@@ -20,11 +21,15 @@ $work/x86-64 > $work/host.txt
 for processor in core2duo Nehalem Haswell; do
   qemu-x86_64 -cpu $processor,check=off $work/x86-64 > $work/$processor.txt
 done
-qemu-aarch64 $work/arm > $work/arm.txt
+# The first has no dot product, and the second has.
+for processor in cortex-a53 neoverse-n1; do
+  qemu-aarch64 -cpu $processor $work/arm > $work/$processor.txt
+done
+grep -q ^dotprod $work/neoverse-n1.txt
 
 digests() { cut -d' ' -f2- "$work/$1.txt" | sort -u; }
 
-for processor in host core2duo Nehalem Haswell arm; do
+for processor in host core2duo Nehalem Haswell cortex-a53 neoverse-n1; do
   diff <(digests host) <(digests $processor)
   test -z "$(digests $processor | cut -d' ' -f1 | uniq -d)"
   echo "same bits on $processor: $(cut -d' ' -f1 $work/$processor.txt | sort -u | xargs)"
