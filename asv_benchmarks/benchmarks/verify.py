@@ -188,7 +188,7 @@ def has_right_subtrees(
     for leaves, part in _subtrees(Z, 40 if method == "minimax" else 2500):
         rows = X[leaves].astype(float)
         if method == "minimax":
-            is_right = _is_minimax(part, distance.cdist(rows, rows))
+            is_right = _is_minimax(part, distance.cdist(rows, rows, metric))
         elif method in ("centroid", "median"):
             is_right = np.allclose(part, fastcluster.linkage(rows, method), rtol=1e-9, atol=0)
         else:
