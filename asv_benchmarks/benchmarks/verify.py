@@ -6,6 +6,7 @@ from itertools import combinations
 import fastcluster
 import numpy as np
 from scipy import sparse
+from scipy.cluster import hierarchy
 from scipy.spatial import ConvexHull, distance
 from sklearn.metrics import pairwise_distances
 
@@ -190,7 +191,9 @@ def has_right_subtrees(
         if method == "minimax":
             is_right = _is_minimax(part, distance.cdist(rows, rows, metric))
         elif method in ("centroid", "median"):
-            is_right = np.allclose(part, fastcluster.linkage(rows, method), rtol=1e-9, atol=0)
+            # Equal rows may merge in any order.
+            joins = map(hierarchy.cophenet, (part, fastcluster.linkage(rows, method)))
+            is_right = np.allclose(*joins, rtol=1e-9, atol=0)
         else:
             is_right = is_right_tree(part, rows, method, metric)
         if not is_right:
