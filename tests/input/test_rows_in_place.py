@@ -63,12 +63,15 @@ def tile_bytes(X):
 
 
 def test_no_copy_is_made(large):
+    most = tile_bytes(large) + large.size / 2
+
     def work():
         fl.gonzalez(large, 5, metric="cosine", n_jobs=1)
-        fl.cost(large, thirds(large), n_jobs=1)
+        # With more room, it would quantize each cluster's rows to find their farthest pair.
+        fl.cost(large, thirds(large), n_jobs=1, max_memory=most)
         described(large, "euclidean").first_equals()
 
-    assert peak_memory(work) < tile_bytes(large) + large.size / 2
+    assert peak_memory(work) < most
 
 
 @pytest.mark.parametrize(
