@@ -6,7 +6,8 @@ BUILD_FLAGS = $(if $(OPTIMIZATION),-Csetup-args=-Doptimization=$(OPTIMIZATION))
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export FASTLINKAGE_DATA := $(if $(DATA),$(abspath $(DATA)))
 
-.PHONY: demo test browser chromium lint sanitize oldest installs processors bench asv clean
+.PHONY: demo test browser chromium lint sanitize docs bench asv clean
+.PHONY: oldest installs processors wheels windows
 
 demo: $(VENV)/installed
 	fastlinkage cluster examples/wine.csv -k 3 --method ward --standardize
@@ -75,6 +76,18 @@ processors: $(VENV)/installed $(VENV)/group-test
 	ninja -C build/$(notdir $(VENV))
 	tools/check_processors.sh build/$(notdir $(VENV))
 	qemu-x86_64 -cpu Nehalem $(VENV)/bin/python -m pytest -q $(or $(TESTS),$(EMULATED_TESTS))
+
+wheels: $(VENV)/group-build $(VENV)/group-dist
+	BUILD_FLAGS='$(BUILD_FLAGS)' tools/check_wheel.sh
+
+WINDOWS_TESTS = tests/agglomerative/test_routes.py
+windows: $(VENV)/installed
+	ninja -C build/$(notdir $(VENV))
+	BUILD_FLAGS='$(BUILD_FLAGS)' tools/check_windows.sh build/$(notdir $(VENV)) \
+	  $(or $(TESTS),$(WINDOWS_TESTS))
+
+docs: $(VENV)/installed $(VENV)/group-docs
+	python tools/build_docs.py
 
 # make bench [ROW='name or pattern*'] [DATA=folder of real data sets]
 bench: $(VENV)/installed $(VENV)/group-bench

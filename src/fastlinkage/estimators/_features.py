@@ -164,7 +164,7 @@ class FeatureAgglomeration(
 
         Returns
         -------
-        ndarray of shape (n_new, n_clusters_)
+        ndarray of shape (n_new, n_clusters)
             A column for each cluster.
         """
         check_is_fitted(self)
@@ -178,7 +178,7 @@ class FeatureAgglomeration(
 
         Parameters
         ----------
-        X : array_like of shape (n_new, n_clusters_) or (n_clusters_,)
+        X : array_like of shape (n_new, n_clusters) or (n_clusters,)
             Pooled rows, or one.
 
         Returns

@@ -45,9 +45,9 @@ class KCenter(
 
     Attributes
     ----------
-    center_indices_ : ndarray of shape (n_clusters_,)
+    center_indices_ : ndarray of shape (n_clusters,)
         The rows picked, in order.
-    cluster_centers_ : ndarray of shape (n_clusters_, n_features)
+    cluster_centers_ : ndarray of shape (n_clusters, n_features)
         Those rows of X.
     labels_ : ndarray of shape (n_samples,)
         Each row's nearest centre.
@@ -171,7 +171,7 @@ class KCenter(
 
         Returns
         -------
-        ndarray of shape (n_new, n_clusters_)
+        ndarray of shape (n_new, n_clusters)
             The distances.
         """
         rows, metric = self._new_rows(X), self._result._metric
