@@ -104,7 +104,7 @@ def test_a_tree_is_kept_for_islands_that_are_flat():
 def test_many_clusters_under_loose_bounds_are_left_to_lists():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(1200, 24)) + 1e7 * rng.integers(2, size=(1200, 1))
-    # One light row narrows every moat, so that nothing merges within an island.
+    # One light row lowers every separation bound, so that nothing merges within an island.
     weights = np.append(np.ones(1199), 1e-12)
     X[:, 0] += 30 * rng.integers(2, size=1200)
     with mock.patch.object(islands, "by_lists", wraps=islands.by_lists) as by_lists:

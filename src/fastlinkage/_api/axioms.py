@@ -184,8 +184,8 @@ def _worst_offences(matrix: Floats, job: Job) -> tuple[Offence, ...]:
     gaps = matrix[row] - matrix[:, row]
     symmetry = Offence((row, int(gaps.argmax())), float(gaps.max()))
     task = partial(worst_triangle, matrix, symmetry.excess == 0)
-    detours = job.map(task, even_ranges(n, n**3 / 64), "triples")
-    excess, start, end = max(detours, key=lambda detour: detour[0])
+    triangles = job.map(task, even_ranges(n, n**3 / 64), "triples")
+    excess, start, end = max(triangles, key=lambda triangle: triangle[0])
     # Halves cannot overflow.
     middle = int((matrix[start] / 2 + matrix[:, end] / 2).argmin())
     return diagonal, negativity, symmetry, Offence((start, middle, end), excess)
