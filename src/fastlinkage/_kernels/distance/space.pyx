@@ -93,13 +93,16 @@ cdef class Space:
         """The places and the distances of the pairs that are below the limit of their row."""
         cdef Index left, top
         found = []
-        cdef Hit[::1] hits = np.empty(BAND * MOST_SIFTED, HIT)
+        # Copy from the array: NumPy reads a view's format in Python, and there it would turn
+        # Ctrl-C into a ValueError.
+        records = np.empty(BAND * MOST_SIFTED, HIT)
+        cdef Hit[::1] hits = records
         for top in range(0, rows.shape[0], BAND):
             for left in range(0, columns.shape[0], MOST_SIFTED):
                 count = self.near_pairs(
                     Side(&rows[top], min(rows.shape[0] - top, BAND), &limits[top], NULL),
                     side_of(&columns[left], min(columns.shape[0] - left, MOST_SIFTED)), &hits[0])
-                found.append(part := np.array(hits[:count], HIT))
+                found.append(part := records[:count].copy())
                 part["row"] += top
                 part["column"] += left
         return np.concatenate(found)
