@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from calls import CALLS, call
+from calls import CALLS, CALLS_AND_FITS, call
 from forms import peak_memory
 from samples import sample
 
@@ -28,6 +28,7 @@ from fastlinkage.estimators import KCenter
 TILE_BYTES = 200_000  # each thread's, which the budget leaves out
 
 every_call = pytest.mark.parametrize("name", CALLS)
+every_call_and_fit = pytest.mark.parametrize("name", CALLS_AND_FITS)
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs /proc and RLIMIT_AS")
 
 
@@ -50,9 +51,9 @@ def traced():
     gc.enable()
 
 
-@every_call
+@every_call_and_fit
 def test_ctrl_c_leaves_no_thread_and_no_memory(name, traced):
-    n = 12_000 if name.startswith("heap") else 40_000 if CALLS[name][1] > 3 else 400_000
+    n = 12_000 if name.startswith("heap") else 40_000 if CALLS_AND_FITS[name][1] > 3 else 400_000
     run, sent = call(name, n, n_jobs=2), []
     call(name, 100)()
     threads, before = threading.active_count(), traced()
@@ -92,6 +93,21 @@ def test_ctrl_c_while_a_thread_starts_leaves_none(monkeypatch):
     assert threading.active_count() == threads
 
 
+def test_ctrl_c_while_numpy_reads_a_kernels_records_is_no_other_error():
+    space, items = MatrixSpace(np.ones(3), 3, 1), np.arange(3)
+
+    def interrupt(frame, event, argument):
+        if event == "call" and "numpy" in frame.f_code.co_filename:
+            raise KeyboardInterrupt
+
+    sys.setprofile(interrupt)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            space.pairs_below(items, items, np.full(3, 2.0))
+    finally:
+        sys.setprofile(None)
+
+
 def test_ctrl_c_at_any_step_of_a_hand_over_ends_the_call():
     output = run_script("""
 import faulthandler, itertools, sys, threading, time
@@ -123,8 +139,23 @@ print(n_steps > 5, threading.active_count())
     assert output == "True 1\n"
 
 
+@every_call_and_fit
+def test_any_threads_and_instruction_set_give_the_same_bits(
+    small_pieces, each_instruction_set, name
+):
+    results = each_instruction_set(call(name, 300, n_jobs=3))
+    assert results[0].size
+    assert {result.tobytes() for result in results} == {call(name, 300, n_jobs=1)().tobytes()}
+
+
+@every_call_and_fit
+def test_a_bad_thread_count_is_named(name):
+    with pytest.raises((TypeError, ValueError), match="n_jobs"):
+        call(name, 50, n_jobs=1.5)()
+
+
 def test_calls_at_once_share_nothing(small_pieces):
-    runs = [call(name, 400, n_jobs=2) for name in CALLS for _ in range(2)]
+    runs = [call(name, 400, n_jobs=2) for name in CALLS_AND_FITS for _ in range(2)]
     with ThreadPoolExecutor(4) as executor:
         results = list(executor.map(lambda run: run().tobytes(), runs))
     assert results[::2] == results[1::2] == [run().tobytes() for run in runs[::2]]
@@ -134,16 +165,16 @@ def test_a_forked_pool_works_after_our_threads_and_openmps():
     output = run_script("""
 import multiprocessing
 import numpy as np
-from calls import CALLS, call
+from calls import CALLS_AND_FITS, call
 from sklearn.cluster import KMeans
 
 def result(name):
     return call(name, 800, n_jobs=3)().tobytes()
 
-expected = list(map(result, CALLS))
+expected = list(map(result, CALLS_AND_FITS))
 KMeans(4).fit(np.random.default_rng(0).random((3000, 8)))
 with multiprocessing.get_context("fork").Pool(2) as pool:
-    print(pool.map_async(result, CALLS).get(200) == expected)
+    print(pool.map_async(result, CALLS_AND_FITS).get(200) == expected)
 """)
     assert output == "True\n"
 
@@ -190,7 +221,7 @@ def test_copies_of_rows_count_towards_memory(goal):
     assert_least_memory_is_enough(partial(fl.cluster, X, **goal))
 
 
-@every_call
+@every_call_and_fit
 def test_a_full_container_is_a_refusal(monkeypatch, name):
     monkeypatch.setattr(memory, "free_memory", lambda: 100_000)
     monkeypatch.setattr(memory, "_ALWAYS_AVAILABLE", 0)

@@ -1,5 +1,7 @@
 """One call for each route. Each takes rows and the shared keywords, and returns an array."""
 
+from importlib import import_module
+
 import numpy as np
 from scipy import sparse
 
@@ -63,6 +65,59 @@ def butina(X, **keywords):
     return fl.butina(X, reach(X), **keywords).labels
 
 
+def scores_of_cuts(rows_and_tree, **keywords):
+    return fl.choose_k(*rows_and_tree, 5, metric="euclidean", **keywords).scores
+
+
+def further_centers(X, **keywords):
+    new, old = np.array_split(X, 2)
+    return fl.gonzalez(new, len(new) // 4, existing=old, **keywords).distances
+
+
+def cover(X, **keywords):
+    # So few centres are soon proven the fewest, and then the clock decides nothing.
+    return fl.cover(X, 0.8, time_limit=np.inf, **keywords).distances
+
+
+def with_blanks(metric):
+    def call(X, **keywords):
+        X[::5, 0] = np.nan
+        return fl.linkage(X, metric=metric, nan_policy="omit", **keywords)
+
+    return call
+
+
+def as_fingerprints(X):
+    return fl.PackedBits(X.view(np.uint8), 32 * X.shape[1])
+
+
+def as_documents(X):
+    n, d = X.shape
+    words = (1000 * (X + np.arange(d))).astype(np.int32).ravel()
+    return sparse.csr_array((X.ravel(), words, range(0, n * d + 1, d)), (n, 1000 * d + 1))
+
+
+def with_a_chain(X):
+    n = len(X)
+    return X, fl.Dendrogram(np.c_[np.r_[0, n : 2 * n - 2], 1:n, 1:n, 2 : n + 1])
+
+
+def clusters_below(threshold, metric):
+    return lambda X, **keywords: (
+        fl.cluster(X, threshold=threshold, metric=metric, **keywords).labels
+    )
+
+
+def fitted(estimator, attribute, transpose=False, **parameters):
+    def call(X, **keywords):
+        # Loading scikit-learn leaves free memory behind, which a test of limits must not have.
+        estimators = import_module("fastlinkage.estimators")
+        model = getattr(estimators, estimator)(**parameters, **keywords)
+        return getattr(model.fit(X.T if transpose else X), attribute)
+
+    return call
+
+
 # With each call, a number of columns at which it takes the route that it is named after.
 CALLS = {
     "heap": (by("heap", "average"), 30),
@@ -95,13 +150,39 @@ CALLS = {
     "assign by a sweep": (assigned("single"), 30),
     "assign to groups": (assigned("average"), 30),
     "butina": (butina, 30),
+    "scores of cuts": (scores_of_cuts, 30),
+    "gonzalez beside existing rows": (further_centers, 30),
+    "cover": (cover, 3),
+    "blanks": (with_blanks("euclidean"), 8),
+    "gower": (with_blanks("gower"), 8),
+    "fingerprints": (clusters_below(0.47, "jaccard"), 30),
+    "sparse rows at a threshold": (clusters_below(0.3, "cosine"), 4),
     "threshold graph in a tree": (pairs_within_reach, 3),
     "threshold graph by a sweep": (pairs_within_reach, 30),
+}
+
+# These take `n_jobs`, but not `max_memory`.
+FITS = {
+    "HDBSCAN": (fitted("HDBSCAN", "probabilities_"), 30),
+    "FeatureAgglomeration": (fitted("FeatureAgglomeration", "children_", transpose=True), 30),
+    "deferred tree": (
+        fitted("AgglomerativeClustering", "children_", n_clusters=None, distance_threshold=1.5),
+        30,
+    ),
+}
+CALLS_AND_FITS = CALLS | FITS
+# What some calls take in place of the rows. It is made first, so it is not the call's memory.
+INPUTS = {
+    "scores of cuts": with_a_chain,
+    "fingerprints": as_fingerprints,
+    "sparse rows at a threshold": as_documents,
 }
 
 
 def call(name, n, **keywords):
     """The call on `n` random rows, ready to be made."""
-    function, d = CALLS[name]
+    function, d = CALLS_AND_FITS[name]
     X = np.random.default_rng(0).random((n, d), np.float32)
+    if name in INPUTS:
+        X = INPUTS[name](X)
     return lambda **more: function(X, **keywords, **more)

@@ -39,6 +39,11 @@ def to_groups(X, metric):
     return fl.assign(X[:9], X, thirds(X), method="complete", metric=metric).distances
 
 
+def chosen(X, metric):
+    tree = fl.agglomerate(np.arange(len(thirds(X)))[:, None] ** 2)
+    return fl.choose_k(X, tree, 4, metric=metric).scores
+
+
 def solved(X, metric):
     return fl.solve(X[:25], 3, metric=metric).cost
 
@@ -59,6 +64,7 @@ CALLS = {
     "nearest": lambda X, metric: fl.assign(X, X[:40], metric=metric).distances,
     "to groups": to_groups,
     "silhouette": lambda X, metric: fl.silhouette(X, thirds(X), metric=metric),
+    "choose_k": chosen,
     "butina": lambda X, metric: fl.butina(X, 0.77, metric=metric).labels,
     "cover": lambda X, metric: fl.cover(X[:25], 0.77, metric=metric).lower_bound,
     "reachability": lambda X, metric: fl.linkage(X, "single", metric, min_samples=3)[:, 2],
