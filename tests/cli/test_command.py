@@ -181,6 +181,7 @@ CLOSED = "os.close(1); sys.stdout = None"  # as Python starts under >&-
     [([], "1", FULL), ([], "", FULL), (["-o", "out.xlsx"], "", FULL), ([], "", CLOSED)],
     ids=["full, unbuffered", "full", "workbook", "closed"],
 )
+@pytest.mark.skipif(sys.platform == "win32", reason="needs RLIMIT_FSIZE")
 def test_output_that_cannot_be_written_is_one_line_of_error(tmp_path, options, unbuffered, setup):
     # The limit is set after the import, which in an editable install writes to its build folder.
     code = f"import os, resource, sys, fastlinkage.cli as cli; {setup}; sys.exit(cli.main())"
@@ -199,6 +200,7 @@ def test_output_that_cannot_be_written_is_one_line_of_error(tmp_path, options, u
     assert os.listdir(tmp_path) == ["stdout"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs mkfifo")
 def test_named_pipes_are_read_and_written(run):
     os.mkfifo("in.csv")
     os.mkfifo("out.csv")

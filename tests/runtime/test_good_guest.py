@@ -82,6 +82,7 @@ def threaded_call(method):
 
 
 @pytest.mark.filterwarnings("ignore:This process .* is multi-threaded")
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
 def test_calls_work_after_fork_and_at_once():
     expected = [threaded_call(method) for method in METHODS]
     with multiprocessing.get_context("fork").Pool(2) as pool:
@@ -115,6 +116,7 @@ def test_the_rows_that_would_fit_do_fit():
     assert len(fl.pdist(X[:500], max_memory=1e6))
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_AS")
 def test_a_process_limit_is_respected():
     result = run_python(
         "import resource, numpy, fastlinkage\n"
@@ -178,6 +180,7 @@ def test_float32_features_get_no_float64_copy():
         },
     ],
 )
+@pytest.mark.skipif(sys.platform != "linux", reason="needs control groups")
 def test_container_limits_are_read(tmp_path, files):
     for name, text in files.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
