@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.spatial import distance
 
 import fastlinkage as fl
+from fastlinkage._input.sparse_rows import SparseRows
 
 METRICS = ["euclidean", "sqeuclidean", "cityblock", "cosine", "jaccard"]
 
@@ -151,3 +152,12 @@ def test_bad_input_is_named(X, metric, message):
 def test_the_radius_is_refused():
     with pytest.raises(ValueError, match="radius needs dense rows"):
         fl.radius(sparse.eye_array(3))
+
+
+def test_the_copy_of_the_entries_counts_for_the_whole_call():
+    X = sparse.csr_array(sparse.random(4000, 4000, 0.002, random_state=np.random.default_rng(0)))
+    X += sparse.eye_array(4000)
+    room = 1.1 * SparseRows(X).working_bytes
+    assert fl.threshold_graph(X, 0.01, metric="cosine", max_memory=room).edges.size == 0
+    with pytest.raises(MemoryError, match="A threshold graph"):
+        fl.threshold_graph(X, 0.8, metric="cosine", max_memory=room)

@@ -113,7 +113,10 @@ def describe_as(
     if kind is Kind.FEATURES:
         if isinstance(given, Table) and given.is_series:
             given = replace(given, values=given.values[:, None], is_series=False)
-        return describe_features(given, resolve_metric(metric, parameters), job)
+        dataset = describe_features(given, resolve_metric(metric, parameters), job)
+        if isinstance(dataset.compact, SparseRows):
+            job.memory.keep(dataset.compact.working_bytes)
+        return dataset
     if not isinstance(given, Table):
         raise TypeError(
             "this needs the distance of every pair, but a sparse X lacks some. Only linkage, "

@@ -30,6 +30,11 @@ class SparseRows:
     def __getitem__(self, rows: slice | Indices) -> "SparseRows":
         return SparseRows(self.matrix[rows])
 
+    @property
+    def working_bytes(self) -> int:
+        """What a clean copy and its space take."""
+        return int(BYTES_PER_ENTRY * self.matrix.nnz + 24 * len(self))
+
     def toarray(self) -> Numbers:
         return np.asarray(self.matrix.toarray())
 
@@ -49,8 +54,7 @@ def sparse_rows(X: Any) -> SparseRows:
 
 def cleaned(rows: SparseRows, job: Job) -> SparseRows:
     """A float64 copy in which each row has ascending columns, none twice, and no zeros."""
-    needed = BYTES_PER_ENTRY * rows.matrix.nnz + 24 * len(rows)
-    job.memory.require(needed, "A copy of the entries of X", len(rows), 1)
+    job.memory.require(rows.working_bytes, "A copy of the entries of X", len(rows), 1)
     matrix = rows.matrix.copy()
     try:
         matrix.check_format(full_check=True)

@@ -33,6 +33,10 @@ class Budget:
         finally:
             self._held -= n_bytes
 
+    def keep(self, n_bytes: float) -> None:
+        """Count memory that stays allocated for the rest of the call."""
+        self._held += n_bytes
+
     def set_aside(self, n_bytes: float, job: str, n_rows: int) -> None:
         """Count the threads' tiles for the rest of the call. Every space shares the same room."""
         growth = max(n_bytes - self._tiles, 0)
