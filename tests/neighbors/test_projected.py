@@ -109,3 +109,18 @@ def test_no_tree_depends_on_the_filter(monkeypatch, method, metric, order):
     np.testing.assert_allclose(Z, fl.linkage(X, method, metric, algorithm="heap"), rtol=1e-9)
     tune(monkeypatch, least_filter_return=np.inf)
     np.testing.assert_array_equal(Z, fl.linkage(X, method, metric, algorithm=route))
+
+
+def test_no_pair_is_dropped_where_a_sum_of_bytes_would_overflow(monkeypatch):
+    tune(monkeypatch, least_filter_return=0)
+    monkeypatch.setattr(filters.Chain, "time", lambda chain: not chain.is_projected)
+    d = 270_000
+    X = np.zeros((8, d), np.int8)
+    X[:2] = 10
+    X[1, : d // 7] = 9
+    with Job() as job:
+        D, space = exact_and_space(X, "euclidean", job)
+        behind = filters.filtered(space, filters.Query.within(len(X), 1000), job)
+    items = np.arange(len(X))
+    found = behind.pairs_below(items[:1], items[1:2], np.array([1.5 * D[0, 1]]))
+    assert found["distance"].tolist() == [D[0, 1]]

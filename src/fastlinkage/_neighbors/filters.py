@@ -26,6 +26,8 @@ from fastlinkage._util.types import Floats
 
 WIDTHS = (32, 64, 96, 128, 192, 256, 384, 512)
 _MOST_DIMENSION_TO_ROTATE = 4096
+# Any more products of two bytes could overflow their 32-bit sum.
+_MOST_BYTES = 2**31 // 127**2
 _TRIAL_ROWS, _TRIAL_COLUMNS, ROWS_FOR_AXES = 128, 1024, 4096
 
 
@@ -223,7 +225,8 @@ def _axes_to_try(
     source: _Source, dimension: int, n: int, query: Query, job: Job
 ) -> Iterator[Axes | None]:
     """All the columns as they are, and then ever more principal axes."""
-    yield None
+    if dimension <= _MOST_BYTES:
+        yield None
     count = min(source.space.size, max(dimension, min(n // 16, ROWS_FOR_AXES)))
 
     def may_pay(width: int) -> bool:
