@@ -5,7 +5,9 @@ import pickle
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from scipy.spatial.distance import squareform
 
+import fastlinkage as fl
 from fastlinkage._input.dataset import describe
 from fastlinkage._kernels.filters.projected import ProjectedRows
 from fastlinkage._neighbors.filters import quantize
@@ -36,3 +38,19 @@ def test_points_of_another_scale_are_refused():
     for head, tail in (points, quantized, [ProjectedRows(20, like) for like in quantized]):
         with pytest.raises(ValueError, match="cannot be compared"):
             head.followed_by(tail)
+
+
+@pytest.mark.parametrize(
+    ("metric", "key"),
+    [("euclidean", "w"), ("sqeuclidean", "w"), ("seuclidean", "V"), ("mahalanobis", "VI")],
+)
+def test_a_mapped_distance_does_not_depend_on_the_rows_outside_the_blocks(metric, key):
+    """Only the last row is too close to another for the fast formula."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 5))
+    X[200:400] = X[:200] + 1e-6 * rng.normal(size=(200, 5))
+    X[-1] = X[0] + 1e-13
+    scales = rng.uniform(0.5, 2, 5)
+    parameters = {key: np.diag(scales) + 0.1 if key == "VI" else scales}
+    whole = squareform(fl.pdist(X, metric, **parameters))
+    assert_array_equal(squareform(fl.pdist(X[:-1], metric, **parameters)), whole[:-1, :-1])

@@ -2,7 +2,8 @@
 
 Mapped rows take every Euclidean route. But the map rounds each coordinate, which costs two rows
 digits if they are close for how far from the centre they lie. So each such pair is also measured
-by subtracting first. If one differs, all those pairs are measured that way, behind a general space.
+by subtracting first. If some differ, those are measured that way, behind a general space. The
+others keep their bits, so that no distance depends on which other rows a Dask task holds.
 """
 
 import math
@@ -172,7 +173,7 @@ def space(metric: "Metric", features: Features, job: Job) -> Space:
     exact = GapSpace(values, factor, magnitude, is_squared)
     if agree_on_close_pairs(fast, exact, projections, margins, _TOLERANCE, _MOST_PAIRS_PER_ROW * n):
         return fast
-    return RefinedSpace(fast, exact, 2 * margins * margins if is_squared else margins)
+    return RefinedSpace(fast, exact, 2 * margins * margins if is_squared else margins, _TOLERANCE)
 
 
 def _survey(

@@ -12,6 +12,10 @@ import numpy as np
 cdef double ROUNDING_BELOW_ZERO = 1e-12
 
 
+cdef inline bint is_within(double rough, double right, double tolerance) noexcept nogil:
+    return fabs(rough - right) <= tolerance * right
+
+
 cdef class Guard(Space):
     cdef Space inner
 
@@ -59,17 +63,20 @@ cdef class CheckedSpace(Guard):
 cdef class RefinedSpace(Guard):
     """A fast formula, and a slower one for the close pairs, of which the first loses digits.
 
-    Two items are close if the fast one gives NaN, or no more than the sum of their `margins`. So
-    which formula measures a pair depends on that pair alone.
+    Two items are close if the fast one gives NaN, or no more than the sum of their `margins`. The
+    fast value still stands if it is within a relative `tolerance` of the other. So which formula
+    measures a pair depends on that pair alone.
     """
 
     cdef Space exact
     cdef const double[::1] margins
+    cdef double tolerance
 
-    def __init__(self, Space fast, Space exact, const double[::1] margins):
+    def __init__(self, Space fast, Space exact, const double[::1] margins, double tolerance=0):
         super().__init__(fast)
         self.exact = exact
         self.margins = margins
+        self.tolerance = tolerance
 
     cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
                    double* out, Index out_stride) except -1 nogil:
@@ -94,7 +101,8 @@ cdef class RefinedSpace(Guard):
                 if count:
                     self.exact.block(rows + r, 1, items, count, distances, count)
                 for c in range(count):
-                    row[places[c]] = distances[c]
+                    if not is_within(row[places[c]], distances[c], self.tolerance):
+                        row[places[c]] = distances[c]
         finally:
             deallocate(places)
         return 0
@@ -127,7 +135,7 @@ def agree_on_close_pairs(Space fast, Space exact, const double[:, ::1] projectio
                 if k == dimension and not is_copy[j]:
                     fast.block(&a, 1, &b, 1, &rough, 1)
                     exact.block(&a, 1, &b, 1, &right, 1)
-                    agrees, is_copy[j] = fabs(rough - right) <= tolerance * right, right == 0
+                    agrees, is_copy[j] = is_within(rough, right, tolerance), right == 0
                     most_pairs -= 0 if is_copy[j] else <Index>exact.cost
                 most_pairs -= 1
                 agrees = agrees and most_pairs >= 0
