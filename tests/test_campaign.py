@@ -2,7 +2,14 @@
 
 import campaign
 import fuzz
+import numpy as np
 import pytest
+from replay import replay
+from samples import sample, square
+from scipy.spatial import distance
+from tuning import shrink_pieces, tune
+
+import fastlinkage as fl
 
 
 @pytest.mark.parametrize("first", range(0, 600, 100))
@@ -11,9 +18,22 @@ def test_random_calls_are_right(first):
     assert len(kinds) > 12
 
 
-def test_a_chain_along_shrinking_gaps_stays_inside_its_array():
+def test_random_calls_on_wide_rows_are_right():
+    assert len({campaign.run("wide", seed) for seed in range(60)}) > 6
+
+
+def test_a_chain_along_shrinking_gaps_stays_inside_its_array(monkeypatch):
     # A build with bounds checks sees the overflow at once; another may crash much later.
-    assert campaign.run("small", 54309) == "tree by lists"
+    shrink_pieces(monkeypatch)
+    tune(monkeypatch, most_matrix_bytes=0)
+    D = square(sample("even line", 121, 1), "canberra")
+    digits = (
+        "1113133213132232311233112221231211233313221211322212223222313"
+        "322221131222313123321213132133223332332113213132221211312321"
+    )
+    weights = np.array([int(digit) for digit in digits])
+    Z = fl.linkage(distance.squareform(D), "average", weights=weights, algorithm="lists")
+    replay(Z, D, "average", weights)
 
 
 def test_a_damaged_linkage_matrix_is_refused_unless_it_is_a_tree():

@@ -1,6 +1,7 @@
 """Seeded random calls, each judged by a replay, a plain scan or SciPy.
 
 python tests/support/campaign.py small 0 100000    # seeds from 0 up to 100,000
+python tests/support/campaign.py wide 0 3000
 python tests/support/campaign.py large 0 300
 """
 
@@ -17,7 +18,7 @@ import pytest
 from forms import packed
 from graph_replay import as_dense, as_sparse, random_graph, replay_graph
 from replay import RELATIVE, SQUARED_METHODS, Partition, replay
-from samples import ALL_METHODS, HARD_SHAPES, METHODS, SHAPES, same_partition
+from samples import ALL_METHODS, HARD_SHAPES, METHODS, MIXED_SHAPES, SHAPES, same_partition
 from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.sparse import csgraph
@@ -26,7 +27,7 @@ from tuning import shrink_pieces, tune
 
 import fastlinkage as fl
 
-EVERY_SHAPE = SHAPES | HARD_SHAPES
+EVERY_SHAPE = SHAPES | HARD_SHAPES | MIXED_SHAPES
 TREE_METRICS = ["euclidean", "sqeuclidean", "cityblock", "chebyshev", "cosine", "correlation"]
 METRICS = [*TREE_METRICS, "minkowski", "hamming", "jaccard", "canberra", "haversine"]
 GRAPHS = ["empty", "scattered", "sparse", "nearly full", "path", "star", "three hubs", "cliques"]
@@ -122,8 +123,37 @@ def draw_linkage(rng, method):
     return case
 
 
+def draw_wide_linkage(rng, method):
+    """Enough rows and columns for the filters, the long lists, clumps and islands."""
+    shape = pick(rng, pick(rng, [MIXED_SHAPES, EVERY_SHAPE]))
+    n, d = int(rng.integers(50, 260)), pick(rng, [16, 48, 48, 70, 100, 130, 1030])
+    d = min(d, 130) if shape == "fading" else d
+    rows = EVERY_SHAPE[shape](rng, n, d) * pick(rng, [1, 1, 1, 1e-40, 1e40])
+    scales = 10 ** rng.uniform(-2, 2, d)
+    metrics = [{}, {}, {"w": scales}]
+    if method not in SQUARED_METHODS:
+        metrics += [{"metric": "seuclidean", "V": scales}]
+        metrics += [{"metric": "mahalanobis", "VI": np.diag(scales) + 0.01}] * (d < 100)
+        metrics += [{"metric": "sqeuclidean"}] * 2 + [{"metric": "cosine"}] * bool(
+            rows.any(1).all()
+        )
+    keywords = {"metric": "euclidean"} | pick(rng, metrics)
+    D = distance.squareform(fl.pdist(rows, **keywords))
+    routes = ["auto"] + ["boruvka"] * (method == "single")
+    routes += ["lists"] * (method not in ("single", "centroid", "median"))
+    # Rows that are too close for a linear map have no coordinates, and so fewer routes.
+    if len(keywords) == 1:
+        is_square = keywords["metric"] != "euclidean" and method in ("average", "weighted")
+        routes += ["means"] * 2 * (is_square or method in SQUARED_METHODS)
+        routes += ["islands"] * (method in ("complete", "average", "weighted", "ward"))
+    keywords |= {"method": method, "algorithm": pick(rng, routes), "n_jobs": pick(rng, [1, 1, 2])}
+    return Case(rows, D, keywords, f"{shape} {rows.shape}")
+
+
 def draw_weights(rng, n):
-    return pick(rng, [None, None, rng.integers(1, 4, n), 10 ** rng.uniform(-2, 2, n)])
+    spread = 10 ** rng.uniform(-2, 2, n)
+    far = spread * pick(rng, [1e-9, 1e9])
+    return pick(rng, [None, None, None, rng.integers(1, 4, n), spread, far])
 
 
 def draw_threshold(rng, values):
@@ -133,9 +163,9 @@ def draw_threshold(rng, values):
     )
 
 
-def check_tree(rng, note):
+def check_tree(rng, note, draw=draw_linkage):
     method = pick(rng, ALL_METHODS)
-    case = note(draw_linkage(rng, method))
+    case = note(draw(rng, method))
     weights = draw_weights(rng, len(case.D))
     tree = fl.agglomerate(case.X, weights=weights, **case.keywords)
     replay(tree.Z, case.D, method, weights, absolute=rounding(case))
@@ -150,9 +180,9 @@ def rounding(case):
     return 1e-15 * (case.keywords["metric"] in ("cosine", "correlation"))
 
 
-def check_threshold(rng, note):
+def check_threshold(rng, note, draw=draw_linkage):
     method = pick(rng, ALL_METHODS)
-    case = note(draw_linkage(rng, method))
+    case = note(draw(rng, method))
     D, n = case.D, len(case.D)
     weights, strict = draw_weights(rng, n), rng.random() < 0.3
     whole = fl.agglomerate(D, method, "precomputed", weights=weights, algorithm="heap")
@@ -267,9 +297,23 @@ def check_small(rng, note):
         return pick(rng, SMALL_CHECKS)(rng, note)
 
 
+def check_wide(rng, note):
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        shrink_pieces(monkeypatch)
+        tune(
+            monkeypatch,
+            most_matrix_bytes=pick(rng, [0, 40_000, 1 << 20]),
+            list_length=pick(rng, [4, 18, 40]),
+            means_list_length=pick(rng, [2, 6, 16]),
+            spanning_list_length=pick(rng, [1, 8]),
+        )
+        return pick(rng, [check_tree, check_tree, check_threshold])(rng, note, draw_wide_linkage)
+
+
 def check_large(rng, note):
     """The route is the planner's own, and there are no ties."""
-    method, shape = pick(rng, METHODS), pick(rng, ["blobs", "uneven", "hubs", "far clusters"])
+    shapes = ["blobs", "uneven", "hubs", "far clusters", "clumps", "periodic", "fading"]
+    method, shape = pick(rng, METHODS), pick(rng, shapes)
     n, d = int(rng.integers(1300, 4200)), pick(rng, [2, 3, 6, 12, 30, 80])
     metric = "euclidean"
     if method not in SQUARED_METHODS:
@@ -286,7 +330,7 @@ def check_large(rng, note):
     return f"tree by {tree.algorithm}"
 
 
-CHECKS = {"small": check_small, "large": check_large}
+CHECKS = {"small": check_small, "wide": check_wide, "large": check_large}
 
 
 def run(size, seed):

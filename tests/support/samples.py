@@ -69,8 +69,43 @@ HARD_SHAPES = {
 }
 
 
+def clumps(rng, n, d, widths=(1e-5,)):
+    """For each width, some of the rows become near-copies of a few of the last such rows."""
+    rows, chosen = blobs(rng, n, d), rng.permutation(n)
+    for width in widths:
+        sources, chosen = chosen[:3], chosen[: 1 + 2 * len(chosen) // 3]
+        noise = width * rng.normal(size=(len(chosen), d))
+        rows[chosen] = rows[rng.choice(sources, len(chosen))] + noise
+    return rows
+
+
+def sentinels(rng, n, d):
+    """A code for a missing value, in a few cells of the first columns."""
+    rows = blobs(rng, n, d)
+    rows[:, :3][rng.random((n, min(d, 3))) < 0.1] = rng.choice([-9999, 1e12, 1e30])
+    return rows
+
+
+def periodic(rng, n, d):
+    """Rows whose kind comes round in turn, so that a sample at even steps sees only one."""
+    period = rng.choice([2, 3, 4, 8])
+    centers, widths = 5 * rng.normal(size=(period, d)), 10 ** rng.uniform(-4, 0, (period, 1))
+    kinds = np.arange(n) % period
+    return centers[kinds] + widths[kinds] * rng.normal(size=(n, d))
+
+
+# These have several scales at once, or mislead a probe.
+MIXED_SHAPES = {
+    "clumps": clumps,
+    "nested clumps": lambda rng, n, d: clumps(rng, n, d, (1e-3, 1e-7, 1e-11)),
+    "sentinels": sentinels,
+    "periodic": periodic,
+    "fading": lambda rng, n, d: blobs(rng, n, d) / (1 + np.arange(d)) @ rng.normal(size=(d, d)),
+}
+
+
 def sample(shape, n, d, seed=0):
-    return (SHAPES | HARD_SHAPES)[shape](np.random.default_rng(seed), n, d)
+    return (SHAPES | HARD_SHAPES | MIXED_SHAPES)[shape](np.random.default_rng(seed), n, d)
 
 
 def line(*positions):
