@@ -160,6 +160,17 @@ def test_weights_stand_for_repeated_rows(small_pieces, algorithm, method):
     replay(fl.linkage(X, method, weights=weights, algorithm=algorithm), square(X), method, weights)
 
 
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (3, 2, 1, 0), (2, 0, 3, 1)])
+@pytest.mark.parametrize(
+    "how", [{"algorithm": "tree"}, {"algorithm": "means"}, {"connectivity": 1 - np.eye(4)}]
+)
+def test_a_light_row_does_not_blur_the_heavy_one_that_it_joins(how, order):
+    rows = [(-0.41, 1e-12), (-0.37, 1e-12), (1.1, 1e12), (1.1 + 3e-11, 1e12)]
+    positions, weights = np.array(rows)[list(order)].T
+    X = positions[:, None]
+    replay(fl.agglomerate(X, "ward", weights=weights, **how).Z, square(X), "ward", weights)
+
+
 def test_ward_heights_of_weighted_points():
     Z = fl.linkage([[0], [4], [9]], "ward", weights=[3, 1, 1])
     np.testing.assert_allclose(Z[:, 2], [4.898979, 10.119289], rtol=1e-6)

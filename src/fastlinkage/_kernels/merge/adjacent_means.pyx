@@ -55,5 +55,6 @@ cdef class AdjacentMeans(GraphClusters):
         if self.vertex_of[kept] != own:
             own, other, a, b = other, own, b, a
         move_remainder(&self.means[own, 0, 0], &self.means[other, 0, 0],
-                       share_of(self.method, b, a), self.means.shape[2])
+                       share_of(self.method, a, b), share_of(self.method, b, a),
+                       self.means.shape[2])
         return self.measure(own)

@@ -106,7 +106,7 @@ cdef class MeanClusters(KdClusters):
         self.term(kept)[0] = merged_term(self.method, self.sizes[kept], self.sizes[gone],
                                          self.term(kept)[0], self.term(gone)[0],
                                          self.gap(kept, gone))
-        move_mean(&self.records[kept, 0], &self.records[gone, 0], other, self.dimension)
+        move_mean(&self.records[kept, 0], &self.records[gone, 0], own, other, self.dimension)
         self.set_slack(kept)
         # The union takes the slot of its heavier part, whose box needs to grow the least.
         if other > own:

@@ -39,20 +39,27 @@ cdef inline double square_of_wide_means(const double* x, const double* y,
     return total
 
 
-cdef inline void move_remainder(double* x, const double* y, double share,
+cdef inline void move_remainder(double* x, const double* y, double x_share, double y_share,
                                 Index dimension) noexcept nogil:
-    """Move x this share of the way to y, by its remainders alone."""
+    """Make x the mean of both: the heavier one's coordinates, with the step in the remainders.
+
+    A step from a far lighter one would round by more than the gaps that matter near the other.
+    """
+    cdef const double* heavy = y if y_share > x_share else x
+    cdef const double* light = x if y_share > x_share else y
+    cdef double share = min(x_share, y_share)
     cdef Index k
     for k in range(dimension):
-        x[dimension + k] += share * gap_of_means(y, x, k, dimension)
+        x[dimension + k] = heavy[dimension + k] + share * gap_of_means(light, heavy, k, dimension)
+        x[k] = heavy[k]
 
 
-cdef inline void move_mean(double* x, const double* y, double share,
+cdef inline void move_mean(double* x, const double* y, double x_share, double y_share,
                            Index dimension) noexcept nogil:
     """The same, and round x afresh, for those who read only its coordinates."""
     cdef Index k
     cdef double step, rounded, taken
-    move_remainder(x, y, share, dimension)
+    move_remainder(x, y, x_share, y_share, dimension)
     for k in range(dimension):
         step = x[dimension + k]
         # TwoSum (Knuth, TAOCP vol. 2, 4.2.2): `rounded` plus the remainder is exactly x[k] + step.

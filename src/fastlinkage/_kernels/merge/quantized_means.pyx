@@ -337,7 +337,8 @@ cdef class QuantizedMeans(Clusters):
                                        square_of_wide_means(mean, joining, dimension))
         if made.base != kept:
             a, b = b, a
-        move_mean(mean, joining, share_of(self.method, b, a), dimension)
+        move_mean(mean, joining, share_of(self.method, a, b), share_of(self.method, b, a),
+                  dimension)
         memcpy(room, mean, dimension * sizeof(double))
         self.quantized.store(slot, room, mean + dimension, self.terms[kept])
         if self.projected is not None:
