@@ -11,6 +11,10 @@ inline void add_shared(const uint64_t *row, const uint64_t *const *others, Index
                        double *out)
 {
     Index counts[BIT_ROWS] = {};
+#if defined(__clang__)
+    // Or a step would take 32 words, which is more than many rows have.
+#pragma clang loop interleave_count(1)
+#endif
     for (Index word = first; word < last; ++word)
         for (int k = 0; k < BIT_ROWS; ++k)
             counts[k] += __builtin_popcountll(row[word] & others[k][word]);
