@@ -6,7 +6,7 @@ BUILD_FLAGS = $(if $(OPTIMIZATION),-Csetup-args=-Doptimization=$(OPTIMIZATION))
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export FASTLINKAGE_DATA := $(if $(DATA),$(abspath $(DATA)))
 
-.PHONY: demo test browser chromium lint sanitize docs bench asv clean
+.PHONY: demo test browser chromium lint sanitize docs bench sweep chart asv clean
 .PHONY: oldest installs processors wheels windows
 
 demo: $(VENV)/installed
@@ -89,9 +89,15 @@ windows: $(VENV)/installed
 docs: $(VENV)/installed $(VENV)/group-docs
 	python tools/build_docs.py
 
-# make bench [ROW='name or pattern*'] [DATA=folder of real data sets]
+# make bench [ROW='name or pattern*'] [DATA=folder of real data sets] [AVX2=1]
 bench: $(VENV)/installed $(VENV)/group-bench
-	set -f; python -m asv_benchmarks.report $(ROW)
+	set -f; python -m asv_benchmarks.report $(if $(AVX2),--avx2) $(ROW)
+
+sweep: $(VENV)/installed $(VENV)/group-bench
+	python -m asv_benchmarks.sweep
+
+chart: $(VENV)/installed $(VENV)/group-bench
+	python -m asv_benchmarks.chart docs/scaling.png
 
 asv: $(VENV)/installed $(VENV)/group-bench
 	cd asv_benchmarks && asv machine --yes && \

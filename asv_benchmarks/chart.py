@@ -1,4 +1,4 @@
-"""Draw time against rows, beside the peers: python -m asv_benchmarks.chart docs/scaling.png"""
+"""Draw time against rows, beside the peers: make chart DATA=folder"""
 
 import sys
 import timeit
@@ -14,17 +14,22 @@ from sklearn.cluster import AgglomerativeClustering
 
 import fastlinkage as fl
 
-from .benchmarks.datasets import blobs
+from .benchmarks.datasets import made_rows
+from .benchmarks.targets.embeddings import matrix_then_fastcluster
 
-SIZES = [500 * 2**doubling for doubling in range(12)]
+SIZES = [500 * 2**doubling for doubling in range(9)]
 # A library is given no larger input after a call as long as this.
 PATIENCE_SECONDS = 1.5
 MOST_FOR_MATRIX = 32_000
-PANELS = [("ward", "euclidean", 2), ("complete", "euclidean", 16), ("average", "cosine", 384)]
+PANELS = [
+    ("cities", "ward", "euclidean"),
+    ("pca50", "complete", "euclidean"),
+    ("glosses", "average", "cosine"),
+]
 
 
 def libraries(method: str, metric: str) -> dict[str, Callable[[np.ndarray], Any]]:
-    fastest = fastcluster.linkage_vector if method == "ward" else fastcluster.linkage
+    fastest = fastcluster.linkage_vector if method == "ward" else matrix_then_fastcluster
     return {
         "fastlinkage": partial(fl.linkage, method=method, metric=metric),
         "fastcluster": partial(fastest, method=method, metric=metric),
@@ -33,21 +38,22 @@ def libraries(method: str, metric: str) -> dict[str, Callable[[np.ndarray], Any]
     }
 
 
-def timings(call: Callable[[np.ndarray], Any], d: int, most: int) -> Iterator[tuple[int, float]]:
-    for n in SIZES:
-        seconds = min(timeit.repeat(partial(call, blobs(n, d)), number=1, repeat=1 + 4000 // n))
+def timings(call: Callable[[np.ndarray], Any], X: np.ndarray) -> Iterator[tuple[int, float]]:
+    for n in (n for n in SIZES if n <= len(X)):
+        seconds = min(timeit.repeat(partial(call, X[:n]), number=1, repeat=1 + 4000 // n))
         yield n, seconds
-        if seconds > PATIENCE_SECONDS or n >= most:
+        if seconds > PATIENCE_SECONDS:
             return
 
 
 def main() -> None:
     figure, axes = plt.subplots(1, 3, figsize=(11, 3.6), sharey=True, layout="constrained")
-    for ax, (method, metric, d) in zip(axes, PANELS, strict=True):
+    for ax, (data, method, metric) in zip(axes, PANELS, strict=True):
+        X = made_rows(data)
         for (name, call), marker in zip(libraries(method, metric).items(), "os^x", strict=True):
-            most = SIZES[-1] if name == "fastlinkage" else MOST_FOR_MATRIX
-            ax.loglog(*zip(*timings(call, d, most), strict=True), marker=marker, label=name)
-        ax.set(title=f"{method}, {metric}, {d} columns", xlabel="rows")
+            rows = X if name == "fastlinkage" else X[:MOST_FOR_MATRIX]
+            ax.loglog(*zip(*timings(call, rows), strict=True), marker=marker, label=name)
+        ax.set(title=f"{data}: {method}, {metric}", xlabel="rows")
         ax.grid(alpha=0.3)
     axes[0].set_ylabel("seconds")
     axes[0].legend()
