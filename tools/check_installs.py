@@ -16,14 +16,14 @@ def run(*command, cwd):
 
 
 def expected_files():
-    """The package's Python files and stubs, and one extension module for each kernel."""
+    """The package's Python files, stubs and assets, and one extension module for each kernel."""
     listing = ["git", "ls-tree", "-r", "--name-only", f"{COMMIT}:src"]
     sources = map(PurePosixPath, subprocess.check_output(listing, cwd=ROOT, text=True).split())
     expected = {"fastlinkage/_kernels/_cyutility.so"}
     for path in sources:
         if path.suffix == ".pyx":
             expected.add(str(path.with_suffix(".so")))
-        elif path.suffix in (".py", ".pyi", ".typed"):
+        elif path.suffix in (".py", ".pyi", ".typed") or path.parent.name == "assets":
             expected.add(str(path))
     return expected
 
