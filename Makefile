@@ -80,7 +80,7 @@ processors: $(VENV)/installed $(VENV)/group-test
 wheels: $(VENV)/group-build $(VENV)/group-dist
 	BUILD_FLAGS='$(BUILD_FLAGS)' tools/check_wheel.sh
 
-WINDOWS_TESTS = tests/agglomerative/test_routes.py
+WINDOWS_TESTS = tests/agglomerative tests/neighbors
 windows: $(VENV)/installed
 	ninja -C build/$(notdir $(VENV))
 	BUILD_FLAGS='$(BUILD_FLAGS)' tools/check_windows.sh build/$(notdir $(VENV)) \
