@@ -97,13 +97,15 @@ def rank(routes: Iterable[Route[W, Answer]], work: W) -> list[tuple[float, Route
 
 def choose(routes: Iterable[Route[W, Answer]], work: W, job: Job) -> Route[W, Answer] | None:
     """The fastest of the routes that serve and fit in memory, if any do."""
-    able = [
-        route for route in routes if route.serves(work) and job.memory.allows(route.memory(work))
-    ]
-    while len(able) > 1:
-        time, best = rank(able, work)[0]
+    able = [route for route in routes if route.serves(work)]
+    while able:
+        time, best = rank(able, work)[0] if len(able) > 1 else (math.inf, able[0])
         waiting = [probe for probe in best.probes if probe not in work.profile]
-        if time == math.inf or not waiting:
+        # Asking the system for its free memory is slow, so only the winner's is checked.
+        if not job.memory.allows(best.memory(work)):
+            able.remove(best)
+        elif waiting and time < math.inf:
+            work.profile.measured(waiting[0], job)
+        else:
             return best
-        work.profile.measured(waiting[0], job)
-    return able[0] if able else None
+    return None

@@ -50,9 +50,10 @@ def merges_in_clumps(solve: Solver, problem: Problem, job: Job) -> Merges:
     Each clump is solved about its own centre, where the same 16 bits resolve it.
     """
     n, profile = problem.space.size, problem.profile
-    if n < tuning.current.least_to_plan or not (
-        problem.method.is_reducible and profile.euclidean_width
-    ):
+    is_quantized = (
+        problem.has_means or profile.euclidean_width >= tuning.current.least_width_to_quantize
+    )
+    if n < tuning.current.least_to_plan or not (problem.method.is_reducible and is_quantized):
         return NO_MERGES
     _, share_in_clumps, resolution = profile.measured(BOUNDS, job)
     if share_in_clumps * n < 1:

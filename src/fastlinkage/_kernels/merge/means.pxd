@@ -45,8 +45,10 @@ cdef inline void move_remainder(double* x, const double* y, double x_share, doub
 
     A step from a far lighter one would round by more than the gaps that matter near the other.
     """
-    cdef const double* heavy = y if y_share > x_share else x
-    cdef const double* light = x if y_share > x_share else y
+    cdef const double* heavy = x
+    cdef const double* light = y
+    if y_share > x_share:
+        heavy, light = light, heavy
     cdef double share = min(x_share, y_share)
     cdef Index k
     for k in range(dimension):
