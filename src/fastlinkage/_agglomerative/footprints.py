@@ -12,6 +12,8 @@ from fastlinkage._runtime import tuning
 LEAST_ROWS = 8
 BYTES_PER_ITEM = 256
 _LEAST_FOR_LONG_LISTS = 4000
+# For each item: room for the pairs that two threads' sweeps find in a tile, and for that tile.
+_BYTES_OF_HITS = 192
 
 
 def heap_memory(size: int, matrix_cells: float) -> float:
@@ -29,7 +31,7 @@ def list_length(problem: Problem) -> int:
 
 
 def lists_memory(size: int, length: int) -> float:
-    return (16 * length + 2 * BYTES_PER_ITEM) * size
+    return (16 * length + 2 * BYTES_PER_ITEM + _BYTES_OF_HITS) * size
 
 
 def scan_memory(size: int) -> float:
