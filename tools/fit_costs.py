@@ -106,11 +106,12 @@ def seconds(call: Callable[[], object], patience: float) -> float:
         started = time.perf_counter()
         signal.setitimer(signal.ITIMER_REAL, patience)
         try:
-            call()
+            try:
+                call()
+            finally:
+                signal.setitimer(signal.ITIMER_REAL, 0)
         except TimeoutError:
             return min(times, default=math.inf)
-        finally:
-            signal.setitimer(signal.ITIMER_REAL, 0)
         times.append(time.perf_counter() - started)
     return min(times)
 

@@ -28,11 +28,12 @@ def seconds(call: Callable[[], Any], patience: float) -> float:
     signal.signal(signal.SIGALRM, give_up)
     signal.setitimer(signal.ITIMER_REAL, patience)
     try:
-        first = timeit.timeit(call, number=1)
+        try:
+            first = timeit.timeit(call, number=1)
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
     except (TimeoutError, ValueError):
         return math.inf
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
     return min([first, *timeit.repeat(call, number=1, repeat=min(20, int(0.1 / first)))])
 
 
