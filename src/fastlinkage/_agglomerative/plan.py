@@ -27,8 +27,6 @@ from fastlinkage._util.types import Indices
 
 LinkageRoute = Route[Problem, Merges]
 
-# Methods that merge in order cannot solve a clump first, and must measure its pairs one by one.
-_MOST_IN_CLUMPS = 0.002
 # In fewer columns, a pass over all the pairs costs little more than finding the islands does.
 _LEAST_WIDTH_FOR_ISLANDS = 16
 
@@ -122,9 +120,7 @@ def _lists_memory(problem: Problem) -> float:
 
 def _suits_means(problem: Problem) -> bool:
     bounds = problem.profile[BOUNDS]
-    return bounds.are_tight and (
-        problem.method.is_reducible or bounds.share_in_clumps <= _MOST_IN_CLUMPS
-    )
+    return bounds.are_tight and (problem.method.is_reducible or not bounds.are_often_blind)
 
 
 def _suits_islands(problem: Problem) -> bool:

@@ -25,14 +25,12 @@ from fastlinkage._util.types import Indices
 _MOST_SHARE, _LISTS_PER_MERGE = 1 / 64, 32
 # A scan is no quicker for fewer centres.
 _LEAST_CENTERS = 32
-# Of the pairs. Bounds are blind in a clump, where each merge would then take a scan on one thread.
-_MOST_IN_CLUMPS = 0.002
 
 
 def with_bounds(problem: Problem, length: int, job: Job) -> Merges:
     """Lists of this length, from the cheapest lower bounds that are tight."""
     shortcuts = Shortcuts(problem, length, job)
-    if problem.profile[BOUNDS].share_in_clumps > _MOST_IN_CLUMPS:
+    if problem.profile[BOUNDS].are_often_blind:
         return with_distances(problem, length, job)
     farthest = Farthest(problem.space, shortcuts.quantized)
     return _in_rounds(problem, farthest, shortcuts.for_lists(problem.space), length, job)
