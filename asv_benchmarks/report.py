@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import time
+import traceback
 from collections.abc import Callable
 from fnmatch import fnmatch
 from pathlib import Path
@@ -137,11 +138,15 @@ def main() -> None:
         print(LAYOUT.format("row", "ours", "peer", "", "ratio", "target", "memory", "answers", ""))
         for name in names:
             for on_one_core in (False, True)[: 1 + len(matching([name], HEADLINES))]:
-                line, agrees = pool.apply(measure, [name, on_one_core, instruction_set])
+                try:
+                    line, agrees = pool.apply(measure, [name, on_one_core, instruction_set])
+                except Exception as error:
+                    traceback.print_exc()
+                    line, agrees = f"{name:<44} FAILED: {error!r}", False
                 print(line, flush=True)
                 n_wrong += not agrees
     if n_wrong:
-        sys.exit(f"The answers differ in {n_wrong} of the rows.")
+        sys.exit(f"{n_wrong} of the rows failed, or their answers differ.")
 
 
 if __name__ == "__main__":

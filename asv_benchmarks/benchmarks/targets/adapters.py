@@ -1,6 +1,7 @@
 """The SciPy drop-in, the work done on a finished tree, and the time to import."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -156,13 +157,10 @@ def import_time() -> Contest:
     """An editable install checks its build at each import, so this lays out a regular one."""
     folder = tempfile.TemporaryDirectory()
     package = Path(folder.name, "fastlinkage")
-    (package / "_kernels").mkdir(parents=True)
+    shutil.copytree(Path(fl.__file__).parent, package)
     for name, module in list(sys.modules.items()):
-        if name.split(".")[:2] == ["fastlinkage", "_kernels"]:
-            (package / "_kernels" / Path(module.__file__).name).symlink_to(module.__file__)
-    sources = Path(fl.__file__).parent
-    for source in [*sources.glob("*.py"), sources / "_routes"]:
-        (package / source.name).symlink_to(source)
+        if name.startswith("fastlinkage.") and (file := Path(module.__file__)).suffix != ".py":
+            Path(folder.name, *name.split(".")).with_name(file.name).symlink_to(file)
 
     def run(module: str) -> str:
         # Without the site module there is no editable hook.
