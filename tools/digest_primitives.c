@@ -51,11 +51,13 @@ static void digest_distances(const Primitives *simd)
     for (int formula = 0; formula < 2 * WITH_BLANKS; ++formula) {
         if (!simd->formula_name(formula))
             continue;
+        const int is_angle = formula % WITH_WEIGHTS == COSINE
+                             || !strcmp(simd->formula_name(formula), "correlation");
         for (Index n_columns = 1; n_columns <= STRIDE; ++n_columns) {
             Kernel kernel = {formula, 1 + n_columns % 13, 2.5, 0.25, a + SIZE / 2, 7, b + SIZE / 2};
             refill();
             for (int i = 0; i < SIZE / 2 && formula & WITH_BLANKS; i += 7)
-                a[i] = b[i] = NAN;
+                a[i] = b[i] = is_angle ? -0.0 : NAN;
             simd->distances(&kernel, a, N_ROWS, b, STRIDE, n_columns, out, STRIDE);
             for (int i = 0; i < N_ROWS * STRIDE; ++i)
                 out[i] = isnan(out[i]) ? -1 : out[i];
@@ -215,6 +217,29 @@ static void digest_counts(const Primitives *simd)
     report(simd->name, "near-bits");
 }
 
+/* Widths on both sides of the one at which the sums need 64 bits. */
+static void digest_ranks(const Primitives *simd)
+{
+    enum { N_POINTS = 21, WIDEST = 1200 };
+    static int32_t words[N_POINTS * WIDEST];
+    static _Alignas(64) char room[RANK_ROOM * WIDEST];
+    for (Index width = 30; width <= WIDEST; width += 390) {
+        for (Index point = 0; point < N_POINTS; ++point) {
+            const Index n_present = width - point % 5;
+            places[point] = point;
+            for (Index k = 0; k < width; ++k)
+                words[point * width + k] = (k * 7 + point * point) % width * PER_COLUMN
+                                           + (k >= n_present - 1 || random_bits() % 3) * ENDS_TIE
+                                           + (k >= n_present) * IS_BLANK;
+        }
+        const Records orders = {words, width, width};
+        const Side rows = {places + 2, N_POINTS - 2}, columns = {places, N_POINTS};
+        simd->shared_ranks(&orders, &rows, &columns, room, out, N_POINTS);
+        absorb(out, rows.count * N_POINTS * sizeof *out);
+    }
+    report(simd->name, "shared-ranks");
+}
+
 int main(void)
 {
     const Primitives *simd;
@@ -226,5 +251,6 @@ int main(void)
         digest_filters(simd);
         digest_rows(simd);
         digest_counts(simd);
+        digest_ranks(simd);
     }
 }

@@ -37,3 +37,8 @@ def made_rows(name: str, n: int | None = None) -> np.ndarray:
         "cities": "cities_radians",
     }
     return np.array(np.load(data_file(f"{files[name]}.npy"), mmap_mode="r")[:n])
+
+
+def with_blanks(X: np.ndarray) -> np.ndarray:
+    """One cell in twenty becomes NaN."""
+    return np.where(np.random.default_rng(0).random(X.shape) < 0.05, np.nan, X)

@@ -1,15 +1,17 @@
 """The metrics beside Euclidean distance, each against its nearest sibling."""
 
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.spatial import distance
+from scipy.stats import rankdata
 
 import fastlinkage as fl
 
-from ..datasets import made_rows
+from ..datasets import made_rows, with_blanks
 from ..rows import Contest, row, same_values
 
 _CHECKED_ROWS = 2000
@@ -87,10 +89,6 @@ def jensenshannon() -> Contest:
     return Contest(ours, "SciPy", peer, same_values, faster=15)
 
 
-def _with_blanks(X: np.ndarray) -> np.ndarray:
-    return np.where(np.random.default_rng(0).random(X.shape) < 0.05, np.nan, X)
-
-
 def _against_plain(function: str, ours: Any, plain: Any, measure: Any) -> Contest:
     """`ours` and `plain` are X and the keywords. `measure` is as for `_has_right_merges`."""
     call = fl.pdist if function == "pdist" else partial(fl.linkage, method="average")
@@ -112,18 +110,20 @@ def _against_plain(function: str, ours: Any, plain: Any, measure: Any) -> Contes
 
 @row(
     "omit-{}-{}",
-    *((f, m) for f in ("pdist", "linkage") for m in ("euclidean", "cityblock", "pearson")),
+    *product(("pdist", "linkage"), ("euclidean", "cityblock", "pearson", "spearman")),
 )
 def omitted_cells(function: str, metric: str) -> Contest:
     X = made_rows("pca50", 10_000).astype(np.float64)
-    holed = _with_blanks(X)
+    holed = with_blanks(X)
 
     def measure(a: list[int], b: list[int]) -> np.ndarray:
         gaps = holed[a, None] - holed[b]
-        if metric != "pearson":
+        if metric in ("euclidean", "cityblock"):
             p = 2 if metric == "euclidean" else 1
             return (np.nanmean(np.abs(gaps) ** p, axis=2) * X.shape[1]) ** (1 / p)
         x, y = (side + 0 * gaps for side in (holed[a, None], holed[b]))
+        if metric == "spearman":
+            x, y = (rankdata(side, axis=2, nan_policy="omit") for side in (x, y))
         x, y = (side - np.nanmean(side, axis=2, keepdims=True) for side in (x, y))
         return 1 - np.nansum(x * y, 2) / np.sqrt(np.nansum(x * x, 2) * np.nansum(y * y, 2))
 
@@ -135,7 +135,7 @@ def omitted_cells(function: str, metric: str) -> Contest:
 def gower(function: str) -> Contest:
     """Forty columns of numbers and ten of text, with blanks, against cityblock of fifty numbers."""
     X = made_rows("pca50", 10_000).astype(np.float64)
-    holed = _with_blanks(X)
+    holed = with_blanks(X)
     holed[:, 40:] = np.sign(holed[:, 40:])
     frame = pd.DataFrame(holed)
     for column in range(40, 50):

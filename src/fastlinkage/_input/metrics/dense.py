@@ -23,9 +23,10 @@ from fastlinkage._kernels.distance.special_spaces import (
     MixtureSpace,
     SharedAngleSpace,
     SharedRankSpace,
+    encoded_orders,
 )
 from fastlinkage._runtime.job import Job
-from fastlinkage._util.types import Floats, Numbers
+from fastlinkage._util.types import Floats, Indices, Mask, Numbers
 
 if TYPE_CHECKING:
     from fastlinkage._input.metrics import Metric
@@ -154,7 +155,7 @@ def angle_space(metric: "Metric", features: Features, job: Job) -> Space:
     weights = np.ones(values.shape[1]) if weights is None else weights
     exact = SharedAngleSpace(values, weights, metric.name == "correlation")
     margins = np.full(len(values), _LEAST_SHARED_ANGLE / 2)
-    return checked(RefinedSpace(fast, exact, margins), metric, features)
+    return RefinedSpace(fast, checked(exact, metric, features), margins)
 
 
 def _normalizers(metric: "Metric", table: Table, values: Numbers, weights: Floats | None) -> Floats:
@@ -177,20 +178,38 @@ def rank_space(metric: "Metric", features: Features, job: Job) -> Space:
     dtype = np.dtype(np.int32) if features.has_blanks else np.min_scalar_type(2 * width)
     job.memory.require(values.size * dtype.itemsize, "Ranking the rows", len(values), 1)
     ranks = np.empty(values.shape, dtype)
-    for row, out in zip(values, ranks, strict=True):
-        ordered = np.sort(row)
-        below = ordered.searchsorted(row, "left")
-        if features.has_blanks:
-            out[:] = np.where(np.isnan(row), width, below)
-        else:
-            # Twice the mean rank of equal values.
-            out[:] = below + ordered.searchsorted(row, "right")
+    tiles = [(values[a:b], ranks[a:b]) for a, b in tile_ranges(*values.shape)]
+    job.map(_write_orders if features.has_blanks else _write_ranks, tiles)
     normalizers = _normalizers(
         metric, features.table, values if features.has_blanks else ranks, None
     )
     if features.has_blanks:
-        return checked(SharedRankSpace(ranks), metric, features)
+        space = SharedRankSpace(ranks)
+        job.count_tiles(space.tile_bytes, len(values))
+        return checked(space, metric, features)
     return PointSpace(ranks, formula_named("cosine"), 2.0, normalizers=normalizers)
+
+
+def _sorted_rows(rows: Numbers) -> tuple[Indices, Numbers, Mask]:
+    """Each row's order, its values in that order, and which of those the next does not equal."""
+    order = rows.argsort(axis=1)
+    ordered, ends_tie = np.take_along_axis(rows, order, axis=1), np.ones(rows.shape, bool)
+    np.not_equal(ordered[:, :-1], ordered[:, 1:], out=ends_tie[:, :-1])
+    return order, ordered, ends_tie
+
+
+def _write_orders(rows: Numbers, out: Numbers) -> None:
+    order, ordered, ends_tie = _sorted_rows(rows)
+    out[:] = encoded_orders(order, ends_tie, np.isnan(ordered))
+
+
+def _write_ranks(rows: Numbers, out: Numbers) -> None:
+    """Twice the mean rank of equal values, less one."""
+    order, _, ends_tie = _sorted_rows(rows)
+    (ends,) = ends_tie.ravel().nonzero()
+    lengths = np.diff(ends, prepend=-1)
+    ranks = (2 * (ends % rows.shape[1] + 1) - lengths).repeat(lengths)
+    np.put_along_axis(out, order, ranks.reshape(rows.shape), axis=1)
 
 
 def divergence_space(metric: "Metric", features: Features, job: Job) -> Space:

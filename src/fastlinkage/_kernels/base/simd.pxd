@@ -26,7 +26,7 @@ cdef extern from "simd.h" nogil:
         PRODUCT  # no distance, but the dot product
         # Flags that make a variant of a formula, which is then equal to none of the above.
         WITH_WEIGHTS
-        WITH_BLANKS  # leaves out the coordinates at which either point is NaN
+        WITH_BLANKS  # leaves out the coordinates at which either point is NaN; for an angle, -0.0
 
     ctypedef struct Kernel:
         Formula formula
@@ -39,6 +39,12 @@ cdef extern from "simd.h" nogil:
 
     enum:
         CARRIED_PER_PAIR
+        LONGEST_SLAB  # of coordinates, for cosine and correlation distance with blanks
+        # An entry of a row's order is PER_COLUMN times a column, plus these flags.
+        PER_COLUMN
+        ENDS_TIE  # the next value is greater
+        IS_BLANK  # these come last
+        RANK_ROOM  # bytes for each column
 
     # A range of the coordinates, for rows too wide to load whole.
     ctypedef struct Slab:
@@ -249,6 +255,12 @@ cdef extern from "simd.h" nogil:
         Index (*select_by_bits)(
             const uint32_t* row, float size, float slope, const BitStrip* strip, Index count,
             Index* out) noexcept nogil
+
+        # Spearman's distances on the columns that both rows have, or NaN. Each record lists a row's
+        # columns in the order of their values. `room` is aligned to a cache line.
+        void (*shared_ranks)(
+            const Records* orders, const Side* rows, const Side* columns, void* room, double* out,
+            Index out_stride) noexcept nogil
 
 
 cdef const Primitives* simd() noexcept nogil

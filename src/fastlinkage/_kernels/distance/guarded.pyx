@@ -1,6 +1,7 @@
 """Spaces that stand in front of another, and catch the pairs that it cannot measure."""
 
 from libc.math cimport INFINITY, fabs
+from libc.string cimport memset
 
 from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
@@ -8,6 +9,9 @@ from fastlinkage._kernels.base.simd cimport Index, simd
 from fastlinkage._kernels.distance.space cimport Space
 
 import numpy as np
+
+cdef enum:
+    HASHES = 2048  # of a block's columns, so that few rows need look for themselves
 
 cdef double ROUNDING_BELOW_ZERO = 1e-12
 
@@ -40,15 +44,17 @@ cdef class CheckedSpace(Guard):
 
     cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
                    double* out, Index out_stride) except -1 nogil:
-        cdef Index r, c, first = self.size, last = -1
+        cdef Index r, c
         cdef double low, high
         cdef double* row
+        cdef unsigned char[HASHES] is_column
         self.inner.block(rows, n_rows, columns, n_columns, out, out_stride)
+        memset(is_column, 0, HASHES)
         for c in range(n_columns):
-            first, last = min(first, columns[c]), max(last, columns[c])
+            is_column[columns[c] % HASHES] = True
         for r in range(n_rows):
             row = out + r * out_stride
-            for c in range(n_columns if first <= rows[r] <= last else 0):
+            for c in range(n_columns if is_column[rows[r] % HASHES] else 0):
                 if columns[c] == rows[r]:
                     row[c] = 0
             simd().extremes64(row, n_columns, &low, &high)

@@ -7,7 +7,8 @@ from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.dense cimport Affine, Request, dense_rows, read_row, read_rows
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport (
-    CARRIED_PER_PAIR, WIDEST_VECTOR, WITH_BLANKS, WITH_WEIGHTS, Formula, Hit, Side, simd
+    CARRIED_PER_PAIR, LONGEST_SLAB, WIDEST_VECTOR, WITH_BLANKS, WITH_WEIGHTS, Formula, Hit, Side,
+    simd,
 )
 from fastlinkage._kernels.distance.rdist cimport distance_from_rdist
 from fastlinkage._kernels.distance.space cimport TILE_COLUMNS
@@ -17,7 +18,7 @@ import numpy as np
 cdef enum:
     PANEL = 64  # points turned into columns at a time
     WIDE = 96  # from this dimension, loading a panel costs enough to share among more rows
-    WIDEST_WHOLE = 1024  # wider rows are loaded a slab of coordinates at a time
+    WIDEST_WHOLE = LONGEST_SLAB  # wider rows are loaded a slab of coordinates at a time
     WIDEST_PAIRED = 4096  # wider rows are not loaded in pairs
     SLAB = 256
     SLAB_ROWS = 256
@@ -65,7 +66,7 @@ cdef class PointSpace(Space):
         self.normalizers = normalizers
         self.is_mapped = column_map is not None
         self.column_map = column_map
-        if dimension >= WIDE:
+        if dimension >= WIDE or formula & WITH_BLANKS:
             self.tile_rows = TILE_COLUMNS
 
     def __reduce__(self):
@@ -112,6 +113,11 @@ cdef class PointSpace(Space):
                                  coordinate_stride))
         if self.is_mapped:
             self.map_columns(slab, count, out, item_stride, coordinate_stride)
+        if self.is_normalized and self.kernel.formula & WITH_BLANKS:
+            if coordinate_stride == 1:
+                zero_blanks(out, count, item_stride, slab.length)
+            else:
+                zero_blanks(out, slab.length, coordinate_stride, count)
 
     cdef void map_columns(self, const Slab* slab, Index count, double* out, Index item_stride,
                           Index coordinate_stride) noexcept nogil:
@@ -138,7 +144,7 @@ cdef class PointSpace(Space):
         cdef Index stride = panel_stride(n_columns)
         cdef bint is_packed = stride < WIDEST_VECTOR
         cdef void* memory = allocate((dimension * (stride + min(n_rows, self.tile_rows))
-                                      + 2 * WIDEST_VECTOR) * sizeof(double))
+                                      + 3 * WIDEST_VECTOR) * sizeof(double))
         cdef double* panel = <double*>((<size_t>memory + 63) & ~<size_t>63)
         cdef double* band = panel + dimension * stride + WIDEST_VECTOR
         cdef Index top = 0, left, height, width, k, c
@@ -271,6 +277,15 @@ def _from_arguments(positional, options):
 
     return PointSpace(*map(aligned, positional),
                       **{name: aligned(value) for name, value in options.items()})
+
+
+cdef inline void zero_blanks(double* values, Index n_runs, Index stride,
+                             Index length) noexcept nogil:
+    """As shared_angles.h has them: a blank becomes -0.0, and nothing else stays so."""
+    cdef Index run, k
+    for run in range(n_runs):
+        for k in range(run * stride, run * stride + length):
+            values[k] = values[k] + 0.0 if values[k] == values[k] else -0.0
 
 
 cdef inline bint sums_squares(const Kernel* kernel) noexcept nogil:

@@ -3,7 +3,7 @@ from numpy.typing import NDArray
 
 from fastlinkage._kernels.distance.points import PointSpace
 from fastlinkage._kernels.distance.space import Space
-from fastlinkage._util.types import Floats, Numbers
+from fastlinkage._util.types import Floats, Indices, Mask, Numbers
 
 class MixtureSpace(PointSpace):
     def __init__(self, features: Numbers, normalizers: Floats) -> None: ...
@@ -20,4 +20,7 @@ class SharedAngleSpace(PairSpace):
     def __init__(self, features: Numbers, weights: Floats, center: bool) -> None: ...
 
 class SharedRankSpace(Space):
-    def __init__(self, below: NDArray[np.int32]) -> None: ...
+    tile_bytes: int
+    def __init__(self, orders: NDArray[np.int32]) -> None: ...
+
+def encoded_orders(order: Indices, ends_tie: Mask, is_blank: Mask) -> Indices: ...

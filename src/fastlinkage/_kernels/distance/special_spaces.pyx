@@ -1,15 +1,17 @@
 """Distances between dense rows that are more than one formula over their coordinates."""
 
 from libc.math cimport NAN, fabs, isnan, sqrt
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t
 from libc.string cimport memset
 
 from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.dense cimport Affine, DenseRows, changed, dense_rows, read_row
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
-from fastlinkage._kernels.base.simd cimport Index, simd
+from fastlinkage._kernels.base.simd cimport (
+    ENDS_TIE, IS_BLANK, PER_COLUMN, RANK_ROOM, WIDEST_VECTOR, Index, Records, Side, simd,
+)
 from fastlinkage._kernels.distance.points cimport PointSpace, unit_normalizer
-from fastlinkage._kernels.distance.space cimport Space
+from fastlinkage._kernels.distance.space cimport Space, side_of
 
 import numpy as np
 
@@ -147,51 +149,39 @@ cdef class SharedAngleSpace(PairSpace):
 cdef class SharedRankSpace(Space):
     """Spearman's distance on the columns that both rows have; NaN if it has none.
 
-    `below` is how many values of its row are less than each, or the row's length for a blank.
-    Each pair is ranked afresh by a counting sort, to match R's pairwise-complete ``cor``.
+    Each pair is ranked afresh, to match R's pairwise-complete ``cor``. `orders` is from
+    `encoded_orders`.
     """
 
-    cdef const int32_t[:, ::1] below
+    cdef const int32_t[:, ::1] words
+    cdef Records orders
+    cdef readonly Index tile_bytes
 
-    def __init__(self, const int32_t[:, ::1] below):
-        super().__init__(below.shape[0], 2.0, 20 + 6 * below.shape[1])
-        self.below = below
+    def __init__(self, const int32_t[:, ::1] orders):
+        cdef Index dimension = orders.shape[1]
+        super().__init__(orders.shape[0], 2.0, 2 + dimension / 2.0)
+        self.words = orders
+        self.orders = Records(<int32_t*>&orders[0, 0], dimension, dimension)
+        self.tile_bytes = RANK_ROOM * dimension + 64
 
     cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
                    double* out, Index out_stride) except -1 nogil:
-        cdef Index r, c, dimension = self.below.shape[1]
-        cdef int64_t* room = <int64_t*>allocate(2 * (dimension + 1) * sizeof(int64_t))
+        cdef void* memory = allocate(self.tile_bytes)
+        cdef Side down, across = side_of(columns, n_columns)
+        cdef Index top = 0
         try:
-            for r in range(n_rows):
-                for c in range(n_columns):
-                    out[r * out_stride + c] = rank_distance(
-                        &self.below[rows[r], 0], &self.below[columns[c], 0], dimension, room)
-                check_interrupt(n_columns * <Index>self.cost)
+            while top < n_rows:
+                down = side_of(rows + top, min(n_rows - top, 2 * WIDEST_VECTOR))
+                simd().shared_ranks(&self.orders, &down, &across,
+                                    <void*>((<size_t>memory + 63) & ~<size_t>63),
+                                    out + top * out_stride, out_stride)
+                check_interrupt(down.count * n_columns * <Index>self.cost)
+                top += down.count
         finally:
-            deallocate(room)
+            deallocate(memory)
         return 0
 
 
-cdef inline double rank_distance(const int32_t* x, const int32_t* y, Index dimension,
-                                 int64_t* room) noexcept nogil:
-    cdef int64_t* of_x = room
-    cdef int64_t* of_y = room + dimension + 1
-    cdef int64_t is_shared, count = 0, seen_x, seen_y
-    cdef double xy = 0, xx = 0, yy = 0, a, b
-    cdef Index k
-    memset(room, 0, 2 * (dimension + 1) * sizeof(int64_t))
-    for k in range(dimension):
-        is_shared = max(x[k], y[k]) < dimension
-        of_x[x[k]] += is_shared
-        of_y[y[k]] += is_shared
-        count += is_shared
-    # Each count of equal values becomes twice their mean rank, less twice the mean of all ranks.
-    seen_x = seen_y = -count
-    for k in range(dimension):
-        of_x[k], seen_x = seen_x + of_x[k], seen_x + 2 * of_x[k]
-        of_y[k], seen_y = seen_y + of_y[k], seen_y + 2 * of_y[k]
-    for k in range(dimension):
-        is_shared = max(x[k], y[k]) < dimension
-        a, b = of_x[x[k]] * is_shared, of_y[y[k]] * is_shared
-        xy, xx, yy = xy + a * b, xx + a * a, yy + b * b
-    return 1 - xy / sqrt(xx * yy)
+def encoded_orders(order, ends_tie, is_blank):
+    """Each row's columns from the least value up, with what is known of each of those values."""
+    return PER_COLUMN * order + ENDS_TIE * ends_tie + IS_BLANK * is_blank

@@ -7,11 +7,10 @@
 #define FASTLINKAGE_FORMULAS_H
 
 #include "elementary.h"
+#include "shared_angles.h"
 #include "tiles.h"
 
 namespace {
-
-constexpr double UNDEFINED = __builtin_nan("");
 
 // Of values that are not negative, with 0 / 0 taken as 0.
 inline Reals ratio(Reals above, Reals below) { return greater(above / below, Reals{}); }
@@ -115,43 +114,6 @@ struct JensenShannon : Sums<1> {
     }
 };
 
-// One less the cosine, where blanks leave each pair its own lengths. NaN if one is too short.
-inline Reals from_moments(Reals xy, Reals xx, Reals yy)
-{
-    const Reals distance = lesser(splat(2.0), 1 - xy / root(xx * yy));
-    return lesser(xx, yy) > 0x1p-400 ? distance : splat(UNDEFINED);
-}
-
-struct PairwiseCosine : Sums<3> {
-    void add(Reals x, Reals y, Coordinate c)
-    {
-        sum[0] += c.weight * (x * y);
-        sum[1] += c.weight * (x * x);
-        sum[2] += c.weight * (y * y);
-    }
-    Reals result(const Pair &) const { return from_moments(sum[0], sum[1], sum[2]); }
-};
-
-struct PairwiseCorrelation : Sums<5> {
-    void add(Reals x, Reals y, Coordinate c)
-    {
-        sum[0] += c.weight * (x * y);
-        sum[1] += c.weight * (x * x);
-        sum[2] += c.weight * (y * y);
-        sum[3] += c.weight * x;
-        sum[4] += c.weight * y;
-    }
-    Reals result(const Pair &pair) const
-    {
-        auto spread = [&](Reals squares, Reals total) {
-            const Reals centred = pair.weight * squares - total * total;
-            return 8 * centred > pair.weight * squares ? centred : Reals{};
-        };
-        return from_moments(pair.weight * sum[0] - sum[3] * sum[4], spread(sum[1], sum[3]),
-                            spread(sum[2], sum[4]));
-    }
-};
-
 // Gower (1971). A column's constants are one over its range, and a floor: it counts only if
 // x + y is above that, which leaves out a boolean that is false in both points.
 struct Gower : Sums<2> {
@@ -229,12 +191,12 @@ constexpr Entry FORMULAS[] = {
     entry<Chebyshev>("chebyshev"),
     entry<Minkowski>("minkowski"),
     entry<Hamming>("hamming"),
-    {"cosine", {fill<Cosine, 0>, fill<Cosine, WITH_WEIGHTS>, fill<PairwiseCosine, WITH_BLANKS>,
-                fill<PairwiseCosine, WITH_WEIGHTS | WITH_BLANKS>}},
+    {"cosine", {fill<Cosine, 0>, fill<Cosine, WITH_WEIGHTS>, fill_shared_angles<Product, false, 0>,
+                fill_shared_angles<Product, false, WITH_WEIGHTS>}},
     {"arc", {fill<Arc, 0>}},
     {"product", {fill<Product, 0>}},
-    {"correlation", {nullptr, nullptr, fill<PairwiseCorrelation, WITH_BLANKS>,
-                     fill<PairwiseCorrelation, WITH_WEIGHTS | WITH_BLANKS>}},
+    {"correlation", {nullptr, nullptr, fill_shared_angles<Product, true, 0>,
+                     fill_shared_angles<Product, true, WITH_WEIGHTS>}},
     {"dice", {fill<Dice, 0>, fill<WeightedDice, WITH_WEIGHTS>, fill<Dice, WITH_BLANKS>,
               fill<WeightedDice, WITH_WEIGHTS | WITH_BLANKS>}},
     {"mixture", {fill<Mixture, 0>}},

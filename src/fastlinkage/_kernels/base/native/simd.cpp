@@ -4,6 +4,7 @@
 #include "popcount.h"
 #include "products.h"
 #include "rows.h"
+#include "shared_ranks.h"
 #include "vector.h"
 
 namespace {
@@ -205,5 +206,5 @@ TABLE(INSTRUCTION_SET)
     finish_products, extremes<double>, extremes<float>, argmin, argmin_before,
     select_below, insert_sorted, relax, fold, sum_rows, add_squares, lanes_near_box, leaf_rdists,
     least_of_leaf, places_below, quantized_bounds, quantized_pairs, project, projected_survivors,
-    widen, to_columns, paired_squares, count_shared, select_by_bits,
+    widen, to_columns, paired_squares, count_shared, select_by_bits, shared_ranks,
 };

@@ -30,7 +30,8 @@ typedef struct {
     const double *constants;
 } Kernel;
 
-enum { CARRIED_PER_PAIR = 6 };
+enum { CARRIED_PER_PAIR = 6, LONGEST_SLAB = 1024 };
+enum { ENDS_TIE = 1, IS_BLANK = 2, PER_COLUMN = 4, RANK_ROOM = 19 * 64 };
 
 typedef struct {
     Index first, length;
@@ -115,6 +116,8 @@ typedef struct {
                          Index n_words, double *out);
     Index (*select_by_bits)(const uint32_t *row, float size, float slope, const BitStrip *strip,
                             Index count, Index *out);
+    void (*shared_ranks)(const Records *orders, const Side *rows, const Side *columns, void *room,
+                         double *out, Index out_stride);
 } Primitives;
 
 /* The rank-th instruction set that this processor runs, narrowest first; NULL past the last. */
