@@ -28,6 +28,7 @@ from fastlinkage.dask import (
     _copies,
     _filters,
     _means,
+    _reading,
     _scheduler,
     _spanning,
     _traversal,
@@ -38,6 +39,7 @@ from fastlinkage.dask import (
 def small_blocks(monkeypatch):
     """The driver chooses the blocks, so this holds on worker processes too."""
     monkeypatch.setattr(_blocks, "MOST_BLOCK_ROWS", 300)
+    monkeypatch.setattr(_reading, "MOST_LOCAL_ROWS", 0)
     with dask.config.set(scheduler="synchronous"):
         yield
 
@@ -421,7 +423,7 @@ def test_equal_rows_are_measured_once(monkeypatch, collide):
     if collide:
         monkeypatch.setattr(_copies, "row_hashes", lambda rows: np.zeros(len(rows), np.int64))
     X = sample("blobs", 7, 3)[np.arange(1000) % 7]
-    rows = fld._reading.read(da.from_array(X, 90), None, {}).rows
+    rows = _reading.read(_reading.bands_of(da.from_array(X, 90)), None, {}).rows
     firsts, distinct = _copies.distinct_rows(rows, METHODS["single"], np.ones(len(X)))
     assert firsts.tolist() == list(range(7))
     assert distinct.copies.pairs.tolist() == [[row % 7, row] for row in range(7, 1000)]

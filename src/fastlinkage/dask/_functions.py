@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
+import fastlinkage as fl
 from fastlinkage._agglomerative.merges import Merges, to_linkage_matrix
 from fastlinkage._agglomerative.methods import METHODS, Method, resolve_method
 from fastlinkage._api.clustering import Clustering
@@ -26,7 +26,8 @@ from fastlinkage.dask._centers import DaskCenterFinder
 from fastlinkage.dask._components import labels_at_height
 from fastlinkage.dask._copies import distinct_rows
 from fastlinkage.dask._means import is_reducible_with_means, merges_by_means
-from fastlinkage.dask._reading import Reading, checked_metric, read
+from fastlinkage.dask._reading import Reading, bands_of, checked_metric, read
+from fastlinkage.dask._scheduler import local_threads
 from fastlinkage.dask._spanning import spanning_tree
 from fastlinkage.dask._traversal import BlockedCover
 
@@ -93,7 +94,11 @@ def linkage(
         )
     resolved = resolve_method(method)
     _require_tree(resolved, checked_metric(metric, metric_parameters))
-    return _linkage_matrix(read(X, metric, metric_parameters), resolved, weights, max_memory)
+    bands = bands_of(X)
+    if (values := bands.if_small(metric)) is not None:
+        options = _on_driver(metric, weights=weights, max_memory=max_memory, **metric_parameters)
+        return fl.linkage(values, method, **options)
+    return _linkage_matrix(read(bands, metric, metric_parameters), resolved, weights, max_memory)
 
 
 def cluster(
@@ -166,8 +171,11 @@ def cluster(
         threshold = arguments.non_negative("threshold", threshold)
         _require_components(resolved, measure)
 
-    read_rows = partial(read, X, metric, metric_parameters)
-    reading = read_rows()
+    bands = bands_of(X)
+    if bands.size <= max_task_rows and (values := bands.if_small(metric)) is not None:
+        options = _on_driver(metric, weights=weights, max_memory=max_memory, **metric_parameters)
+        return fl.cluster(values, k, threshold=threshold, strict=strict, method=method, **options)
+    reading = read(bands, metric, metric_parameters)
     if threshold is None:
         k = arguments.integer("k", k, 1, reading.rows.size)
         Z = _linkage_matrix(reading, resolved, weights, max_memory)
@@ -176,7 +184,9 @@ def cluster(
         limit = math.nextafter(threshold, -math.inf) if strict else threshold
         sizes = checked_weights(weights, reading.rows.size)
         labels = labels_at_height(reading.rows, resolved, limit, sizes, max_task_rows)
-    finder = DaskCenterFinder(read_rows, reading.checksums, max_task_rows)
+    finder = DaskCenterFinder(
+        lambda: read(bands_of(X), metric, metric_parameters), reading.checksums, max_task_rows
+    )
     return Clustering(labels, None, finder, drawn_metric(reading.rows.fitted.metric, X))
 
 
@@ -225,7 +235,12 @@ def gonzalez(
     """
     arguments.exactly_one(k=k, radius=radius)
     reach = -np.inf if radius is None else arguments.non_negative("radius", radius)
-    rows = read(X, metric, metric_parameters).rows
+    checked_metric(metric, metric_parameters)
+    bands = bands_of(X)
+    if (values := bands.if_small(metric)) is not None:
+        options = _on_driver(metric, **metric_parameters)
+        return fl.gonzalez(values, k, radius=radius, start=start, **options)
+    rows = read(bands, metric, metric_parameters).rows
     most = rows.size if k is None else arguments.integer("k", k, 1, rows.size)
     starts = checked_starts(start, rows.size, most)
     with Job(1) as job:
@@ -266,8 +281,16 @@ def minimum_spanning_tree(
     >>> tree.edges.tolist(), tree.weights
     ([[0, 3], [2, 3], [1, 2]], array([1., 2., 4.]))
     """
-    rows = read(X, metric, metric_parameters).rows
+    checked_metric(metric, metric_parameters)
+    bands = bands_of(X)
+    if (values := bands.if_small(metric)) is not None:
+        return fl.minimum_spanning_tree(values, **_on_driver(metric, **metric_parameters))
+    rows = read(bands, metric, metric_parameters).rows
     return SpanningTree(rows.size, *lightest_first(_spanning_edges(rows)))
+
+
+def _on_driver(metric: MetricLike, **options: Any) -> dict[str, Any]:
+    return {"metric": metric, "n_jobs": local_threads() or None, "progress": False, **options}
 
 
 def _spanning_edges(rows: BlockedRows) -> Merges:

@@ -17,13 +17,14 @@ from fastlinkage._input.tables import as_table
 from fastlinkage._kernels.base.checksum import checksum
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.errors import InputError, Remedy
-from fastlinkage._util.types import Data, MetricLike, Numbers
+from fastlinkage._util.types import Data, Indices, MetricLike, Numbers
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric
 from fastlinkage.dask._scheduler import Lazy, fetched, kept, task
 
 # These are estimated from the rows. A sum by chunks would round otherwise than on one machine.
 _ESTIMATED = {"seuclidean": "V", "mahalanobis": "VI"}
 _MOST_FETCHED_ROWS = 1000
+MOST_LOCAL_ROWS, _MOST_LOCAL_CELLS = 20_000, 1 << 20
 
 
 class Reading(NamedTuple):
@@ -60,9 +61,24 @@ def checked_metric(metric: MetricLike, parameters: Mapping[str, Any]) -> Metric:
     return resolved
 
 
-def read(X: Data, metric: MetricLike, parameters: Mapping[str, Any]) -> Reading:
-    """Compute the chunks of `X` once, and leave them on the workers as checked blocks."""
-    resolved = checked_metric(metric, parameters)
+class Bands(NamedTuple):
+    """The chunks of X, computed once and joined into whole rows, which stay on the workers."""
+
+    parts: list[Lazy]
+    starts: Indices
+    width: int
+
+    @property
+    def size(self) -> int:
+        return int(self.starts[-1])
+
+    def if_small(self, metric: MetricLike) -> Numbers | None:
+        """The rows, if the driver would be done with them before the tasks were scheduled."""
+        is_small = self.size <= MOST_LOCAL_ROWS and self.size * self.width <= _MOST_LOCAL_CELLS
+        return np.concatenate(fetched(self.parts)) if is_small and not callable(metric) else None
+
+
+def bands_of(X: Data) -> Bands:
     _require_table(X)
     bands = dask.persist(*(task(_join_columns, list(chunks)) for chunks in X.to_delayed()))
     shapes = fetched(task(_shape, band) for band in bands)
@@ -72,17 +88,22 @@ def read(X: Data, metric: MetricLike, parameters: Mapping[str, Any]) -> Reading:
     widths = sorted({shape[1] for _, shape in filled})
     if len(widths) > 1:
         raise ValueError(f"X is not a table: its chunks have {widths[0]} and {widths[1]} columns")
-
     starts = np.cumsum([0, *(shape[0] for _, shape in filled)])
+    return Bands([band for band, _ in filled], starts, widths[0])
+
+
+def read(bands: Bands, metric: MetricLike, parameters: Mapping[str, Any]) -> Reading:
+    """Check the rows where they lie."""
+    resolved, starts = checked_metric(metric, parameters), bands.starts
     blocks = kept(
-        task(_number, band, int(first)) for (band, _), first in zip(filled, starts, strict=False)
+        task(_number, band, int(first)) for band, first in zip(bands.parts, starts, strict=False)
     )
     surveys = fetched(task(_survey, block, resolved) for block in blocks)
     for survey in surveys:
         if isinstance(survey, Exception):
             raise survey
     lows, highs, have_blanks, are_packed, sizes, checksums = zip(*surveys, strict=True)
-    if metric is None and starts[-1] == widths[0] > 1:
+    if metric is None and bands.size == bands.width > 1:
         _require_features(blocks, min(lows), max(highs))
     resolved = replace(resolved, has_blanks=any(have_blanks))
     fitted = FittedMetric(resolved, min(lows), max(highs), all(are_packed))
