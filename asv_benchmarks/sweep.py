@@ -30,17 +30,22 @@ import fastlinkage.dask as fld
 from fastlinkage import cli, estimators, hierarchy
 from fastlinkage._agglomerative.methods import METHODS
 
-from .benchmarks.datasets import data_file, made_rows
+from .benchmarks.datasets import data_file, made_rows, with_blanks
 
 MOST_TIMES_A_SIBLING, LEAST_GAIN = 5, 1.7
 # The peers measure wider rows so slowly that they would take most of the sweep.
 MOST_WORK_FOR_PEERS = 2e9
+# In a plane, it takes so many times the rows for a call to last as long.
+PLANE_FACTOR, LEAST_TO_MULTIPLY = 10, 1000
+MOST_FOR_ALL_PAIRS = 30_000
 
 
 class Input(NamedTuple):
     name: str
     X: Any
+    n: int
     metric: str
+    options: dict[str, Any] = {}  # noqa: RUF012
 
 
 class Cell(NamedTuple):
@@ -51,40 +56,38 @@ class Cell(NamedTuple):
 
 
 def inputs(first: int, n: int) -> Iterator[Input]:
-    rows = slice(first, first + n)
-    pca50, glosses, cities = (
-        made_rows(name, first + n)[rows] for name in ("pca50", "glosses", "cities")
-    )
-    yield from (Input("pca50", pca50, metric) for metric in ("euclidean", "cityblock", "canberra"))
-    yield Input("frame", pd.DataFrame(pca50), "euclidean")
-    yield Input("glosses", glosses, "cosine")
-    yield from (Input("cities", cities, metric) for metric in ("euclidean", "haversine"))
-    yield Input("condensed", fl.pdist(pca50), "precomputed")
-    yield Input(
-        "bits",
-        fl.PackedBits(np.load(data_file("hiv_morgan2048.npz"))["packed"][rows], 2048),
-        "jaccard",
-    )
-    yield Input("tfidf", sparse.load_npz(data_file("glosses_tfidf.npz"))[rows], "cosine")
+    rows, many = slice(first, first + n), n * PLANE_FACTOR if n >= LEAST_TO_MULTIPLY else n
+    pca50, cities = made_rows("pca50")[rows], made_rows("cities")[first : first + many]
+    for metric in ("euclidean", "cityblock", "canberra"):
+        yield Input("pca50", pca50, n, metric)
+    yield Input("frame", pd.DataFrame(pca50), n, "euclidean")
+    yield Input("blanks", with_blanks(pca50), n, "pearson", {"nan_policy": "omit"})
+    yield Input("glosses", made_rows("glosses", first + n)[rows], n, "cosine")
+    for metric in ("euclidean", "haversine"):
+        yield Input("cities", cities, len(cities), metric)
+    yield Input("condensed", fl.pdist(pca50), n, "precomputed")
+    packed = np.load(data_file("hiv_morgan2048.npz"))["packed"][rows]
+    yield Input("bits", fl.PackedBits(packed, 2048), len(packed), "jaccard")
+    yield Input("tfidf", sparse.load_npz(data_file("glosses_tfidf.npz"))[rows], n, "cosine")
 
 
-def cells(given: Input, n: int, folder: Path) -> Iterator[Cell]:
-    X, metric = given.X, given.metric
-    is_array, is_rows = isinstance(X, np.ndarray), metric != "precomputed"
+def cells(given: Input, folder: Path) -> Iterator[Cell]:
+    _, X, n, metric, keywords = given
+    is_plain, is_rows = isinstance(X, np.ndarray) and not keywords, metric != "precomputed"
     has_peers = (
-        is_array
+        is_plain
         and metric != "haversine"
         and n * X.size <= MOST_WORK_FOR_PEERS * n ** (X.ndim == 1)
     )
-    tree = fl.agglomerate(X, "complete", metric)
-    labels, height = tree.cut(20), float(tree.Z[n // 4, 2])
 
     def of(function: Callable[..., Any], *arguments: Any, rows: Any = X, **options: Any) -> Any:
-        return partial(function, rows, *arguments, metric=metric, **options)
+        return partial(function, rows, *arguments, metric=metric, **keywords, **options)
 
     def peer(function: Callable[..., Any], *arguments: Any) -> Any:
         return of(function, *arguments) if has_peers else None
 
+    tree = of(fl.agglomerate, "complete")()
+    labels, height = tree.cut(20), float(tree.Z[n // 4, 2])
     is_euclidean = metric in ("euclidean", "precomputed")
     for name, method in METHODS.items():
         if is_euclidean or not method.needs_euclidean:
@@ -98,22 +101,26 @@ def cells(given: Input, n: int, folder: Path) -> Iterator[Cell]:
 
     whole, spanning = "linkage complete", "linkage single"
     if is_rows:
-        yield Cell("pdist", of(fl.pdist), whole, peer(distance.pdist))
-        yield Cell("assign", partial(fl.assign, X, X, labels, metric=metric), spanning)
+        yield Cell("assign", of(fl.assign, X, labels), spanning)
+        yield Cell("gonzalez existing", of(fl.gonzalez, n // 20, existing=X), "assign")
     yield Cell("minimum_spanning_tree", of(fl.minimum_spanning_tree), spanning)
     yield Cell("min_samples", of(fl.linkage, "single", min_samples=10), spanning)
     yield Cell("threshold_graph", of(fl.threshold_graph, height), spanning)
     yield Cell("butina", of(fl.butina, height), spanning)
+    yield Cell("cover", of(fl.cover, height, time_limit=0), whole)
     yield Cell("gonzalez", of(fl.gonzalez, n // 20), spanning)
     yield Cell("diameter", of(fl.diameter), spanning)
     yield Cell("discrete_radius", of(fl.discrete_radius), spanning)
     yield Cell("cost", of(fl.cost, labels), whole)
     yield Cell("certify", of(fl.certify, labels), whole)
-    rival = peer(silhouette_samples, labels) if is_rows else None
-    yield Cell("silhouette", of(fl.silhouette, labels), whole, rival)
-    yield Cell("choose_k", of(fl.choose_k, tree), "silhouette")
+    if n <= MOST_FOR_ALL_PAIRS:
+        rival = peer(silhouette_samples, labels) if is_rows else None
+        yield Cell("silhouette", of(fl.silhouette, labels), whole, rival)
+        yield Cell("choose_k", of(fl.choose_k, tree), "silhouette")
+        if is_rows:
+            yield Cell("pdist", of(fl.pdist), "silhouette", peer(distance.pdist))
 
-    if not is_array:
+    if not is_plain:
         return
     np.save(path := folder / "rows.npy", X)
     for name in ("single", "complete", "average", "ward")[: 3 + is_euclidean]:
@@ -126,6 +133,10 @@ def cells(given: Input, n: int, folder: Path) -> Iterator[Cell]:
         if is_rows and metric != "haversine":
             yield Cell(f"command {name}", partial(command, path, name, metric), own)
     if is_rows:
+        model = estimators.HDBSCAN(10, metric=metric)
+        yield Cell("estimator HDBSCAN", partial(model.fit, X), "min_samples")
+        model = estimators.KCenter(n // 20, metric=metric)
+        yield Cell("estimator KCenter", partial(model.fit, X), "gonzalez")
         chunks = da.from_array(X, (n // 4, -1))
         yield Cell("dask single", of(fld.linkage, rows=chunks), spanning)
         on_dask = of(fld.cluster, rows=chunks, threshold=height, method="complete")
@@ -144,8 +155,9 @@ def command(path: Path, method: str, metric: str) -> None:
 def seconds(call: Callable[[], Any], n_threads: int | None = None) -> float:
     if n_threads:
         os.environ["OMP_NUM_THREADS"] = str(n_threads)
+    # A first call may touch fresh memory, which takes a virtual machine about a second a GB.
     times: list[float] = []
-    while sum(times) < 0.02:
+    while len(times) < 2 or sum(times) < 0.02:
         started = time.perf_counter()
         call()
         times.append(time.perf_counter() - started)
@@ -153,9 +165,9 @@ def seconds(call: Callable[[], Any], n_threads: int | None = None) -> float:
     return min(times)
 
 
-def sweep(given: Input, n: int, patterns: list[str], folder: Path) -> Iterator[tuple[float, str]]:
+def sweep(given: Input, patterns: list[str], folder: Path) -> Iterator[tuple[float, str]]:
     """Each cell's line, with how many times too slow it is."""
-    by_name = {cell.name: cell for cell in cells(given, n, folder)}
+    by_name = {cell.name: cell for cell in cells(given, folder)}
     times: dict[str, float] = {}
 
     def time_of(name: str) -> float:
@@ -164,7 +176,7 @@ def sweep(given: Input, n: int, patterns: list[str], folder: Path) -> Iterator[t
         return times[name]
 
     for cell in by_name.values():
-        label = f"{given.name} {given.metric} {n} {cell.name}"
+        label = f"{given.name} {given.metric} {given.n} {cell.name}"
         if not any(fnmatch(label, pattern) for pattern in patterns):
             continue
         taken = time_of(cell.name)
@@ -189,7 +201,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         for n in options.rows:
             for given in inputs(options.skip, n):
-                for excess, line in sweep(given, n, options.patterns, Path(folder)):
+                for excess, line in sweep(given, options.patterns, Path(folder)):
                     print(line, flush=True)
                     found.append((excess, line))
     slow = sorted((cell for cell in found if cell[0] > 1), reverse=True)
