@@ -1,6 +1,7 @@
 """Driving the merge loops with a job's threads."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -31,7 +32,7 @@ def run_generic(clusters: Clusters, threshold: float, job: Job) -> Merges:
         if clusters.n_live > n_left:
             break
         _prune(clusters, job)
-    merge_closest_pairs(clusters)
+    job.lead(clusters.crew, partial(merge_closest_pairs, clusters))
     return _end(clusters, job)
 
 

@@ -87,10 +87,8 @@ def after_clumps(
     return finish(problem, job, merges_in_clumps(by_best_route, problem, job))
 
 
-def _by_lists(problem: Problem, job: Job) -> Merges:
-    if problem.method.has_prototypes:
-        return minimax.with_bounds(problem, footprints.list_length(problem), job)
-    return after_clumps(by_lists, problem, job)
+def _by_method(solve: Solver, for_minimax: Solver, problem: Problem, job: Job) -> Merges:
+    return (for_minimax if problem.method.has_prototypes else solve)(problem, job)
 
 
 def _heap_memory(problem: Problem) -> float:
@@ -143,7 +141,7 @@ def _boruvka_memory(problem: Problem) -> float:
 _TABLE: tuple[LinkageRoute, ...] = (
     Route(
         "heap",
-        by_heap,
+        partial(_by_method, by_heap, minimax.by_heap),
         (*PASS_TERMS, "uncached pairs"),
         memory=_heap_memory,
         growth=2,
@@ -151,7 +149,9 @@ _TABLE: tuple[LinkageRoute, ...] = (
     ),
     Route(
         "lists",
-        partial(in_random_order, _by_lists),
+        partial(
+            in_random_order, partial(_by_method, partial(after_clumps, by_lists), minimax.by_lists)
+        ),
         FILTER_TERMS,
         memory=_lists_memory,
         serves=lambda problem: _has_lists(problem) or problem.method.has_prototypes,
@@ -159,7 +159,7 @@ _TABLE: tuple[LinkageRoute, ...] = (
     ),
     Route(
         "scan",
-        by_scan,
+        partial(_by_method, by_scan, minimax.by_scan),
         (*PASS_TERMS, "uncached pairs"),
         memory=lambda problem: footprints.scan_memory(problem.space.size),
         serves=lambda problem: problem.method.follows_from_members and not problem.method.is_least,

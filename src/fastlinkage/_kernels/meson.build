@@ -1,6 +1,7 @@
 kernels = {
   'base': [
     'checksum',
+    'crew',
     'duplicates',
     'interrupt',
     'lance_williams',
@@ -57,6 +58,7 @@ kernels = {
     'complete_clusters',
     'generic',
     'graph_clusters',
+    'hybrid_clusters',
     'kd_clusters',
     'list_clusters',
     'mean_clusters',

@@ -10,6 +10,7 @@ from fastlinkage._kernels.distance.groups import GroupSpace
 from fastlinkage._kernels.distance.matrix import MatrixSpace
 from fastlinkage._kernels.distance.pairwise import fill_condensed
 from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.kcenter.eccentricity import sweep_farthest
 from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job, even_ranges, triangle_ranges
 from fastlinkage._util.types import Floats, Indices
@@ -28,6 +29,12 @@ def condensed_places(n: int, low: Indices, high: Indices) -> Indices:
     """Where a condensed vector of `n` items holds the pairs low < high."""
     places: Indices = low * (2 * n - low - 3) // 2 - 1 + high
     return places
+
+
+def farthest_of_all_pairs(space: Space, job: Job) -> tuple[float, int, int]:
+    """The greatest distance, and two items that have it."""
+    ranges = triangle_ranges(space.size, space.cost)
+    return max(job.map(partial(sweep_farthest, space), ranges, "diameter"))
 
 
 def is_streamed(space: Space) -> bool:

@@ -16,15 +16,15 @@ from fastlinkage._kernels.kcenter.eccentricity import (
     farthest_columns,
     raise_reach,
     squares_about,
-    sweep_farthest,
 )
 from fastlinkage._kernels.kdtree.farthest_neighbor import FarthestNeighbors
 from fastlinkage._kernels.merge.quantized_means import key_above
 from fastlinkage._neighbors import filters
+from fastlinkage._neighbors.all_pairs import farthest_of_all_pairs
 from fastlinkage._neighbors.farthest_first import traverse
 from fastlinkage._neighbors.kdtree import kdtree_of
 from fastlinkage._runtime import tuning
-from fastlinkage._runtime.job import Job, even_ranges, triangle_ranges
+from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Floats, Indices, Mask
 
 # With no more items than this, measuring all pairs is quicker than ruling some out.
@@ -98,8 +98,7 @@ def _bar(distance: float, power: float) -> float:
 
 def _among_all_pairs(space: Space, items: Indices, job: Job) -> Pair:
     part = space if len(items) == space.size else Subspace(space, items)
-    ranges = triangle_ranges(len(items), space.cost)
-    distance, first, second = max(job.map(partial(sweep_farthest, part), ranges, "diameter"))
+    distance, first, second = farthest_of_all_pairs(part, job)
     return Pair(distance, int(items[first]), int(items[second]))
 
 

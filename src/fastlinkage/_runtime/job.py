@@ -10,6 +10,7 @@ from itertools import pairwise
 from typing import Any, Self, TypeVar
 
 from fastlinkage._kernels.base import interrupt
+from fastlinkage._kernels.base.crew import Crew
 from fastlinkage._runtime import tuning
 from fastlinkage._runtime.machine import usable_cores
 from fastlinkage._runtime.memory import Budget
@@ -20,6 +21,8 @@ from fastlinkage._util.arguments import integer
 Result = TypeVar("Result")
 
 _MOST_TASKS = 256
+# A crew's helpers never sleep, so its parts can be so many times smaller than tasks.
+_PARTS_PER_TASK, _MOST_IN_CREW = 50, 8
 # Smaller tiles are within the slack of the routes' own estimates.
 _LEAST_COUNTED_TILE = 1 << 18
 _SHARE_FOR_TILES = 1 / 3
@@ -123,6 +126,24 @@ class Job:
         if label is not None:
             self.progress.end()
         return [results[number] for number in range(len(arguments))]
+
+    def lead(self, crew: Crew, kernel: Callable[[], None]) -> None:
+        """Run a kernel on this thread, while the others help with the steps that it shares."""
+        work_per_part = tuning.current.work_per_task / _PARTS_PER_TASK
+        size = min(int(crew.most_work / work_per_part) // 2, _MOST_IN_CREW)
+        if size < 2 or self.n_threads < 2 or threading.get_ident() != self._owner:
+            return kernel()
+
+        def work() -> None:
+            if threading.get_ident() != self._owner:
+                return crew.serve()
+            try:
+                kernel()
+            finally:
+                crew.close()
+
+        crew.open(work_per_part)
+        self._share(work, min(size, self.n_threads) - 1)
 
     def _share(self, work: Callable[[], None], n_helpers: int) -> None:
         def help_out() -> None:

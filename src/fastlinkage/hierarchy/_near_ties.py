@@ -12,11 +12,12 @@ from typing import Any, NamedTuple, Self, cast
 import numpy as np
 from scipy.spatial import distance
 
-from fastlinkage._agglomerative import plan
+from fastlinkage._agglomerative import footprints, plan
 from fastlinkage._agglomerative.build import build_hierarchy
 from fastlinkage._agglomerative.methods import Method
 from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._agglomerative.routes.means import quantize_means
+from fastlinkage._agglomerative.routes.shortcuts import Shortcuts
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._kernels.dendrogram import linkage_matrix
 from fastlinkage._kernels.distance.close_pairs import PairList
@@ -25,6 +26,7 @@ from fastlinkage._kernels.distance.space import CallbackSpace, Space, Subspace
 from fastlinkage._kernels.distance.ward_space import WardSpace
 from fastlinkage._kernels.graph.tight_edges import find_tight_edges, sweep_tight_edges
 from fastlinkage._kernels.merge.complete_clusters import CompleteClusters
+from fastlinkage._kernels.merge.hybrid_clusters import HybridClusters
 from fastlinkage._kernels.merge.kd_clusters import KdClusters
 from fastlinkage._kernels.merge.mean_clusters import AverageClusters, MeanClusters
 from fastlinkage._kernels.merge.quantized_means import QuantizedMeans
@@ -38,7 +40,7 @@ from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job, triangle_ranges
 from fastlinkage._util.sampling import sample_of
 from fastlinkage._util.types import Floats, Indices, Mask, Numbers
-from fastlinkage.hierarchy._to_the_bit import in_scipys_order, stored_clusters
+from fastlinkage.hierarchy._to_the_bit import finish_chain, in_scipys_order, stored_clusters
 
 # SciPy rounds these otherwise than we do, but by no more than is known.
 ANGLES = ("cosine", "correlation")
@@ -48,6 +50,8 @@ SHARE_OF_MATRIX, _PAIRS_PER_ROW = 0.25, 500
 _COST_OF_CELL, _COST_OF_CDIST = 10, 60_000
 MOST_EDGES_PER_ROW, _BYTES_PER_EDGE = 32, 160
 _BYTES_PER_ROW = 400
+# A cluster that outgrows its lists reads all the rows on its own, so a chain's lists are longer.
+_LONGER_LISTS = 3
 # Fewer copies of a row are settled as any other ties are.
 LEAST_COPIES = 16
 # Within these, no square in SciPy's formulas leaves the range of float64.
@@ -105,13 +109,16 @@ def linkage_by_near_ties(
             return _by_prim(dataset, method, reference, budget, job)
         with job.memory.holding(_BYTES_PER_ROW * n):
             return _by_chain(dataset, method, reference, budget, matrix_fits, job)
-    except TooManyTies:
+    except (TooManyTies, MemoryError):
         return None
 
 
 def _reference(dataset: Dataset, method: Method) -> Reference | None:
     space, rows, metric = dataset.space, dataset.rows, dataset.metric
-    if rows is None or metric is None or not _LEAST_SCALE < space.magnitude < _MOST_SCALE:
+    if rows is None or metric is None:
+        # A chain reads a given matrix in place, but Prim's algorithm would walk its columns.
+        return Reference(space, 0.0, 0.0, 2 * space.pair_cost) if method.is_least else None
+    if not _LEAST_SCALE < space.magnitude < _MOST_SCALE:
         return None
     # A sum of d terms is off by at most d / 2 epsilons, in either program. An angle takes three.
     rounding = 4 * sys.float_info.epsilon * (rows.shape[1] + 8)
@@ -166,15 +173,15 @@ def _by_chain(
     elif problem.has_means and (
         route == "means" or problem.profile.measured(BOUNDS, job).are_tight
     ):
-        _merge_means(chain, problem, names, job)
-    elif matrix_fits and (reference.space is not dataset.space or len(names) < dataset.size / 2):
-        space = problem.space
-        space = WardSpace(space, problem.sizes) if method.grows_with_size else space
+        _adopt_means(chain, problem, names, job)
+    elif not method.grows_with_size:
+        _adopt_lists(chain, problem, names, job)
+    elif matrix_fits and len(names) < dataset.size / 2:
+        space = WardSpace(problem.space, problem.sizes)
         chain.adopt(stored_clusters(space, method, problem.sizes, job), names)
-        _begin(chain, job)
-        chain.merge_down_to(1)
     else:
         return None
+    finish_chain(chain, job)
     pairs, heights = chain.merges()
     values.settle_heights(_in_doubt(heights, values.margins(heights)), heights)
     return in_scipys_order(pairs, heights)
@@ -182,10 +189,6 @@ def _by_chain(
 
 def _route(problem: Problem, job: Job) -> str:
     return plan.choose_route(problem, "auto", job).name
-
-
-def _begin(chain: Chain, job: Job) -> None:
-    job.progress.begin("merging", chain.n_items - 1, lambda: chain.n_merges)
 
 
 def _merge_in_kdtree(chain: Chain, problem: Problem, names: Indices, job: Job) -> None:
@@ -202,7 +205,7 @@ def _merge_in_kdtree(chain: Chain, problem: Problem, names: Indices, job: Job) -
         clusters = AverageClusters(tree, linkage, problem.sizes)
         n_left = int(tree.size ** (2 / 3))
     chain.adopt(clusters, names)
-    _begin(chain, job)
+    job.progress.begin("merging", chain.n_items - 1, lambda: chain.n_merges)
     while clusters.n_live > max(64, 2 * n_left):
         chain.merge_down_to(clusters.n_live // 2)
         clusters.adopt(built(clusters.tree.pruned(clusters.n_live), job))
@@ -210,10 +213,9 @@ def _merge_in_kdtree(chain: Chain, problem: Problem, names: Indices, job: Job) -
         groups = GroupSpace(problem.space, linkage, problem.sizes, *clusters.merges())
         matrix = materialize(groups, job)
         chain.adopt(stored_clusters(matrix, problem.method, groups.sizes, job), names[groups.names])
-    chain.merge_down_to(1)
 
 
-def _merge_means(chain: Chain, problem: Problem, names: Indices, job: Job) -> None:
+def _adopt_means(chain: Chain, problem: Problem, names: Indices, job: Job) -> None:
     n = problem.space.size
     length, order = min(tuning.current.means_list_length, n - 1), sample_of(n, n)
     problem, names = problem.among(order), names[order]
@@ -222,8 +224,17 @@ def _merge_means(chain: Chain, problem: Problem, names: Indices, job: Job) -> No
     lists = nearest_lists(lower_bounds, length, job, is_shuffled=True)
     clusters = QuantizedMeans(lower_bounds, lists, problem.method.linkage, problem.sizes, True)
     chain.adopt(clusters, names)
-    _begin(chain, job)
-    chain.merge_down_to(1)
+
+
+def _adopt_lists(chain: Chain, problem: Problem, names: Indices, job: Job) -> None:
+    n = problem.space.size
+    length, order = min(_LONGER_LISTS * tuning.current.list_length, n - 1), sample_of(n, n)
+    problem, names = problem.shuffled(order), names[order]
+    with job.memory.holding(footprints.lists_memory(n, length)):
+        shortcuts, space = Shortcuts(problem, length, job), problem.space
+        lists = nearest_lists(shortcuts.for_lists(space), length, job, is_shuffled=True)
+        parts = space, shortcuts.lower_bounds(space), lists, problem.method.linkage, problem.sizes
+        chain.adopt(HybridClusters(*parts, order.argsort(), job.memory.room()), names)
 
 
 def _by_prim(

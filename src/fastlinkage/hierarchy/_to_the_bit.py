@@ -1,5 +1,7 @@
 """SciPy's linkage matrix to the bit, by its own steps on every distance."""
 
+from functools import partial
+
 import numpy as np
 
 from fastlinkage._agglomerative.footprints import copy_memory, heap_memory, scan_memory
@@ -29,13 +31,17 @@ def linkage_to_the_bit(space: Space, method: Method, job: Job) -> Floats:
     else:
         chain = Chain(n)
         chain.adopt(stored_clusters(space, method, np.ones(n), job), np.arange(n))
-        job.progress.begin("merging", n - 1, lambda: chain.n_merges)
-        chain.merge_down_to(1)
+        finish_chain(chain, job)
         pairs, heights = chain.merges()
     Z = in_scipys_order(pairs, heights)
     if not Z[-1, 2] < np.inf:
         raise method.overflow_error("y")
     return Z
+
+
+def finish_chain(chain: Chain, job: Job) -> None:
+    job.progress.begin("merging", chain.n_items - 1, lambda: chain.n_merges)
+    job.lead(chain.clusters.crew, partial(chain.merge_down_to, 1))
 
 
 def stored_clusters(space: Space, method: Method, sizes: Floats, job: Job) -> ChainClusters:

@@ -12,29 +12,33 @@ from fastlinkage._agglomerative import footprints
 from fastlinkage._agglomerative.merge_loops import run_generic, run_reciprocal
 from fastlinkage._agglomerative.merges import NO_MERGES, Merges
 from fastlinkage._agglomerative.problem import Problem
-from fastlinkage._agglomerative.routes import minimax
 from fastlinkage._agglomerative.routes.shortcuts import Shortcuts
 from fastlinkage._agglomerative.routes.window import in_window
 from fastlinkage._kernels.distance.groups import GroupSpace
 from fastlinkage._kernels.distance.matrix import MatrixSpace
 from fastlinkage._kernels.distance.ward_space import WardSpace
+from fastlinkage._kernels.graph.graph import component_labels
 from fastlinkage._kernels.merge.list_clusters import ListClusters
+from fastlinkage._kernels.merge.reciprocal import survivors
 from fastlinkage._kernels.merge.refined_complete import RefinedComplete
 from fastlinkage._kernels.merge.row_clusters import RowClusters
 from fastlinkage._kernels.merge.square import fits_square, merge_closest_in_square
 from fastlinkage._neighbors.all_pairs import is_streamed, materialize, nearest_lists
 from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job
+from fastlinkage._util.types import Indices, Mask
 
 # Lists that merge less than the first share of the clusters are slower than the heap on a small
 # matrix. Below the second they have stalled.
 _GOOD_YIELD, _LEAST_YIELD = 0.3, 0.1
+# Starting again on fewer items takes new filters, which more than this share would not repay.
+_MOST_UNSETTLED = 0.7
 
 
 def by_heap(problem: Problem, job: Job) -> Merges:
     problem = _between_clusters(problem)
     space, method = problem.space, problem.method
-    if fits_square(space) and not method.has_prototypes:
+    if fits_square(space):
         return Merges(
             *merge_closest_in_square(space, method.linkage, problem.sizes, problem.threshold)
         )
@@ -47,8 +51,6 @@ def by_lists(problem: Problem, job: Job, made: Merges = NO_MERGES) -> Merges:
 
 
 def by_scan(problem: Problem, job: Job) -> Merges:
-    if problem.method.has_prototypes:
-        return minimax.with_distances(problem, footprints.LEAST_ROWS, job)
     problem = _between_clusters(problem)
     return _by_window(problem, Shortcuts(problem, 1, job), 1, job)
 
@@ -62,9 +64,6 @@ def _between_clusters(problem: Problem) -> Problem:
 
 def _by_heap(problem: Problem, job: Job) -> Merges:
     matrix = materialize(problem.space, job)
-    if problem.method.has_prototypes:
-        length = footprints.list_length(problem)
-        return minimax.with_distances(replace(problem, space=matrix), length, job)
     return run_generic(
         RowClusters(matrix, problem.method.linkage, problem.sizes), problem.threshold, job
     )
@@ -88,14 +87,28 @@ def in_levels(problem: Problem, merges: Merges, job: Job) -> Merges:
         n = level.space.size
         if last_yield < _LEAST_YIELD:
             found = _by_window(level, shortcuts, n // 2, job)
-            is_finished = n - len(found.heights) > n // 2
+            unsettled = np.arange(0 if n - len(found.heights) > n // 2 else n)
         else:
-            found, is_finished = _by_lists(level, shortcuts, job)
+            found, unsettled = _by_lists(level, shortcuts, job)
         merges = merges.then(found, names)
-        if is_finished:
+        if len(unsettled) < 2:
             break
+        if problem.threshold < np.inf:
+            labels = component_labels(problem.space.size, merges.pairs)
+            is_unsettled = np.isin(labels, labels[names[unsettled]], kind="table")
+            if is_unsettled.mean() < _MOST_UNSETTLED:
+                return _among_unsettled(problem, merges, is_unsettled, job)
         last_yield = len(found.heights) / n
     return merges
+
+
+def _among_unsettled(problem: Problem, merges: Merges, is_unsettled: Mask, job: Job) -> Merges:
+    """Leave out the items of the clusters that have no neighbour below the threshold."""
+    (items,) = is_unsettled.nonzero()
+    is_own = is_unsettled[merges.pairs[:, 0]]
+    made = Merges(items.searchsorted(merges.pairs[is_own]), merges.heights[is_own])
+    rest = in_levels(problem.among(items), made, job)
+    return merges.then(Merges(*(values[len(made.pairs) :] for values in rest)), items)
 
 
 def _in_memory(level: Problem, last_yield: float, shortcuts: Shortcuts, job: Job) -> Merges | None:
@@ -128,12 +141,13 @@ def _in_memory(level: Problem, last_yield: float, shortcuts: Shortcuts, job: Job
         return in_levels(replace(level, space=matrix), NO_MERGES, job)
 
 
-def _by_lists(level: Problem, shortcuts: Shortcuts, job: Job) -> tuple[Merges, bool]:
-    """The merges that one pass can prove, and whether they are all that are wanted."""
+def _by_lists(level: Problem, shortcuts: Shortcuts, job: Job) -> tuple[Merges, Indices]:
+    """The merges that one pass can prove, and the clusters that may yet merge."""
     space, length = level.space, footprints.list_length(level)
     # Beyond what the merge loop allows for rounding, even once it is squared.
     limit = level.threshold * (1 + 1e-9) + 1e-150 * space.magnitude
     lists = nearest_lists(shortcuts.for_lists(space), length, job, None, limit, level.is_shuffled)
     lower_bounds = shortcuts.lower_bounds(space)
     clusters = ListClusters(space, lower_bounds, lists, level.method.linkage, level.sizes)
-    return run_reciprocal(clusters, level.threshold, job), clusters.is_finished()
+    merges = run_reciprocal(clusters, level.threshold, job)
+    return merges, survivors(clusters, np.arange(space.size))[0]

@@ -4,19 +4,25 @@ One thread merges for as long as the items' lists settle which union is next. Th
 renew the lists that are used up, of the items that could soon be a centre.
 """
 
+import math
+import sys
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from fastlinkage._agglomerative import footprints
 from fastlinkage._agglomerative.merge_loops import in_batches
-from fastlinkage._agglomerative.merges import Merges
+from fastlinkage._agglomerative.merges import Merges, in_height_order
+from fastlinkage._agglomerative.methods import METHODS
 from fastlinkage._agglomerative.problem import Problem
+from fastlinkage._agglomerative.routes.levels import in_levels
 from fastlinkage._agglomerative.routes.shortcuts import Shortcuts
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.minimax.centers import Centers
 from fastlinkage._kernels.minimax.cover_lists import CoverLists
 from fastlinkage._kernels.minimax.farthest import Farthest
-from fastlinkage._neighbors.all_pairs import nearest_lists
+from fastlinkage._neighbors.all_pairs import farthest_of_all_pairs, materialize, nearest_lists
 from fastlinkage._neighbors.probes import BOUNDS
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Indices
@@ -27,22 +33,50 @@ _MOST_SHARE, _LISTS_PER_MERGE = 1 / 64, 32
 _LEAST_CENTERS = 32
 
 
-def with_bounds(problem: Problem, length: int, job: Job) -> Merges:
-    """Lists of this length, from the cheapest lower bounds that are tight."""
+def by_lists(problem: Problem, job: Job) -> Merges:
+    """From the cheapest lower bounds that are tight."""
+    length = footprints.list_length(problem)
     shortcuts = Shortcuts(problem, length, job)
     if problem.profile[BOUNDS].are_often_blind:
         return with_distances(problem, length, job)
     farthest = Farthest(problem.space, shortcuts.quantized)
-    return _in_rounds(problem, farthest, shortcuts.for_lists(problem.space), length, job)
+    return _whole_tree(problem, farthest, shortcuts.for_lists(problem.space), length, job)
+
+
+def by_heap(problem: Problem, job: Job) -> Merges:
+    stored = replace(problem, space=materialize(problem.space, job))
+    with job.memory.holding(0 if stored.space is problem.space else 8 * problem.n_pairs):
+        return with_distances(stored, footprints.list_length(problem), job)
+
+
+def by_scan(problem: Problem, job: Job) -> Merges:
+    return with_distances(problem, footprints.LEAST_ROWS, job)
 
 
 def with_distances(problem: Problem, length: int, job: Job) -> Merges:
-    return _in_rounds(problem, Farthest(problem.space, None), problem.space, length, job)
+    return _whole_tree(problem, Farthest(problem.space, None), problem.space, length, job)
+
+
+def _whole_tree(
+    problem: Problem, farthest: Farthest, for_lists: Space, length: int, job: Job
+) -> Merges:
+    merges, labels, diameter = _in_rounds(problem, farthest, for_lists, length, job)
+    if diameter == math.inf or diameter > problem.threshold:
+        return merges
+    # Every union that is left has the diameter as its radius, so only the rule for ties decides.
+    (members,) = (labels != np.arange(len(labels))).nonzero()
+    made = Merges(np.column_stack([labels[members], members]), np.zeros(len(members)))
+    complete = replace(problem, method=METHODS["complete"], threshold=math.inf)
+    pairs = in_height_order(in_levels(complete, made, job), complete.method).pairs[len(members) :]
+    return merges.then(Merges(pairs, np.full(len(pairs), diameter)), np.arange(len(labels)))
 
 
 def _in_rounds(
     problem: Problem, farthest: Farthest, for_lists: Space, length: int, job: Job
-) -> Merges:
+) -> tuple[Merges, Indices, float]:
+    """The merges and the clusters that they leave. If ties abound, only those below the diameter,
+    which is returned too; otherwise that is infinity.
+    """
     n, lower_bounds = problem.space.size, farthest.lower_bounds
     # Beyond what the merge loop allows for rounding.
     limit = problem.threshold * (1 + 1e-9) + 1e-300
@@ -51,13 +85,20 @@ def _in_rounds(
     centers = Centers(covers, farthest)
     centers.stop_above(problem.threshold)
     job.progress.begin("merging", n - 1, lambda: centers.n_merges)
-    count, n_before = _LISTS_PER_MERGE, 0
-    while centers.merge_listed():
+    count, n_before, diameter = _LISTS_PER_MERGE, 0, math.inf
+    most_full_rows = sys.maxsize
+    if job.memory.allows(footprints.lists_memory(n, footprints.list_length(problem))):
+        most_full_rows = _LEAST_CENTERS + int(_MOST_SHARE * n)
+    while centers.merge_listed(most_full_rows):
+        if centers.n_full_rows >= most_full_rows:
+            diameter, most_full_rows = farthest_of_all_pairs(problem.space, job)[0], sys.maxsize
+            centers.stop_at(diameter)
+            continue
         count = _LISTS_PER_MERGE * (centers.n_merges - n_before) or 2 * count
         count, n_before = min(count, 4 * _LEAST_CENTERS + int(_MOST_SHARE * n)), centers.n_merges
         _renew(covers, *centers.next_used_up(count), lower_bounds, job)
     job.progress.end()
-    return Merges(*centers.merges())
+    return Merges(*centers.merges()), centers.labels(), diameter
 
 
 def _renew(covers: CoverLists, items: Indices, horizon: float, space: Space, job: Job) -> None:

@@ -3,6 +3,7 @@
 from libc.string cimport memcpy, memmove
 
 from fastlinkage._kernels.base.allocation cimport allocate, deallocate
+from fastlinkage._kernels.base.crew cimport PART_ALIGNMENT
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport WIDEST_VECTOR, simd
 from fastlinkage._kernels.distance.points cimport PointSpace
@@ -13,7 +14,7 @@ from fastlinkage._kernels.distance.space import rows_of, whole_of
 
 cdef enum:
     WORD = 8  # the bytes of an Index or a double
-    PANEL = 32  # points whose coordinates lie together
+    PANEL = PART_ALIGNMENT  # points whose coordinates lie together
 
 
 cdef Remaining all_items(Space space):
@@ -29,9 +30,9 @@ cdef class Remaining:
         self.items = np.arange(space.size, dtype=np.int64)
         self.is_ascending = True
 
-    cdef int measure(self, Index item, double* out) except -1 nogil:
-        """Write the item's distance to each place. Several threads may call this at once."""
-        return self.space.block(&item, 1, &self.items[0], self.count, out, 0)
+    cdef int measure(self, Index item, Index first, Index last, double* out) except -1 nogil:
+        """Write the item's distance at each place of a crew's part, or of them all."""
+        return self.space.block(&item, 1, &self.items[0] + first, last - first, out + first, 0)
 
     cdef Index place_of(self, Index item) noexcept nogil:
         cdef Index first = 0, count = self.count, half
@@ -84,17 +85,17 @@ cdef class RemainingPoints(Remaining):
         self.points.load(&self.rows[self.items[place]], 1,
                          self.panels + (place - lane) * self.dimension + lane, 1, PANEL)
 
-    cdef int measure(self, Index item, double* out) except -1 nogil:
-        cdef Index first = 0, dimension = self.dimension
+    cdef int measure(self, Index item, Index first, Index last, double* out) except -1 nogil:
+        cdef Index count = last - first, dimension = self.dimension
         cdef double* point = <double*>allocate(dimension * sizeof(double))
         self.points.load(&self.rows[item], 1, point, dimension, 1)
-        while first < self.count:
+        while first < last:
             simd().distances(&self.points.kernel, point, 1,
                              self.panels + first * dimension, PANEL,
-                             min(self.count - first, <Index>PANEL), out + first, 0)
+                             min(last - first, <Index>PANEL), out + first, 0)
             first += PANEL
         deallocate(point)
-        return check_interrupt(self.count * dimension)
+        return check_interrupt(count * dimension)
 
     cdef Index place_of(self, Index item) noexcept nogil:
         return self.places[item]

@@ -140,7 +140,7 @@ def pick_farthest(Space space, const Index[::1] shortlist, const double[::1] dis
             if is_filtered:
                 lower_to(space, shortlist[best], &shortlist[0], count, &row[0])
             else:
-                listed.measure(best, &row[0])
+                listed.measure(best, 0, listed.count, &row[0])
             for k in range(count):
                 nearness[k] = max(nearness[k], -row[k])
             nearness[best] = 1

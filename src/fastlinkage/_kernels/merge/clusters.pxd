@@ -1,5 +1,6 @@
 from libc.stdint cimport INT64_MAX
 
+from fastlinkage._kernels.base.crew cimport Crew
 from fastlinkage._kernels.base.lance_williams cimport Keys, Linkage
 from fastlinkage._kernels.base.simd cimport Index
 
@@ -30,6 +31,7 @@ cdef class Clusters:
     cdef readonly Index n_items, n_merges
     cdef readonly double search_cost  # rough operations for one search
     cdef readonly Index batch  # searches are cheaper this many at a time
+    cdef readonly Crew crew  # for the steps of a loop that merges one pair at a time
     cdef Linkage method
     cdef Keys keys
     cdef double threshold  # no merge is wanted at this key or above

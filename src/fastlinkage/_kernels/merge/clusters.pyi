@@ -1,3 +1,4 @@
+from fastlinkage._kernels.base.crew import Crew
 from fastlinkage._kernels.base.lance_williams import Linkage
 from fastlinkage._util.types import Floats, Indices
 
@@ -6,6 +7,7 @@ class Clusters:
     n_merges: int
     search_cost: float
     batch: int
+    crew: Crew
     def __init__(self, method: Linkage, sizes: Floats, magnitude: float) -> None: ...
     @property
     def n_live(self) -> int: ...

@@ -24,6 +24,7 @@ cdef class Clusters:
     def __init__(self, Linkage method, sizes, double magnitude):
         self.n_items = len(sizes)
         self.batch = 1
+        self.crew = Crew(0)
         self.method = method
         self.keys = keys_for(method, magnitude)
         self.sizes = np.array(sizes, np.float64)

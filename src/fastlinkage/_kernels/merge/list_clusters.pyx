@@ -4,7 +4,7 @@ from libc.math cimport INFINITY
 
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.lance_williams cimport (
-    COMPLETE, WARD, Keys, Linkage, share_of, to_key, updated, ward_key,
+    COMPLETE, WARD, Keys, Linkage, share_of, to_key, updated,
 )
 from fastlinkage._kernels.base.simd cimport Index, simd
 from fastlinkage._kernels.distance.candidates cimport Candidates
@@ -12,25 +12,6 @@ from fastlinkage._kernels.distance.space cimport Space
 from fastlinkage._kernels.merge.clusters cimport UNKNOWN, Clusters, Neighbor
 
 import numpy as np
-
-cdef enum:
-    # Past this many members, measuring pair by pair costs more than a matrix would.
-    MOST_MEMBERS = 24
-    END = -1
-
-
-cdef struct Members:
-    Index count
-    Index[2 * MOST_MEMBERS] items
-
-
-# The clusters that one search has met, and a lower bound on the key to each.
-cdef struct Shortlist:
-    Index count
-    Index* clusters
-    double* keys
-    bint* is_tight  # whether the key is from the lower bounds of all the members' pairs
-    int* places  # by cluster: one more than its place above, or zero
 
 
 cdef class ListClusters(Clusters):
@@ -41,15 +22,6 @@ cdef class ListClusters(Clusters):
     The lists may hold lower bounds, since every key comes from `space`. Then they also choose which
     clusters to measure there.
     """
-
-    cdef Space space, lower_bounds
-    cdef Candidates lists
-    cdef Index[::1] cluster_of, next_member, n_members
-    cdef double[::1] bounds
-    cdef double[::1] shares  # by item: its part of its cluster's mean
-    cdef const double[::1] item_sizes
-    cdef double[::1] squares  # for Ward: the sum of each cluster's keys
-    cdef double least_size
 
     def __init__(self, Space space, Space lower_bounds, Candidates lists, Linkage method, sizes):
         super().__init__(method, sizes, space.magnitude)
@@ -71,50 +43,60 @@ cdef class ListClusters(Clusters):
         for item in range(self.n_items):
             self.bounds[item] = self.list_bound(item)
 
-    cdef inline Index shortlist_room(self) noexcept nogil:
+    cdef Index shortlist_room(self) noexcept nogil:
         return MOST_MEMBERS * self.lists.length + 2
 
-    cdef inline double list_bound(self, Index item) noexcept nogil:
+    cdef double list_bound(self, Index item) noexcept nogil:
         return to_key(self.keys, self.lists.bounds[item])
 
     cdef int find(self, Index cluster, Neighbor* nearest, void* scratch) except -1 nogil:
-        cdef Members members
         cdef Shortlist shortlist
-        cdef Index place
-        cdef double key
         if self.n_members[cluster] > MOST_MEMBERS:
             nearest.key = self.states[cluster].nearest.key
             return 0
+        self.fill_shortlist(cluster, &shortlist, scratch)
+        nearest.key = self.bounds[cluster]
+        return self.measure_shortlist(cluster, &shortlist, nearest)
+
+    cdef void fill_shortlist(self, Index cluster, Shortlist* shortlist,
+                             void* scratch) noexcept nogil:
+        cdef Index place
         shortlist.count = 0
         shortlist.clusters = <Index*>scratch
         shortlist.keys = <double*>(shortlist.clusters + self.shortlist_room())
         shortlist.places = <int*>(shortlist.keys + self.shortlist_room())
         shortlist.is_tight = <bint*>(shortlist.places + self.n_items)
-        self.list_members(cluster, &members)
+        self.list_members(cluster, &shortlist.members)
         if self.method == COMPLETE:
-            self.bound_farthest(cluster, &members, &shortlist)
+            self.bound_farthest(cluster, &shortlist.members, shortlist)
         else:
-            self.bound_means(cluster, &members, &shortlist)
-        key_of(&shortlist, cluster)[0] = INFINITY
+            self.bound_means(cluster, &shortlist.members, shortlist)
+        key_of(shortlist, cluster)[0] = INFINITY
         for place in range(shortlist.count):
             shortlist.places[shortlist.clusters[place]] = 0
             shortlist.is_tight[place] = self.lower_bounds is self.space
 
-        nearest.key = self.bounds[cluster]
+    cdef int measure_shortlist(self, Index cluster, Shortlist* shortlist,
+                               Neighbor* nearest) except -1 nogil:
+        """Lower `nearest`, by measuring the clusters in the order of their bounds."""
+        cdef const Members* members = &shortlist.members
+        cdef Index place, other
+        cdef double key
         while True:
             place = simd().argmin(shortlist.keys, shortlist.count)
             if place < 0 or not improves(shortlist.keys[place], nearest):
                 break
-            if self.n_members[shortlist.clusters[place]] > MOST_MEMBERS:
+            other = shortlist.clusters[place]
+            if self.n_members[other] > MOST_MEMBERS:
                 nearest[0] = Neighbor(shortlist.keys[place], UNKNOWN)
                 break
             if not shortlist.is_tight[place]:
-                key = self.measure(self.lower_bounds, cluster, &members, shortlist.clusters[place])
+                key = self.measure(self.lower_bounds, cluster, members, other)
                 shortlist.keys[place], shortlist.is_tight[place] = key * (1 - 1e-12), True
                 continue
-            key = self.measure(self.space, cluster, &members, shortlist.clusters[place])
+            key = self.measure(self.space, cluster, members, other)
             if improves(key, nearest):
-                nearest[0] = Neighbor(key, shortlist.clusters[place])
+                self.improve(nearest, key, other)
             shortlist.keys[place] = INFINITY
         return check_interrupt(16 * members.count * self.lists.length)
 
@@ -141,7 +123,7 @@ cdef class ListClusters(Clusters):
                                     a, b, self.least_size)
         return 0
 
-    cdef inline void list_members(self, Index cluster, Members* members) noexcept nogil:
+    cdef void list_members(self, Index cluster, Members* members) noexcept nogil:
         members.count = 0
         while cluster != END:
             members.items[members.count] = cluster
@@ -190,16 +172,6 @@ cdef class ListClusters(Clusters):
             # The subtraction cancels, so leave room for its rounding.
             total = total * (1 - 1e-13) - shortlist.keys[k]
             shortlist.keys[k] = self.key_from(total, cluster, other)
-
-    cdef inline double pair_weight(self, Index a, Index b) noexcept nogil:
-        if self.method == WARD:
-            return self.item_sizes[a] + self.item_sizes[b]
-        return self.shares[a] * self.shares[b]
-
-    cdef inline double key_from(self, double total, Index a, Index b) noexcept nogil:
-        if self.method == WARD:
-            return ward_key(total, self.sizes[a], self.sizes[b], self.squares[a], self.squares[b])
-        return total
 
     cdef double measure(self, Space space, Index cluster, const Members* own,
                         Index other) except? -1 nogil:

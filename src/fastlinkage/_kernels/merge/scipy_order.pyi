@@ -13,6 +13,7 @@ def prim_path_in_graph(
 class Chain:
     n_items: int
     n_merges: int
+    clusters: Clusters
     def __init__(
         self, n_items: int, values: ScipyValues | None = None, successors: Indices | None = None
     ) -> None: ...

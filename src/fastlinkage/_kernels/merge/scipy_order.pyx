@@ -7,6 +7,7 @@ clustering algorithms", arXiv:1109.2378, 2011.
 from libc.math cimport INFINITY, nextafter
 from libc.stdint cimport INT64_MAX
 
+from fastlinkage._kernels.base.crew cimport Part
 from fastlinkage._kernels.base.heap cimport Entry, pop, precedes
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.lance_williams cimport Linkage
@@ -14,7 +15,7 @@ from fastlinkage._kernels.base.simd cimport LEAST, Index, simd
 from fastlinkage._kernels.distance.remaining cimport Remaining, all_items
 from fastlinkage._kernels.distance.space cimport Space
 from fastlinkage._kernels.merge.clusters cimport UNKNOWN, Clusters, Neighbor, Rivals
-from fastlinkage._kernels.merge.row_clusters cimport NO_ROW, RowClusters
+from fastlinkage._kernels.merge.row_clusters cimport NO_ROW, RowClusters, Update
 from fastlinkage._kernels.merge.scipy_values cimport ScipyValues, update_as_scipy
 
 import numpy as np
@@ -42,7 +43,7 @@ def prim_path(Space space, bint may_copy):
         for step in range(n - 1):
             outside.close_gap(&gaps[0], place)
             outside.remove(place)
-            outside.measure(order[step], &distances[0])
+            outside.measure(order[step], 0, outside.count, &distances[0])
             simd().fold(LEAST, &gaps[0], &distances[0], 0, 1, outside.count)
             place = simd().argmin(&gaps[0], outside.count)
             heights[step] = gaps[place]
@@ -103,7 +104,7 @@ cdef class Chain:
 
     cdef readonly Index n_items, n_merges
     cdef ScipyValues values
-    cdef Clusters clusters
+    cdef readonly Clusters clusters
     cdef Index[::1] names  # by cluster
     cdef const Index[::1] successors  # by name
     cdef Index[::1] cluster_of  # by name; NOBODY once it has been absorbed
@@ -248,7 +249,7 @@ cdef class ChainClusters(RowClusters):
         cdef const double* keys = self.keys_of(cluster)
         cdef const Index* formed_at = &self.column_formed_at[0]
         cdef Index* columns = <Index*>scratch
-        cdef Index k, column = simd().argmin_before(keys, formed_at, INT64_MAX, self.width)
+        cdef Index k, column = self.least_before(keys, formed_at, INT64_MAX, self.width)
         if nearest.cluster != UNKNOWN and keys[self.column_of[nearest.cluster]] == keys[column]:
             column = self.column_of[nearest.cluster]
         self.improve(nearest, keys[column], self.column_cluster[column])
@@ -280,7 +281,7 @@ cdef class ChainClusters(RowClusters):
             self.read_at[slot] = self.n_reads
             keys, known_at = &self.held_rows[slot, 0], &self.held_at[slot]
             if self.held[slot] != cluster:
-                self.read_unmerged(cluster, keys)
+                self.read_singles(cluster, keys)
                 self.held[slot], known_at[0], first = cluster, 0, 0
         while first and self.column_formed_at[self.merged_columns[first - 1]] > known_at[0]:
             first -= 1
@@ -289,15 +290,20 @@ cdef class ChainClusters(RowClusters):
         keys[self.column_of[cluster]] = INFINITY
         return keys
 
-    cdef int read_unmerged(self, Index item, double* keys) except -1 nogil:
+    cdef int read_some_singles(self, Index item, double* out, Part part) except -1 nogil:
         cdef double* distances = &self.loose_rows[2, 0]
         cdef const Index* columns = &self.unmerged_columns[0]
         cdef double scale = self.keys.scale
         cdef Index k
-        self.unmerged.measure(item, distances)
-        for k in range(self.unmerged.count):
-            keys[columns[k]] = distances[k] * scale
+        self.unmerged.measure(item, part.first, part.last, distances)
+        for k in range(part.first, part.last):
+            out[columns[k]] = distances[k] * scale
         return 0
+
+    cdef void update_part(self, const Update* update, Part part) noexcept nogil:
+        update_as_scipy(self.method, update.out + part.first, update.from_a + part.first,
+                        update.from_b + part.first, update.key, update.a, update.b,
+                        &self.column_sizes[0] + part.first, part.last - part.first)
 
     cdef int absorb(self, Index kept, Index gone, double key) except -1 nogil:
         cdef Index width = self.width
@@ -305,10 +311,8 @@ cdef class ChainClusters(RowClusters):
         cdef const double* from_b = self.keys_of(gone)
         self.retire(kept)
         self.retire(gone)
-        update_as_scipy(self.method, self.new_row(kept), from_a, from_b, key, self.sizes[kept],
-                        self.sizes[gone], &self.column_sizes[0], width)
         self.known_at[kept] = self.n_merges + 1
-        self.enlist(kept, gone)
+        self.unite_rows(kept, gone, key, from_a, from_b)
         if self.width != width:
             self.follow_columns()
         return 0

@@ -53,12 +53,15 @@ cdef class Centers(Clusters):
     cdef Index[::1] others
     cdef double[::1] radii, row
     cdef Index n_others
+    cdef bint is_exact  # whether the lower bounds are the distances
+    cdef readonly Index n_full_rows  # that have been measured, where a list was too short
 
     def __init__(self, CoverLists covers, Farthest farthest):
         n = covers.n_items
         super().__init__(MINIMAX, np.ones(n), 1)
         self.covers = covers
         self.farthest = farthest
+        self.is_exact = farthest.lower_bounds is farthest.space
         cdef unsigned char[::1] memory = np.zeros(
             n * (sizeof(Entry) + sizeof(Reach) + sizeof(Span)), np.uint8)
         self.memory = memory
@@ -73,16 +76,24 @@ cdef class Centers(Clusters):
         for item in range(self.n_items):
             self.heap[item], self.reaches[item] = Entry(0, item), Reach(0, item, 1)
 
-    def merge_listed(self):
+    def merge_listed(self, Index most_full_rows):
         """Merge for as long as the lists allow. Returns whether more merges may be wanted."""
         cdef bint has_halted = False
         with nogil:
             heapify(self.heap, self.n_items, self.ties)
             while (not has_halted and self.n_merges < self.n_items - 1
                    and self.heap[0].key < self.threshold):
-                has_halted = not self.step()
+                has_halted = self.n_full_rows >= most_full_rows or not self.step()
                 check_interrupt(256)
         return has_halted
+
+    def stop_at(self, double height):
+        """Ask for no merge at this height or above."""
+        self.threshold = min(self.threshold, height)
+
+    def labels(self):
+        """The name of each item's cluster."""
+        return np.asarray(self.covers.labels)
 
     def next_used_up(self, Index most):
         """At `most` so many items near the top that want new lists, and a key none is above."""
@@ -166,6 +177,7 @@ cdef class Centers(Clusters):
         cdef Index cluster, k, count = 0
         cdef MemberList members
         cdef double radius
+        self.n_full_rows += 1
         self.covers.lower_bounds.block(&item, 1, &self.covers.members.singles[0], self.n_items,
                                        &self.row[0], self.n_items)
         for cluster in range(self.n_items):
@@ -188,7 +200,7 @@ cdef class Centers(Clusters):
         cdef double reach = self.reach_of(item), least = INFINITY, radius
         cdef Index k, count = 0
         for k in range(self.n_others):
-            radius = self.farthest.between(
+            radius = self.radii[k] if self.is_exact else self.farthest.between(
                 MemberList(1, &item), self.covers.members.lists[self.others[k]],
                 self.radii[k], least)
             if max(reach, radius) < least:
@@ -202,6 +214,8 @@ cdef class Centers(Clusters):
     cdef double reach_of(self, Index item) except -1 nogil:
         cdef Index own = self.covers.labels[item]
         cdef MemberList members = self.covers.members.lists[own]
+        if self.is_exact and self.covers.n_reached[item] == members.count:
+            return self.covers.reaches[item]
         cdef Reach* reach = &self.reaches[item]
         cdef Index first = reach.count if reach.cluster == own else 0
         reach[0] = Reach(

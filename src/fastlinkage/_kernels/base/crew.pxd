@@ -1,0 +1,28 @@
+from libc.stdint cimport int64_t
+
+from fastlinkage._kernels.base.simd cimport Index
+
+cdef enum:
+    MOST_PARTS = 16
+    PART_ALIGNMENT = 32  # each part starts at a multiple of this
+
+
+cdef struct Part:
+    Index number, first, last
+
+
+ctypedef int (*Step)(void* arguments, Part part) except -1 nogil
+
+
+cdef class Crew:
+    cdef readonly double most_work
+    cdef double work_per_part
+    cdef Step step
+    cdef void* arguments
+    cdef Index count, n_parts
+    cdef int64_t unclaimed, n_unfinished, n_errors, is_open
+    cdef list errors
+
+    cdef Index share(self, Step step, void* arguments, Index count, double cost) except -1 nogil
+    cdef Index claim(self, bint is_leader) noexcept nogil
+    cdef int run(self, Index number) except -1 nogil
