@@ -22,6 +22,10 @@ def test_random_calls_on_wide_rows_are_right():
     assert len({campaign.run("wide", seed) for seed in range(60)}) > 6
 
 
+def test_random_jobs_and_drop_in_calls_are_right():
+    assert len({campaign.run("jobs", seed) for seed in range(200)}) > 12
+
+
 def test_a_chain_along_shrinking_gaps_stays_inside_its_array(monkeypatch):
     # A build with bounds checks sees the overflow at once; another may crash much later.
     shrink_pieces(monkeypatch)

@@ -2,7 +2,6 @@
 
 import gc
 import itertools
-import os
 import signal
 import subprocess
 import sys
@@ -60,7 +59,7 @@ def test_ctrl_c_leaves_no_thread_and_no_memory(name, traced):
 
     def interrupt():
         sent.append(time.monotonic())
-        os.kill(os.getpid(), signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
 
     # A shell's background jobs start with SIGINT ignored.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -161,6 +160,7 @@ def test_calls_at_once_share_nothing(small_pieces):
     assert results[::2] == results[1::2] == [run().tobytes() for run in runs[::2]]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
 def test_a_forked_pool_works_after_our_threads_and_openmps():
     output = run_script("""
 import multiprocessing

@@ -47,7 +47,7 @@ def test_ctrl_c_ends_a_call_and_its_threads(name):
 
     def interrupt():
         sent.append(time.monotonic())
-        os.kill(os.getpid(), signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
 
     # A shell's background jobs start with SIGINT ignored.
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -283,15 +283,15 @@ def test_ctrl_c_in_the_solver_ends_the_process():
         [
             sys.executable,
             "-c",
-            "import os, signal, threading, time\n"
+            "import signal, time\n"
             "from fastlinkage._runtime.threads import run_aside\n"
             "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
-            "run_aside(lambda: time.sleep(600), lambda: os.kill(os.getpid(), signal.SIGINT))",
+            "run_aside(lambda: time.sleep(600), lambda: signal.raise_signal(signal.SIGINT))",
         ],
         capture_output=True,
         timeout=60,
     )
-    assert result.returncode == -signal.SIGINT
+    assert result.stderr.splitlines()[-1] == b"KeyboardInterrupt"
 
 
 @pytest.mark.parametrize(

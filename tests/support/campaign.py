@@ -3,6 +3,7 @@
 python tests/support/campaign.py small 0 100000    # seeds from 0 up to 100,000
 python tests/support/campaign.py wide 0 3000
 python tests/support/campaign.py large 0 300
+python tests/support/campaign.py jobs 0 20000 --data FOLDER    # with the rows of its .npy files
 """
 
 import argparse
@@ -10,15 +11,27 @@ import sys
 import traceback
 import warnings
 from collections import Counter
-from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
-from forms import packed
+import real_rows
+from cases import (
+    ANGLES,
+    EVERY_SHAPE,
+    Case,
+    draw_case,
+    draw_linkage,
+    draw_threshold,
+    draw_weights,
+    draw_wide_linkage,
+    pick,
+)
 from graph_replay import as_dense, as_sparse, random_graph, replay_graph
+from job_checks import JOB_CHECKS, check_drop_in
 from replay import RELATIVE, SQUARED_METHODS, Partition, replay
-from samples import ALL_METHODS, HARD_SHAPES, METHODS, MIXED_SHAPES, SHAPES, same_partition
+from samples import ALL_METHODS, METHODS, same_partition
 from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.sparse import csgraph
@@ -27,140 +40,7 @@ from tuning import shrink_pieces, tune
 
 import fastlinkage as fl
 
-EVERY_SHAPE = SHAPES | HARD_SHAPES | MIXED_SHAPES
-TREE_METRICS = ["euclidean", "sqeuclidean", "cityblock", "chebyshev", "cosine", "correlation"]
-METRICS = [*TREE_METRICS, "minkowski", "hamming", "jaccard", "canberra", "haversine"]
 GRAPHS = ["empty", "scattered", "sparse", "nearly full", "path", "star", "three hubs", "cliques"]
-LAYOUTS = {
-    "row-major": np.ascontiguousarray,
-    "column-major": np.asfortranarray,
-    "strided": lambda values: np.repeat(values, 2, axis=-1)[..., ::2],
-    "padded": lambda values: np.concatenate([values, values], axis=-1)[..., : values.shape[-1]],
-    "reversed": lambda values: values[::-1].copy()[::-1],
-    "swapped": lambda values: values.astype(values.dtype.newbyteorder()),
-}
-
-
-@dataclass
-class Case:
-    """An input, the keywords that say how to read it, and the matrix that it stands for."""
-
-    X: Any = field(repr=False)
-    D: np.ndarray = field(repr=False)
-    keywords: dict[str, Any]
-    description: str
-
-
-def pick(rng, options):
-    return list(options)[rng.integers(len(options))]
-
-
-def in_dtype(rng, values):
-    """The values, rounded to a random type that has room for them."""
-    dtype = np.dtype(pick(rng, ["f8", "f8", "f8", "f4", "f4", "f2", "i8", "i2", "u1"]))
-    limits = np.finfo(dtype) if dtype.kind == "f" else np.iinfo(dtype)
-    fits = float(limits.min) <= values.min() and values.max() < float(limits.max)
-    return values.astype(dtype) if fits else values
-
-
-def draw_rows(rng, metric, shape):
-    n = int(pick(rng, [rng.integers(2, 12), *rng.integers(8, 45, 6), rng.integers(45, 130)]))
-    d = 2 if metric == "haversine" else pick(rng, [1, 2, 2, 3, 4, 5, 7, 9, 17, 33])
-    rows = EVERY_SHAPE[shape](rng, n, d)
-    if rng.random() < 0.5:
-        rows = rng.permutation(rows)
-    if metric == "haversine":
-        return rows / max(1, np.abs(rows).max()) * [1.5, 3]
-    if metric == "jaccard":
-        return rows > np.median(rows)
-    if metric in ("cosine", "correlation"):
-        # Two more columns give every row a direction.
-        rows = np.column_stack([rows, np.ones(n), np.full(n, 3)])
-    return in_dtype(rng, rows * pick(rng, [1, 1, 1, 1, 0.1, 1e30]))
-
-
-def draw_case(rng, metrics=METRICS, needs_rows=False):
-    metric, shape, layout = pick(rng, metrics), pick(rng, EVERY_SHAPE), pick(rng, LAYOUTS)
-    rows = draw_rows(rng, metric, shape)
-    if metric in ("cosine", "correlation") and not np.ptp(rows.astype(float), axis=1).all():
-        return draw_case(rng, metrics, needs_rows)
-    keywords = {"metric": metric} | ({"p": pick(rng, [0.5, 3])} if metric == "minkowski" else {})
-    form = "rows" if needs_rows else pick(rng, ["rows", "rows", "compact", "condensed", "square"])
-    X = LAYOUTS[layout](rows)
-    if form == "compact" and metric == "jaccard":
-        X = packed(rows)
-    elif form == "compact" and metric in ("euclidean", "cityblock", "cosine"):
-        X = sparse.csr_array(rows.astype(float))
-    # Ties are decided by the last bit, so the judges take the library's own distances.
-    y = fl.pdist(X, **keywords)
-    if metric != "haversine":
-        expected = distance.pdist(rows.astype(float), **keywords)
-        assert np.allclose(y, expected, 1e-12, 1e-7 * (metric in ("cosine", "correlation")))
-    if form in ("condensed", "square"):
-        y = y if metric == "euclidean" else in_dtype(rng, y)
-        X = LAYOUTS[layout](y if form == "condensed" else distance.squareform(y))
-        keywords = {"metric": "precomputed"}
-    keywords["n_jobs"] = pick(rng, [1, 1, 2, 3])
-    description = f"{shape} {rows.shape} {rows.dtype}, {metric}, as {layout} {form}"
-    return Case(X, distance.squareform(y.astype(float)), keywords, description)
-
-
-def draw_linkage(rng, method):
-    """A case, and a route that serves it."""
-    routes = ["auto", "heap", "tree"]
-    routes += ["prim", "boruvka"] if method == "single" else ["scan"]
-    routes += ["lists", "islands"] * (method in ("complete", "average", "weighted", "ward"))
-    routes += ["means"] * (method in ("average", "weighted", *SQUARED_METHODS))
-    route = pick(rng, routes)
-    metrics = {"tree": [*TREE_METRICS, "haversine"], "means": ["sqeuclidean", "cosine"]}
-    metrics["islands"] = ["euclidean", *metrics["means"]]
-    case = draw_case(
-        rng,
-        ["euclidean"] if method in SQUARED_METHODS else metrics.get(route, METRICS),
-        needs_rows=route in metrics,
-    )
-    case.keywords |= {"method": method, "algorithm": route}
-    return case
-
-
-def draw_wide_linkage(rng, method):
-    """Enough rows and columns for the filters, the long lists, clumps and islands."""
-    shape = pick(rng, pick(rng, [MIXED_SHAPES, EVERY_SHAPE]))
-    n, d = int(rng.integers(50, 260)), pick(rng, [16, 48, 48, 70, 100, 130, 1030])
-    d = min(d, 130) if shape == "fading" else d
-    rows = EVERY_SHAPE[shape](rng, n, d) * pick(rng, [1, 1, 1, 1e-40, 1e40])
-    scales = 10 ** rng.uniform(-2, 2, d)
-    metrics = [{}, {}, {"w": scales}]
-    if method not in SQUARED_METHODS:
-        metrics += [{"metric": "seuclidean", "V": scales}]
-        metrics += [{"metric": "mahalanobis", "VI": np.diag(scales) + 0.01}] * (d < 100)
-        metrics += [{"metric": "sqeuclidean"}] * 2 + [{"metric": "cosine"}] * bool(
-            rows.any(1).all()
-        )
-    keywords = {"metric": "euclidean"} | pick(rng, metrics)
-    D = distance.squareform(fl.pdist(rows, **keywords))
-    routes = ["auto"] + ["boruvka"] * (method == "single")
-    routes += ["lists"] * (method not in ("single", "centroid", "median"))
-    # Rows that are too close for a linear map have no coordinates, and so fewer routes.
-    if len(keywords) == 1:
-        is_square = keywords["metric"] != "euclidean" and method in ("average", "weighted")
-        routes += ["means"] * 2 * (is_square or method in SQUARED_METHODS)
-        routes += ["islands"] * (method in ("complete", "average", "weighted", "ward"))
-    keywords |= {"method": method, "algorithm": pick(rng, routes), "n_jobs": pick(rng, [1, 1, 2])}
-    return Case(rows, D, keywords, f"{shape} {rows.shape}")
-
-
-def draw_weights(rng, n):
-    spread = 10 ** rng.uniform(-2, 2, n)
-    far = spread * pick(rng, [1e-9, 1e9])
-    return pick(rng, [None, None, None, rng.integers(1, 4, n), spread, far])
-
-
-def draw_threshold(rng, values):
-    """One of the values, or a number near one. The least are the likeliest."""
-    return np.sort(values, axis=None)[int(values.size * rng.random() ** 2)] * pick(
-        rng, [1, 1, 0.9, 1.3]
-    )
 
 
 def check_tree(rng, note, draw=draw_linkage):
@@ -177,7 +57,7 @@ def check_tree(rng, note, draw=draw_linkage):
 
 def rounding(case):
     """Means of unit vectors round like numbers near one, however close the vectors are."""
-    return 1e-15 * (case.keywords["metric"] in ("cosine", "correlation"))
+    return 1e-15 * (case.keywords["metric"] in ANGLES)
 
 
 def check_threshold(rng, note, draw=draw_linkage):
@@ -289,12 +169,12 @@ SMALL_CHECKS = [
 ]
 
 
-def check_small(rng, note):
+def check_small(rng, note, checks=SMALL_CHECKS):
     with pytest.MonkeyPatch.context() as monkeypatch:
         if rng.random() < 0.9:
             shrink_pieces(monkeypatch)
             tune(monkeypatch, most_matrix_bytes=pick(rng, [0, 4000, 1 << 20]))
-        return pick(rng, SMALL_CHECKS)(rng, note)
+        return pick(rng, checks)(rng, note)
 
 
 def check_wide(rng, note):
@@ -313,7 +193,7 @@ def check_wide(rng, note):
 def check_large(rng, note):
     """The route is the planner's own, and there are no ties."""
     shapes = ["blobs", "uneven", "hubs", "far clusters", "clumps", "periodic", "fading"]
-    method, shape = pick(rng, METHODS), pick(rng, shapes)
+    method, shape = pick(rng, METHODS), pick(rng, [*shapes, "real, blurred", "real, blurred"])
     n, d = int(rng.integers(1300, 4200)), pick(rng, [2, 3, 6, 12, 30, 80])
     metric = "euclidean"
     if method not in SQUARED_METHODS:
@@ -324,13 +204,20 @@ def check_large(rng, note):
     case = note(Case(pick(rng, [rows, rows, rows, y]), y, keywords, f"{shape} {rows.shape}"))
     tree, expected = fl.agglomerate(case.X, **keywords), hierarchy.linkage(y, method)
     np.testing.assert_allclose(tree.Z, expected, rtol=RELATIVE)
+    if method not in ("centroid", "median"):
+        check_drop_in(rng, note, EVERY_SHAPE["real"](rng, n, d), method, metric)
     threshold = np.sort(expected[:, 2])[rng.integers(n - 2) :][:2].mean()
     labels = fl.cluster(case.X, threshold=threshold, **keywords).labels
     assert same_partition(labels, hierarchy.fcluster(expected, threshold, "distance"))
     return f"tree by {tree.algorithm}"
 
 
-CHECKS = {"small": check_small, "wide": check_wide, "large": check_large}
+CHECKS = {
+    "small": check_small,
+    "wide": check_wide,
+    "large": check_large,
+    "jobs": partial(check_small, checks=JOB_CHECKS),
+}
 
 
 def run(size, seed):
@@ -338,7 +225,7 @@ def run(size, seed):
     notes = [f"{size} seed {seed}"]
 
     def note(case):
-        notes.append(repr(case))
+        notes.append(str(case))
         return case
 
     try:
@@ -353,7 +240,10 @@ def main():
     parser.add_argument("size", choices=CHECKS)
     parser.add_argument("first", type=int)
     parser.add_argument("last", type=int)
+    parser.add_argument("--data", type=Path, help="a folder of .npy files of real rows")
     options = parser.parse_args()
+    if options.data:
+        real_rows.use_folder(options.data)
     warnings.simplefilter("error")
     counts = Counter()
     for seed in range(options.first, options.last):

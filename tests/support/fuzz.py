@@ -13,7 +13,7 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from campaign import pick
+from cases import pick
 from samples import sample
 
 import fastlinkage as fl

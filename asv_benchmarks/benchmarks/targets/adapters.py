@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from functools import partial
+from importlib.machinery import ExtensionFileLoader
 from itertools import product
 from pathlib import Path
 from types import ModuleType
@@ -159,7 +160,10 @@ def import_time() -> Contest:
     package = Path(folder.name, "fastlinkage")
     shutil.copytree(Path(fl.__file__).parent, package)
     for name, module in list(sys.modules.items()):
-        if name.startswith("fastlinkage.") and (file := Path(module.__file__)).suffix != ".py":
+        if name.startswith("fastlinkage._kernels.") and isinstance(
+            module.__loader__, ExtensionFileLoader
+        ):
+            file = Path(module.__file__)
             Path(folder.name, *name.split(".")).with_name(file.name).symlink_to(file)
 
     def run(module: str) -> str:

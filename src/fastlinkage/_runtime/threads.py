@@ -47,7 +47,8 @@ class Offer:
             while True:
                 self._tickets.pop()
                 n_joined -= 1
-        self._raised = [error for _ in range(n_joined) if (error := self._errors.get()) is not None]
+        errors = [_awaited(self._errors) for _ in range(n_joined)]
+        self._raised = [error for error in errors if error is not None]
 
     def raise_error(self) -> None:
         """Raise the first of the helpers' errors, if there is one."""
@@ -107,6 +108,14 @@ def _start(thread: threading.Thread) -> None:
         raise MemoryError(f"no room for a thread ({error}): pass n_jobs=1") from error
 
 
+def _awaited(queue: SimpleQueue[Result], tick: Callable[[], None] = lambda: None) -> Result:
+    # On Windows, Ctrl-C does not end a wait for a lock.
+    while True:
+        with suppress(Empty):
+            return queue.get(timeout=_SECONDS_BETWEEN_TICKS)
+        tick()
+
+
 def run_aside(call: Callable[[], Result], tick: Callable[[], None]) -> Result:
     """Make a call on a thread that is abandoned if the wait for it is interrupted."""
     outcomes: SimpleQueue[Result | BaseException] = SimpleQueue()
@@ -120,11 +129,7 @@ def run_aside(call: Callable[[], Result], tick: Callable[[], None]) -> Result:
     # A daemon, so that the process need not wait for it.
     thread = threading.Thread(target=run, name="fastlinkage", daemon=True)
     _start(thread)
-    while True:
-        with suppress(Empty):
-            outcome = outcomes.get(timeout=_SECONDS_BETWEEN_TICKS)
-            break
-        tick()
+    outcome = _awaited(outcomes, tick)
     thread.join()
     if isinstance(outcome, BaseException):
         raise outcome
