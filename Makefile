@@ -3,11 +3,12 @@ VENV ?= .venv
 SANITIZED = $(VENV)-sanitize
 SANITIZERS = -fsanitize=address,undefined,float-cast-overflow -g1
 BUILD_FLAGS = $(if $(OPTIMIZATION),-Csetup-args=-Doptimization=$(OPTIMIZATION))
+IN_PARALLEL = --numprocesses=auto --maxprocesses=4
 export PATH := $(abspath $(VENV))/bin:$(PATH)
 export FASTLINKAGE_DATA := $(if $(DATA),$(abspath $(DATA)))
 
 .PHONY: demo test browser chromium lint sanitize docs bench sweep chart asv clean
-.PHONY: oldest installs processors wheels windows
+.PHONY: oldest installs processors wheels windows arm macos
 
 demo: $(VENV)/installed
 	fastlinkage cluster examples/wine.csv -k 3 --method ward --standardize
@@ -38,10 +39,11 @@ lint: $(VENV)/installed $(VENV)/group-lint
 	MYPYPATH=src stubtest fastlinkage._kernels --mypy-config-file pyproject.toml \
 	  --allowlist tools/stubtest_allowlist.txt --ignore-disjoint-bases
 
-# AddressSanitizer reserves terabytes of address space, so no test can limit that.
-SANITIZABLE = not test_a_process_limit_is_respected and not test_a_failed_allocation
-# It is also several times slower, which the half second allowed for Ctrl-C does not cover.
-SANITIZABLE += and not ctrl_c
+# AddressSanitizer reserves terabytes of address space and qemu ignores a limit, so no test can set one.
+WITHOUT_LIMITS = not test_a_process_limit_is_respected and not test_a_failed_allocation
+# Both are also several times slower, which the half second allowed for Ctrl-C does not cover.
+WITHOUT_LIMITS += and not ctrl_c
+SANITIZABLE = $(WITHOUT_LIMITS)
 # These spend their time in other libraries, and reach no kernel that the rest do not.
 SANITIZABLE += and not test_docs and not test_estimators and not on_a_large_input
 SANITIZABLE += and not test_heatmap.py and not test_points.py
@@ -55,7 +57,7 @@ sanitize: $(SANITIZED)/installed $(VENV)/group-test
 	LD_PRELOAD="$$($(CC) -print-file-name=libasan.so) $$($(CC) -print-file-name=libstdc++.so)" \
 	  ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:abort_on_error=1:malloc_context_size=2 \
 	  UBSAN_OPTIONS=halt_on_error=1:abort_on_error=1:print_stacktrace=1 \
-	  $(SANITIZED)/bin/python -m pytest -q --numprocesses=auto --maxprocesses=4 --capture=sys \
+	  $(SANITIZED)/bin/python -m pytest -q $(IN_PARALLEL) --capture=sys \
 	  -k '$(SANITIZABLE)' $(TESTS) 2> build/sanitize/stderr.txt; \
 	  status=$$?; cat build/sanitize/stderr.txt >&2; exit $$status
 	! grep -E 'runtime error:|ERROR: AddressSanitizer' build/sanitize/stderr.txt
@@ -80,11 +82,17 @@ processors: $(VENV)/installed $(VENV)/group-test
 wheels: $(VENV)/group-build $(VENV)/group-dist
 	BUILD_FLAGS='$(BUILD_FLAGS)' tools/check_wheel.sh
 
-WINDOWS_TESTS = tests/agglomerative tests/neighbors
 windows: $(VENV)/installed
 	ninja -C build/$(notdir $(VENV))
-	BUILD_FLAGS='$(BUILD_FLAGS)' tools/check_windows.sh build/$(notdir $(VENV)) \
-	  $(or $(TESTS),$(WINDOWS_TESTS))
+	BUILD_FLAGS='$(BUILD_FLAGS)' tools/check_windows.sh build/$(notdir $(VENV)) $(IN_PARALLEL) $(TESTS)
+
+arm: $(VENV)/group-build
+	BUILD_FLAGS='$(BUILD_FLAGS)' tools/check_arm.sh $(IN_PARALLEL) \
+	  -k '$(WITHOUT_LIMITS)' $(TESTS)
+
+macos: $(VENV)/group-build $(VENV)/group-macos
+	BUILD_FLAGS='$(BUILD_FLAGS)' tools/check_macos.sh arm64
+	BUILD_FLAGS='$(BUILD_FLAGS)' tools/check_macos.sh x86_64
 
 docs: $(VENV)/installed $(VENV)/group-docs
 	python tools/build_docs.py
