@@ -91,8 +91,8 @@ arm: $(VENV)/group-build
 	  -k '$(WITHOUT_LIMITS)' $(TESTS)
 
 macos: $(VENV)/group-build $(VENV)/group-macos
-	BUILD_FLAGS='$(BUILD_FLAGS)' tools/check_macos.sh arm64
-	BUILD_FLAGS='$(BUILD_FLAGS)' tools/check_macos.sh x86_64
+	OPTIMIZATION=$(OPTIMIZATION) tools/check_macos.sh arm64
+	OPTIMIZATION=$(OPTIMIZATION) tools/check_macos.sh x86_64
 
 docs: $(VENV)/installed $(VENV)/group-docs
 	python tools/build_docs.py

@@ -7,11 +7,13 @@ work=$PWD/build/arm
 source tools/cross.sh
 [ -d "$prefix" ] || fetch_python linux-aarch64
 
-cross_build linux aarch64 linux-aarch64 .cpython-311-aarch64-linux-gnu.so <<END
+describe_platform linux aarch64 <<END
 c = 'aarch64-linux-gnu-gcc'
 cpp = 'aarch64-linux-gnu-g++'
 ar = 'aarch64-linux-gnu-ar'
 END
+build_wheel linux-aarch64 .cpython-311-aarch64-linux-gnu.so include/python3.11 \
+  '{"link_extensions": false}'
 install_for_tests "$prefix/lib/python3.11/site-packages" \
   --platform={linux,manylinux2014,manylinux_2_24,manylinux_2_27,manylinux_2_28}_aarch64
 

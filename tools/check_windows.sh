@@ -13,14 +13,15 @@ source tools/cross.sh
 
 # Clang, because GCC misaligns the AVX registers that it spills on Windows (GCC bug 54412).
 target=--target=x86_64-w64-mingw32
-cross_build windows x86_64 win-amd64 .cp311-win_amd64.pyd \
-  '{"dynamic": "libs/python311.lib", "link_extensions": true}' include <<END
+describe_platform windows x86_64 <<END
 c = ['clang-19', '$target']
 cpp = ['clang++-19', '$target']
 c_ld = 'lld'
 cpp_ld = 'lld'
 ar = 'x86_64-w64-mingw32-ar'
 END
+build_wheel win-amd64 .cp311-win_amd64.pyd include \
+  '{"dynamic": "libs/python311.lib", "link_extensions": true}'
 install_for_tests "$prefix/Lib/site-packages" --platform win_amd64
 mkdir -p dist
 cp "$work"/dist/*.whl dist

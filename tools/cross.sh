@@ -12,9 +12,8 @@ fetch_python() {
     --prefix "$prefix" --platform "$1" -c conda-forge python=3.11
 }
 
-# Takes meson's system and processor, Python's platform and suffix of modules, and PEP 739's
-# "libpython" and "headers". Reads the compilers from standard input. The wheel goes in $work/dist.
-cross_build() {
+# Takes meson's names of the system and the processor. Reads the compilers from standard input.
+describe_platform() {
   cat > "$work/cross.ini" <<END
 [binaries]
 $(cat)
@@ -25,21 +24,26 @@ cpu_family = '$2'
 cpu = '$2'
 endian = 'little'
 END
+}
+
+# Takes Python's name of the platform, its suffix of modules, its headers, and PEP 739's
+# "libpython". The wheel goes in $work/dist.
+build_wheel() {
   # PEP 739 describes a Python that the build cannot run.
   cat > "$work/build-details.json" <<END
 {
   "schema_version": "1.0",
   "base_prefix": "$prefix",
-  "platform": "$3",
+  "platform": "$1",
   "language": {"version": "3.11"},
   "implementation": {"name": "cpython"},
-  "abi": {"flags": [], "extension_suffix": "$4", "stable_abi_suffix": ".abi3.${4##*.}"},
-  "libpython": ${5:-{\"link_extensions\": false\}},
-  "c_api": {"headers": "${6:-include/python3.11}"}
+  "abi": {"flags": [], "extension_suffix": "$2", "stable_abi_suffix": ".abi3.${2##*.}"},
+  "libpython": $4,
+  "c_api": {"headers": "$3"}
 }
 END
   # shellcheck disable=SC2086
-  _PYTHON_HOST_PLATFORM=$3 python -m pip wheel --quiet --no-build-isolation --no-deps \
+  _PYTHON_HOST_PLATFORM=$1 python -m pip wheel --quiet --no-build-isolation --no-deps \
     --wheel-dir "$work/dist" . -Cbuild-dir="$work/build" \
     -Csetup-args=--cross-file="$work/cross.ini" \
     -Csetup-args=-Dpython.build_config="$work/build-details.json" ${BUILD_FLAGS:-}

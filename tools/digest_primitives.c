@@ -229,7 +229,7 @@ static void digest_ranks(const Primitives *simd)
             places[point] = point;
             for (Index k = 0; k < width; ++k)
                 words[point * width + k] = (k * 7 + point * point) % width * PER_COLUMN
-                                           + (k >= n_present - 1 || random_bits() % 3) * ENDS_TIE
+                                           + (k >= n_present - 1 || point % 2 || random_bits() % 3) * ENDS_TIE
                                            + (k >= n_present) * IS_BLANK;
         }
         const Records orders = {words, width, width};

@@ -111,7 +111,9 @@ if host_machine.cpu_family() == 'x86_64'
     'vpopcnt': ['-mavx512vpopcntdq'],
   }
 elif host_machine.cpu_family() == 'aarch64'
-  instruction_sets += {'dotprod': ['-march=armv8.2-a+dotprod']}
+  # Apple's baseline is newer than this.
+  is_apple = host_machine.system() == 'darwin'
+  instruction_sets += {'dotprod': is_apple ? [] : ['-march=armv8.2-a+dotprod']}
 endif
 
 flags = []

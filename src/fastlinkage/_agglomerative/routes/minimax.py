@@ -108,6 +108,7 @@ def _renew(covers: CoverLists, items: Indices, horizon: float, space: Space, job
     parts = job.map(partial(covers.measure_reaches, horizon), tasks)
     if len(items := np.concatenate(parts)):
         # The threads share the clusters, since there are too few centres. No merge depends on how.
-        most_parts = len(even_ranges(space.size, space.cost * space.size * len(items)))
+        work = space.cost * space.size * max(len(items), _LEAST_CENTERS)
+        most_parts = len(even_ranges(space.size, work))
         parts = covers.split_clusters(min(job.n_threads, most_parts))
         covers.renew(items, job.map(partial(covers.scan, items), [(part,) for part in parts]))

@@ -6,17 +6,20 @@
 #ifndef FASTLINKAGE_SHARED_RANKS_H
 #define FASTLINKAGE_SHARED_RANKS_H
 
+#include <stddef.h>
+
 #include "words.h"
 
 namespace {
 
-// A sum of squared ranks is below 4 d³ / 3.
-constexpr Index MOST_RANKS_IN_WORDS = 1100;
+// No integer below is above 4 d³.
+constexpr Index MOST_RANKS_IN_WORDS = 800;
 
 template <class Integers> struct RankedPoints {
     static constexpr int COUNT = sizeof(Integers) / sizeof(Integers{}[0]);
-    const int32_t *orders[COUNT];
-    Index count, dimension;
+    const uint32_t *orders[COUNT];
+    Index count, dimension, n_present[COUNT];
+    bool has_ties[COUNT];
     Integers *has;  // by coordinate: -1 in the lane of each point that has it, and otherwise 0
 
     RankedPoints(const Records &all, const Side &side, Index first, Integers *room)
@@ -25,36 +28,52 @@ template <class Integers> struct RankedPoints {
         for (Index k = 0; k < dimension; ++k)
             has[k] = ~Integers{};
         for (Index lane = 0; lane < count; ++lane) {
-            const int32_t *order = orders[lane] = all.words + side.items[first + lane] * all.stride;
-            for (Index j = dimension - 1; j >= 0 && order[j] & IS_BLANK; --j)
-                has[order[j] / PER_COLUMN][lane] = 0;
+            auto order = (const uint32_t *)all.words + side.items[first + lane] * all.stride;
+            Index length = dimension;
+            while (length && order[length - 1] & IS_BLANK)
+                has[order[--length] / PER_COLUMN][lane] = 0;
+            uint32_t flags = ENDS_TIE;
+            for (Index j = 0; j < length; ++j)
+                flags &= order[j];
+            orders[lane] = order, n_present[lane] = length, has_ties[lane] = !flags;
         }
     }
 
     // Writes one point's ranks, as 1, 3, 5 and so on, and zero where either has a blank. Equal
-    // values get their mean. Returns the sum of the squares, and leaves twice the count in `seen`.
-    Integers rank(Index point, const Integers *others, Integers *out, Index stride,
-                  Integers &seen) const
+    // values get their mean. Returns the sum of the squares, and counts the `shared` coordinates.
+    template <int STRIDE>
+    Integers rank(Index point, const Integers *others, Integers *out, Integers &shared) const
     {
-        const uint32_t *step = (const uint32_t *)orders[point], *end = step + dimension;
-        Integers squares{}, below{};
-        auto write = [&](Index k, Integers rank) { out[k * stride] = rank, squares += rank * rank; };
-        for (; step < end && !(*step & IS_BLANK); ++step) {
-            const uint32_t *first = step;
-            Integers negated = others[*step / PER_COLUMN];
-            if (__builtin_expect(*step & ENDS_TIE, true))
-                write(*step / PER_COLUMN, (below + 1) & negated);
-            else {
-                while (!(*step & ENDS_TIE))
-                    negated += others[*++step / PER_COLUMN];
-                for (; first <= step; ++first)
-                    write(*first / PER_COLUMN, (below - negated) & others[*first / PER_COLUMN]);
+        const uint32_t *order = orders[point], *step = order, *end = order + n_present[point];
+        for (Index j = n_present[point]; j < dimension; ++j)
+            out[order[j] / PER_COLUMN * STRIDE] = Integers{};
+        if (!has_ties[point]) {
+            Integers next = 1 + Integers{};
+#pragma GCC unroll 2
+            for (; step < end; ++step) {
+                const size_t k = *step / PER_COLUMN;
+                const Integers is_shared = others[k];
+                out[k * STRIDE] = next & is_shared;
+                next += 2 & is_shared;
             }
-            below -= negated + negated;
+            shared = next >> 1;
+            return shared * next * (next - 2) / 3;
         }
-        for (; step < end; ++step)
-            write(*step / PER_COLUMN, Integers{});
-        seen = below;
+        Integers squares{}, below{};
+        while (step < end) {
+            const uint32_t *first = step;
+            Integers n_tied{};
+            do
+                n_tied -= others[*step / PER_COLUMN];
+            while (!(*step++ & ENDS_TIE));
+            for (; first < step; ++first) {
+                const Integers rank = (below + n_tied) & others[*first / PER_COLUMN];
+                out[size_t(*first / PER_COLUMN) * STRIDE] = rank;
+                squares += rank * rank;
+            }
+            below += n_tied + n_tied;
+        }
+        shared = below >> 1;
         return squares;
     }
 };
@@ -65,9 +84,9 @@ void rank_block(const RankedPoints<Integers> &x, const RankedPoints<Integers> &y
 {
     constexpr int COUNT = RankedPoints<Integers>::COUNT;
     auto of_y = (Integers(*)[COUNT])(room + x.dimension);
-    Integers yy[COUNT]{}, seen;
+    Integers yy[COUNT]{}, count;
     for (Index c = 0; c < y.count; ++c)
-        yy[c] = y.rank(c, x.has, of_y[0] + c, COUNT, seen);
+        yy[c] = y.template rank<COUNT>(c, x.has, of_y[0] + c, count);
     for (Index k = 0; k < x.dimension; ++k) {
         for (Index c = y.count; c < COUNT; ++c)
             of_y[k][c] = Integers{};
@@ -75,11 +94,11 @@ void rank_block(const RankedPoints<Integers> &x, const RankedPoints<Integers> &y
     }
     transpose(yy);
     for (Index r = 0; r < x.count; ++r) {
-        Integers xx = x.rank(r, y.has, room, 1, seen), xy{};
+        Integers xx = x.template rank<1>(r, y.has, room, count), xy{};
         for (Index k = 0; k < x.dimension; ++k)
             xy += room[k] * of_y[k][r];
         // The mean rank is the count.
-        const Integers count = seen / 2, cube = count * count * count;
+        const Integers cube = count * count * count;
         const Integers product = xy - cube, of_row = xx - cube, of_column = yy[r] - cube;
         double distances[COUNT];
         for (int c = 0; c < COUNT; ++c)
