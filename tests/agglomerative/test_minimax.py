@@ -1,6 +1,7 @@
 """Minimax linkage: its prototypes, and its rule for ties."""
 
 from itertools import combinations
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -132,3 +133,32 @@ def test_prototypes_follow_an_optimal_ordering():
     X = sample("blobs", 30, 2)
     plain, ordered = (fl.agglomerate(X, "minimax", None, flag) for flag in (False, True))
     np.testing.assert_array_equal(plain.prototypes, ordered.prototypes)
+
+
+@pytest.mark.parametrize("algorithm", ["heap", "lists", "scan"])
+def test_ties_at_the_diameter_go_to_complete_linkage(small_pieces, monkeypatch, algorithm):
+    # As between short texts, most pairs are at the greatest distance.
+    D = square(sample("blobs", 90, 2)).clip(max=0.5)
+    D[:9, :9] = D[:9, :9].clip(max=0.45)
+    monkeypatch.setattr(minimax, "in_levels", spy := Mock(wraps=minimax.in_levels))
+    tree = fl.agglomerate(D, "minimax", "precomputed", algorithm=algorithm)
+    assert spy.called
+
+    def key(a, b):
+        return radius(D, a + b), D[np.ix_(a, b)].max()
+
+    steps = zip(unions(tree.Z), tree.Z[:, 2], tree.prototypes, strict=True)
+    for (clusters, a, b), height, prototype in list(steps)[40:]:
+        assert key(a, b) == min(key(*pair) for pair in combinations(clusters, 2))
+        assert prototype in a + b
+        assert height == D[prototype, a + b].max()
+    for threshold, strict in [(0.5, False), (0.5, True), (0.49, False)]:
+        found = fl.cluster(
+            D,
+            threshold=threshold,
+            strict=strict,
+            method="minimax",
+            metric="precomputed",
+            algorithm=algorithm,
+        )
+        assert found.labels.max() == tree.cut(height=threshold, strict=strict).max()

@@ -1,5 +1,7 @@
 """Every route builds a right tree, and the same one on any threads and instruction set."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pytest
 from forms import peak_memory
@@ -10,6 +12,7 @@ from scipy.spatial import distance
 from tuning import tune
 
 import fastlinkage as fl
+from fastlinkage._agglomerative.routes import levels
 
 MATRIX_ROUTES = [
     *(("heap", method) for method in ALL_METHODS),
@@ -248,3 +251,15 @@ def test_means_in_a_tree_beside_a_sentinel(small_pieces, method, sentinel):
     X = rng.normal(size=(150, 3))
     X[::3, 1] = sentinel + 4 * rng.integers(4, size=50)
     replay(fl.linkage(X, method, algorithm="tree"), square(X), method)
+
+
+@pytest.mark.parametrize("method", REDUCIBLE[1:])
+def test_a_threshold_leaves_out_the_clusters_that_it_has_settled(small_pieces, monkeypatch, method):
+    X = sample("blobs", 600, 3)
+    X[::4] *= 1e-2
+    weights = 1 + np.arange(600) % 3
+    monkeypatch.setattr(levels, "_among_unsettled", spy := Mock(wraps=levels._among_unsettled))
+    found = fl.cluster(X, threshold=0.2, method=method, weights=weights, algorithm="lists")
+    assert spy.called
+    expected = fl.agglomerate(X, method, weights=weights, algorithm="heap").cut(height=0.2)
+    np.testing.assert_array_equal(found.labels, expected)

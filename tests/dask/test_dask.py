@@ -480,3 +480,20 @@ def test_ward_on_a_route_that_is_not_distributed_is_run_on_the_driver(monkeypatc
 def test_bad_input(X, options, error, message):
     with pytest.raises(error, match=message):
         fld.linkage(X, **options)
+
+
+def test_a_small_array_is_solved_on_the_driver(monkeypatch):
+    monkeypatch.setattr(_reading, "MOST_LOCAL_ROWS", 500)
+    X = sample("grid", 500, 3)
+    rows = chunked(X)
+    with mock.patch.object(dask, "compute", wraps=dask.compute) as compute:
+        assert_array_equal(fld.linkage(rows, "ward"), fl.linkage(X, "ward"))
+        assert_same_tree(fld.minimum_spanning_tree(rows), fl.minimum_spanning_tree(X))
+        assert_same_centers(fld.gonzalez(rows, 9, start=3), fl.gonzalez(X, 9, start=3))
+        options = {"threshold": 2, "strict": True, "metric": "minkowski", "p": 3}
+        assert_array_equal(fld.cluster(rows, **options).centers, fl.cluster(X, **options).centers)
+    assert compute.call_count == 4 * 2
+    with pytest.raises(NotImplementedError, match="not distributed"):
+        fld.linkage(rows, "complete")
+    with pytest.raises(NotImplementedError, match="max_task_rows"):
+        fld.cluster(rows, threshold=2, max_task_rows=50)

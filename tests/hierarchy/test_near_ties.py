@@ -1,15 +1,17 @@
 """The drop-in on the fast routes, against SciPy."""
 
-import tracemalloc
 from unittest.mock import Mock
 
 import numpy as np
 import pytest
+from forms import peak_memory
 from samples import REDUCIBLE
 from scipy.cluster import hierarchy as theirs
+from scipy.spatial import distance
 from tuning import tune
 
 from fastlinkage import hierarchy as ours
+from fastlinkage._runtime.memory import Budget
 from fastlinkage.hierarchy import _linkage, _near_ties
 from fastlinkage.hierarchy._to_the_bit import linkage_to_the_bit
 
@@ -88,7 +90,9 @@ def test_in_passes_over_the_pairs(monkeypatch, kind):
     X = tied_rows(kind, 304, 24)
     for metric in ("euclidean", "canberra", "cosine", "correlation"):
         assert_scipys_merges(X, "single", metric)
-    assert_scipys_merges(X, "complete", "cosine")
+    for method, metric in zip(REDUCIBLE[1:4], ["cosine", "euclidean", "canberra"], strict=True):
+        assert_scipys_merges(X, method, metric)
+    assert_scipys_merges(distance.pdist(X), "single")
     assert_scipys_merges(X, "average", "correlation")
 
 
@@ -137,9 +141,20 @@ def test_heights_are_scipys_to_the_bit_up_to_2000_rows():
 @pytest.mark.parametrize("method", ["complete", "average", "ward"])
 def test_rounded_places_need_no_matrix(method):
     X = np.random.default_rng(0).normal(size=(4000, 2)).round(2)
-    tracemalloc.start()
-    ours.linkage(X, method)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert peak < 1500 * len(X)
+    assert peak_memory(lambda: ours.linkage(X, method)) < 1500 * len(X)
     assert_scipys_merges(X, method)
+
+
+@pytest.mark.parametrize("method", ["complete", "average"])
+def test_many_columns_need_no_matrix(method):
+    X = tied_rows("copies", 4000, 30)
+    assert peak_memory(lambda: ours.linkage(X, method)) < len(X) ** 2
+    assert_scipys_merges(X, method)
+
+
+def test_rows_that_outgrow_the_memory_are_left_to_the_matrix(monkeypatch, small_pieces):
+    monkeypatch.setattr(_linkage, "MOST_ROWS_TO_THE_BIT", 0)
+    monkeypatch.setattr(_linkage, "linkage_to_the_bit", spy := Mock(wraps=linkage_to_the_bit))
+    monkeypatch.setattr(Budget, "room", lambda budget: 1000)
+    assert_scipys_merges(tied_rows("clean", 300, 30), "complete", "canberra")
+    assert spy.called

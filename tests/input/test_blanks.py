@@ -131,10 +131,36 @@ def test_weights_and_blanks_together(small_pieces, metric, power):
     np.testing.assert_allclose(found, on_shared_columns(rows, measure), rtol=1e-12)
 
 
-def test_spearman_ranks_each_pair_afresh():
-    rows = np.round(2 * holed(20, 30, 0.2))
+# Past 800 columns, the sums of ranks are held in 64 bits.
+@pytest.mark.parametrize("width", [30, 800, 801, 2000])
+def test_spearman_ranks_each_pair_afresh(each_instruction_set, width):
+    rows = holed(20, width, 0.2 if width == 30 else 0.001)
+    rows[::2] = np.round(2 * rows[::2])
     expected = on_shared_columns(rows, lambda a, b, _: 1 - stats.spearmanr(a, b)[0])
-    np.testing.assert_allclose(fl.pdist(rows, "spearman", **OMIT), expected, rtol=1e-12)
+    first, *others = each_instruction_set(lambda: fl.pdist(rows, "spearman", **OMIT))
+    np.testing.assert_allclose(first, expected, rtol=1e-12)
+    assert all(np.array_equal(first, other) for other in others)
+
+
+@pytest.mark.parametrize("metric", ["cosine", "correlation"])
+@pytest.mark.parametrize(("width", "share"), [(21, 0.1), (900, 0.9), (1100, 0.1)])
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_an_angle_depends_on_its_pair_alone(
+    each_instruction_set, metric, width, share, is_weighted
+):
+    rows = holed(19, width, share) * np.append(1e3, np.ones(width - 1))
+    rows[:, 1:6], rows[::3, 2], rows[::2, 0] = np.arange(5), -0.0, NA
+    w = 1.5 ** (np.arange(width) % 13) if is_weighted else None
+
+    def measure(a, b, is_shared):
+        return distance.pdist([a, b], metric, w=w[is_shared] if is_weighted else None)[0]
+
+    found = fl.pdist(rows, metric, w=w, **OMIT)
+    np.testing.assert_allclose(found, on_shared_columns(rows, measure), 1e-10, 1e-15)
+    for turned in each_instruction_set(lambda: fl.pdist(rows[::-1], metric, w=w, **OMIT)):
+        np.testing.assert_array_equal(
+            distance.squareform(turned)[::-1, ::-1], distance.squareform(found)
+        )
 
 
 @pytest.mark.parametrize("metric", ["cosine", "correlation"])

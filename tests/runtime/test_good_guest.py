@@ -16,6 +16,7 @@ from forms import peak_memory
 from samples import METHODS, sample
 
 import fastlinkage as fl
+from fastlinkage import hierarchy
 from fastlinkage._runtime import machine
 from fastlinkage._runtime.job import Job
 from fastlinkage._solver.searches import Search
@@ -35,7 +36,11 @@ ENDLESS_CALLS = {
     "boruvka": lambda X: fl.linkage(X, "single", "minkowski", p=2.5),
     "prim": lambda X: fl.linkage(X, "single", "minkowski", p=2.5, algorithm="prim"),
     "lists": lambda X: fl.linkage(X, "average", "minkowski", p=2.5),
-    "scipy": lambda X: fl.linkage(X, "complete", "jensenshannon"),
+    "drop-in": lambda X: hierarchy.linkage(X[:20_000], "complete", "cityblock"),
+    "ranks with blanks": lambda X: fl.pdist(
+        np.where(X < 0.05, np.nan, X).reshape(-1, 400), "spearman", nan_policy="omit"
+    ),
+    "jensenshannon": lambda X: fl.linkage(X, "complete", "jensenshannon"),
     "gonzalez": lambda X: fl.gonzalez(X, len(X), metric="minkowski", p=2.5),
 }
 
@@ -53,8 +58,9 @@ def test_ctrl_c_ends_a_call_and_its_threads(name):
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer = threading.Timer(0.3, interrupt)
     timer.start()
-    with pytest.raises(KeyboardInterrupt):
-        ENDLESS_CALLS[name](X)
+    with pytest.raises(KeyboardInterrupt):  # noqa: PT012
+        for _ in range(100):
+            ENDLESS_CALLS[name](X)
     assert time.monotonic() - sent[0] < 0.5
     timer.join()
     signal.signal(signal.SIGINT, previous)

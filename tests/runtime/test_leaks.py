@@ -13,6 +13,7 @@ from forms import peak_memory
 from scipy import sparse
 
 import fastlinkage as fl
+from fastlinkage import hierarchy
 from fastlinkage._kernels.distance.members import Members
 
 KERNELS = Path(__file__).parents[2] / "src" / "fastlinkage" / "_kernels"
@@ -23,6 +24,7 @@ RUNS = {
     "products": lambda: fl.linkage(WIDE, "average", n_jobs=1),
     "weighted ward": lambda: fl.linkage(fl.pdist(WIDE), "ward", weights=1 + WIDE[:, 0], n_jobs=1),
     "sparse rows": lambda: fl.linkage(sparse.csr_array(WIDE), "average", "cosine", n_jobs=1),
+    "drop-in": lambda: hierarchy.linkage(WIDE.reshape(2400, -1), "complete"),
     "hub": lambda: fl.linkage(STAR, "average", "precomputed", missing=3000, n_jobs=1),
 }
 clear_caches = getattr(sys, "_clear_internal_caches", None) or sys._clear_type_cache

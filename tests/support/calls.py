@@ -154,6 +154,8 @@ CALLS = {
     "gonzalez beside existing rows": (further_centers, 30),
     "cover": (cover, 3),
     "blanks": (with_blanks("euclidean"), 8),
+    "angles with blanks": (with_blanks("pearson"), 8),
+    "ranks with blanks": (with_blanks("spearman"), 8),
     "gower": (with_blanks("gower"), 8),
     "fingerprints": (clusters_below(0.47, "jaccard"), 30),
     "sparse rows at a threshold": (clusters_below(0.3, "cosine"), 4),

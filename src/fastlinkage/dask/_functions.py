@@ -47,7 +47,8 @@ def linkage(
     Parameters
     ----------
     X : dask.array.Array of shape (n, d)
-        Rows of features. The chunks may be uneven, empty or of unknown size.
+        Rows of features. The chunks may be uneven, empty or of unknown size. An array of at most
+        20,000 rows and 2²⁰ cells is fetched, and solved on the driver.
     method : str, default "single"
         "single", which leaves the rows on the workers. Or "ward"; or "average" or "weighted"
         with the cosine, correlation, spearman or sqeuclidean metric. For those the workers find
