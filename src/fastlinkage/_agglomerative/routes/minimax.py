@@ -24,6 +24,7 @@ from fastlinkage._kernels.minimax.cover_lists import CoverLists
 from fastlinkage._kernels.minimax.farthest import Farthest
 from fastlinkage._neighbors.all_pairs import farthest_of_all_pairs, materialize, nearest_lists
 from fastlinkage._neighbors.probes import BOUNDS
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Indices
 
@@ -82,12 +83,14 @@ def _in_rounds(
     limit = problem.threshold * (1 + 1e-9) + 1e-300
     lists = nearest_lists(for_lists, length, job, None, limit, problem.is_shuffled)
     covers = CoverLists(lower_bounds, lists, limit)
-    centers = Centers(covers, farthest)
+    # For a few items, a round costs more than their rows do.
+    has_rounds = n >= tuning.current.least_to_plan
+    centers = Centers(covers, farthest, has_rounds)
     centers.stop_above(problem.threshold)
     job.progress.begin("merging", n - 1, lambda: centers.n_merges)
     count, n_before, diameter = _LISTS_PER_MERGE, 0, math.inf
     most_full_rows = sys.maxsize
-    if job.memory.allows(footprints.lists_memory(n, footprints.list_length(problem))):
+    if has_rounds and job.memory.allows(footprints.lists_memory(n, footprints.list_length(problem))):
         most_full_rows = _LEAST_CENTERS + int(_MOST_SHARE * n)
     while centers.merge_listed(most_full_rows):
         if centers.n_full_rows >= most_full_rows:

@@ -37,7 +37,10 @@ cdef struct Span:
 
 
 cdef class Centers(Clusters):
-    """The first item of each merged pair is the union's centre."""
+    """The first item of each merged pair is the union's centre.
+
+    Unless it `awaits_lists`, an item whose list is used up measures its whole row at once.
+    """
 
     cdef CoverLists covers
     cdef Farthest farthest
@@ -53,14 +56,16 @@ cdef class Centers(Clusters):
     cdef Index[::1] others
     cdef double[::1] radii, row
     cdef Index n_others
+    cdef bint awaits_lists
     cdef bint is_exact  # whether the lower bounds are the distances
     cdef readonly Index n_full_rows  # that have been measured, where a list was too short
 
-    def __init__(self, CoverLists covers, Farthest farthest):
+    def __init__(self, CoverLists covers, Farthest farthest, bint awaits_lists):
         n = covers.n_items
         super().__init__(MINIMAX, np.ones(n), 1)
         self.covers = covers
         self.farthest = farthest
+        self.awaits_lists = awaits_lists
         self.is_exact = farthest.lower_bounds is farthest.space
         cdef unsigned char[::1] memory = np.zeros(
             n * (sizeof(Entry) + sizeof(Reach) + sizeof(Span)), np.uint8)
@@ -140,7 +145,7 @@ cdef class Centers(Clusters):
             if key >= self.covers.lists.bounds[item]:
                 self.covers.use_up(item, 0)
                 return True
-        elif self.is_crowded(top):
+        elif self.is_crowded(top) or not self.awaits_lists:
             self.list_all(item)
             key = self.crowded_at[item] = self.keep_nearest(item)
         else:
