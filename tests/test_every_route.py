@@ -215,6 +215,11 @@ def test_the_least_memory_accepted_is_enough(name):
     assert_least_memory_is_enough(call(name, n, n_jobs=2))
 
 
+def test_a_search_that_finds_few_pairs_counts_its_tiles():
+    X = fl.PackedBits(np.random.default_rng(0).integers(256, size=(8000, 64), dtype=np.uint8), 512)
+    assert_least_memory_is_enough(partial(fl.threshold_graph, X, 0.1, metric="jaccard", n_jobs=2))
+
+
 @pytest.mark.parametrize("goal", [{"k": 2}, {"threshold": 0.5}])
 def test_copies_of_rows_count_towards_memory(goal):
     X = sample("few values", 30_000, 2)

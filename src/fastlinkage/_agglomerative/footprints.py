@@ -6,14 +6,13 @@ from fastlinkage._kernels.distance.matrix import MatrixSpace
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.merge.row_clusters import pool_size
 from fastlinkage._neighbors.filters import quantized_memory
+from fastlinkage._neighbors.radius_graph import BYTES_OF_HITS
 from fastlinkage._runtime import tuning
 
 # Of the matrix, in a window.
 LEAST_ROWS = 8
 BYTES_PER_ITEM = 256
 _LEAST_FOR_LONG_LISTS = 4000
-# For each item: room for the pairs that two threads' sweeps find in a tile, and for that tile.
-_BYTES_OF_HITS = 192
 
 
 def heap_memory(size: int, matrix_cells: float) -> float:
@@ -31,7 +30,7 @@ def list_length(problem: Problem) -> int:
 
 
 def lists_memory(size: int, length: int) -> float:
-    return (16 * length + 2 * BYTES_PER_ITEM + _BYTES_OF_HITS) * size
+    return (16 * length + 2 * BYTES_PER_ITEM + BYTES_OF_HITS) * size
 
 
 def scan_memory(size: int) -> float:

@@ -28,6 +28,8 @@ from fastlinkage._util.types import Floats, Indices
 
 # The lists with their spare places, and the copies that sorting makes.
 _BYTES_PER_EDGE = 80
+# For each item: room for the pairs that two threads' sweeps find in a tile, and for that tile.
+BYTES_OF_HITS = 192
 _SAMPLE = 1000
 
 Edges = tuple[Indices, Floats]
@@ -44,6 +46,13 @@ class PairSearch(NamedTuple):
 
 def threshold_edges(space: Space, limit: float, job: Job) -> Edges:
     """The pairs i < j at most `limit` apart, in ascending order, and their distances."""
+    n_bytes = BYTES_OF_HITS * space.size
+    job.memory.require(n_bytes, "The search for close pairs", space.size, 1)
+    with job.memory.holding(n_bytes):
+        return _threshold_edges(space, limit, job)
+
+
+def _threshold_edges(space: Space, limit: float, job: Job) -> Edges:
     n = space.size
     if not job.memory.allows(_BYTES_PER_EDGE * n * n / 2):
         _require_room(expected_edges(space, limit), n, job)

@@ -90,7 +90,9 @@ def _in_rounds(
     job.progress.begin("merging", n - 1, lambda: centers.n_merges)
     count, n_before, diameter = _LISTS_PER_MERGE, 0, math.inf
     most_full_rows = sys.maxsize
-    if has_rounds and job.memory.allows(footprints.lists_memory(n, footprints.list_length(problem))):
+    if has_rounds and job.memory.allows(
+        footprints.lists_memory(n, footprints.list_length(problem))
+    ):
         most_full_rows = _LEAST_CENTERS + int(_MOST_SHARE * n)
     while centers.merge_listed(most_full_rows):
         if centers.n_full_rows >= most_full_rows:
