@@ -1,6 +1,7 @@
 """Print each target beside its figure: python -m asv_benchmarks.report [ROW ...]"""
 
 import argparse
+import ctypes
 import multiprocessing
 import os
 import re
@@ -51,11 +52,13 @@ def race(sides: list[Callable[[], Any]]) -> tuple[list[float], list[Any], list[i
 
 
 def extra_memory(call: Callable[[], Any]) -> tuple[Any, int]:
-    """A call's result, and how far the resident memory rises during it. Linux only."""
+    """A call's result, and how far the resident memory rises during it. Needs glibc."""
 
     def peak() -> int:
         return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[0])
 
+    # Or the call would reuse what the last one freed, and seem to take nothing.
+    ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")
     before = peak()
     return call(), peak() - before
@@ -67,6 +70,8 @@ def seconds(value: float) -> str:
 
 def measure(name: str, on_one_core: bool, instruction_set: str) -> tuple[str, bool]:
     """The row's line, and whether the answers agree."""
+    # As a pool's daemon, this process could start no workers for Dask or for a peer.
+    multiprocessing.current_process().daemon = False
     simd.use(instruction_set)
     if on_one_core:
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])

@@ -1,6 +1,5 @@
 """Two one-thread Dask workers, against two threads of one process."""
 
-import multiprocessing
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -22,8 +21,6 @@ MOST_ROUND_TRIPS = 100
 
 def on_two_workers(X: np.ndarray) -> da.Array:
     """The rows, in the memory of a new cluster."""
-    # The report gives each row a pool's process, which as a daemon could start no workers.
-    multiprocessing.current_process().daemon = False
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     client = Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", scheduler_kwargs=scheduler)
     parts = np.array_split(X, 12)

@@ -85,8 +85,7 @@ def checked_distances(given: Given, job: Job) -> Iterator[tuple[slice, Numbers]]
     """Batches of rows of distances to the original rows."""
     assert isinstance(given, Table)
     for first, last in _batches(given.values, given.values[:0], job):
-        names = None if given.names is None else given.names[first:last]
-        batch = Table(given.values[first:last], names, given.columns, np.arange(first, last))
+        batch = _part_of(given, first, last)
         features = checked_features(batch, job)
         values = features.table.values
         if features.low < -rounding_of(values.dtype, features.high):
@@ -96,6 +95,11 @@ def checked_distances(given: Given, job: Job) -> Iterator[tuple[slice, Numbers]]
                 "cannot be negative"
             )
         yield slice(first, last), values if features.low >= 0 else values.clip(0)
+
+
+def _part_of(table: Table, first: int, last: int) -> Table:
+    names = None if table.names is None else table.names[first:last]
+    return Table(table.values[first:last], names, table.columns, np.arange(first, last))
 
 
 def nearest_columns(given: Given, centers: Indices, job: Job) -> tuple[Indices, Floats]:
@@ -189,6 +193,14 @@ def in_batches(
     rows = values_of(given)
     if isinstance(center_rows, PackedBits) and not isinstance(rows, PackedBits):
         center_rows = center_rows.toarray()
+    # An angle takes nothing from the other rows, so the centres can stay where they are.
+    is_angle = metric.is_plain and metric.name in ("cosine", "correlation")
+    if is_angle and isinstance(given, Table) and isinstance(center_rows, np.ndarray):
+        old = describe_features(Table(center_rows), metric, job).space
+        for first, last in _batches(rows, center_rows, job):
+            new: Any = describe_features(_part_of(given, first, last), metric, job).space
+            visit(new.followed_by(old), first, last)
+        return
     for first, last in _batches(rows, center_rows, job):
         together = _stacked(rows[first:last], center_rows, job)
         if isinstance(given, Table) and isinstance(together, Table):

@@ -25,7 +25,7 @@ from fastlinkage._kernels.distance.special_spaces import (
     SharedRankSpace,
     encoded_orders,
 )
-from fastlinkage._runtime.job import Job
+from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Floats, Indices, Mask, Numbers
 
 if TYPE_CHECKING:
@@ -148,7 +148,7 @@ def norm_space(metric: "Metric", features: Features, job: Job) -> Space:
 
 def angle_space(metric: "Metric", features: Features, job: Job) -> Space:
     values, weights = features.table.values, relative_weights(metric)
-    normalizers = _normalizers(metric, features.table, values, weights)
+    normalizers = _normalizers(metric, features.table, values, weights, job)
     if not features.has_blanks:
         return point_space("cosine", features, 2.0, weights, normalizers=normalizers)
     fast = point_space(metric.name, features, 2.0, weights, normalizers=normalizers)
@@ -158,8 +158,12 @@ def angle_space(metric: "Metric", features: Features, job: Job) -> Space:
     return RefinedSpace(fast, checked(exact, metric, features), margins)
 
 
-def _normalizers(metric: "Metric", table: Table, values: Numbers, weights: Floats | None) -> Floats:
-    normalizers = unit_normalizers(values, metric.name != "cosine", weights)
+def _normalizers(
+    metric: "Metric", table: Table, values: Numbers, weights: Floats | None, job: Job
+) -> Floats:
+    ranges = even_ranges(len(values), 4 * values.size)
+    parts = [(values[a:b], metric.name != "cosine", weights) for a, b in ranges]
+    normalizers = np.concatenate(job.map(unit_normalizers, parts))
     if not normalizers[:, 2].all():
         raise no_direction_error(metric, table.row(int(normalizers[:, 2].argmin())))
     return normalizers
@@ -181,7 +185,7 @@ def rank_space(metric: "Metric", features: Features, job: Job) -> Space:
     tiles = [(values[a:b], ranks[a:b]) for a, b in tile_ranges(*values.shape)]
     job.map(_write_orders if features.has_blanks else _write_ranks, tiles)
     normalizers = _normalizers(
-        metric, features.table, values if features.has_blanks else ranks, None
+        metric, features.table, values if features.has_blanks else ranks, None, job
     )
     if features.has_blanks:
         space = SharedRankSpace(ranks)
