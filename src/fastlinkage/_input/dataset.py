@@ -120,7 +120,8 @@ def describe_as(
     if not isinstance(given, Table):
         raise TypeError(
             "this needs the distance of every pair, but a sparse X lacks some. Only linkage, "
-            "agglomerate, cluster, minimum_spanning_tree and threshold_graph take a graph."
+            "agglomerate, cluster, minimum_spanning_tree, threshold_graph, butina and cover take "
+            "a graph."
         )
     if kind is Kind.CONDENSED:
         check_keywords(parameters, ("p", "w", "V", "VI"), "any metric")
