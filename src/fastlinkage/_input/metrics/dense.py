@@ -33,6 +33,8 @@ if TYPE_CHECKING:
 
 # Below these distances, the fast formulas would keep fewer than about eleven digits.
 _LEAST_SHARED_ANGLE, _LEAST_DIVERGENCE = 1e-4, 0.05
+# The sums of ranks reach four times the cube of the width, and must fit in 63 bits.
+_MOST_SHARED_RANKS = 1_300_000
 
 
 @dataclass(frozen=True)
@@ -179,6 +181,11 @@ def no_direction_error(metric: "Metric", row: str) -> ValueError:
 
 def rank_space(metric: "Metric", features: Features, job: Job) -> Space:
     values, width = features.table.values, features.table.values.shape[1]
+    if features.has_blanks and width > _MOST_SHARED_RANKS:
+        raise ValueError(
+            f"spearman with blanks takes at most {_MOST_SHARED_RANKS:,} columns, and X has "
+            f"{width:,}: leave out the columns that have blanks"
+        )
     dtype = np.dtype(np.int32) if features.has_blanks else np.min_scalar_type(2 * width)
     job.memory.require(values.size * dtype.itemsize, "Ranking the rows", len(values), 1)
     ranks = np.empty(values.shape, dtype)
