@@ -324,3 +324,20 @@ def test_gower_in_every_interface():
     np.testing.assert_array_equal(model.predict(frame), model.labels_)
     square = distance.squareform(DAISY)
     np.testing.assert_allclose(model.transform(frame), square[:, model.center_indices_])
+
+
+@pytest.mark.parametrize("metric", ["cosine", "correlation", "euclidean"])
+def test_only_the_new_rows_have_blanks(metric):
+    old = np.random.default_rng(0).normal(size=(20, X.shape[1]))
+    centers = fl.gonzalez(old, 3, metric=metric, **OMIT)
+    D = distance.squareform(fl.pdist(np.vstack([X, old[centers.centers]]), metric, **OMIT))
+    np.testing.assert_array_equal(centers.assign(X), D[: len(X), len(X) :].argmin(axis=1))
+
+
+def test_ranks_of_the_widest_rows():
+    rows = np.random.default_rng(0).random((2, 1_300_001)).cumsum(axis=0)
+    rows[0, 0] = NA
+    expected = 1 - stats.spearmanr(*rows[:, 1:-1]).statistic
+    assert fl.pdist(rows[:, :-1], "spearman", **OMIT) == pytest.approx([expected], rel=1e-12)
+    with pytest.raises(ValueError, match="at most 1,300,000 columns"):
+        fl.pdist(rows, "spearman", **OMIT)

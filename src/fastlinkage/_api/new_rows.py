@@ -194,7 +194,9 @@ def in_batches(
     if isinstance(center_rows, PackedBits) and not isinstance(rows, PackedBits):
         center_rows = center_rows.toarray()
     # An angle takes nothing from the other rows, so the centres can stay where they are.
-    is_angle = metric.is_plain and metric.name in ("cosine", "correlation")
+    is_angle = (
+        metric.is_plain and not metric.omits_blanks and metric.name in ("cosine", "correlation")
+    )
     if is_angle and isinstance(given, Table) and isinstance(center_rows, np.ndarray):
         old = describe_features(Table(center_rows), metric, job).space
         for first, last in _batches(rows, center_rows, job):
