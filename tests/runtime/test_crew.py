@@ -1,5 +1,6 @@
 """The threads that share each step of a sequential kernel."""
 
+import sys
 import threading
 import time
 from functools import partial
@@ -11,6 +12,7 @@ from scipy.cluster import hierarchy as scipys
 
 import fastlinkage as fl
 from fastlinkage import hierarchy
+from fastlinkage._kernels.base.crew import Crew
 from fastlinkage._kernels.base.lance_williams import Linkage
 from fastlinkage._kernels.distance.space import CallbackSpace
 from fastlinkage._kernels.merge.generic import merge_closest_pairs
@@ -57,3 +59,16 @@ def test_an_error_in_a_part_waits_for_the_other_parts(on_leader):
         assert not running
         assert job.map(abs, [(-1,), (-2,)]) == [1, 2]
     assert threading.active_count() == threads
+
+
+def test_an_interrupt_before_the_kernel_begins_ends_the_helpers():
+    def interrupt(frame, event, argument):
+        if event == "call" and frame.f_code.co_name == "take_part":
+            time.sleep(0.05)
+            raise KeyboardInterrupt
+
+    with Job(2) as job:
+        sys.setprofile(interrupt)
+        with pytest.raises(KeyboardInterrupt):
+            job.lead(Crew(1e9), pytest.fail)
+        assert job.map(abs, [(-1,), (-2,)]) == [1, 2]

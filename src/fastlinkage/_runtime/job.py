@@ -164,6 +164,10 @@ class Job:
         self._n_open_offers += 1
         try:
             take_part()
+        except BaseException:
+            # Ctrl-C can come before the work begins, and a crew's helpers would spin for ever.
+            self._is_cancelled = True
+            raise
         finally:
             # The caller may survive an error, so no helper may still be at work for it.
             self._n_open_offers -= 1

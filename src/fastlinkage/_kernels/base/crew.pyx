@@ -1,7 +1,7 @@
 """Threads that share each step of a sequential algorithm.
 
 Such a step takes microseconds, which is less than waking a thread does, so the helpers spin. The
-leader takes any part that they have not, so it never waits for one that has no core.
+leader takes any part that they have not, so it waits only for parts that they have begun.
 """
 
 from libc.math cimport INFINITY
