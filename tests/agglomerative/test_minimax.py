@@ -136,11 +136,12 @@ def test_prototypes_follow_an_optimal_ordering():
 
 
 @pytest.mark.parametrize("algorithm", ["heap", "lists", "scan"])
-def test_ties_at_the_diameter_go_to_complete_linkage(small_pieces, monkeypatch, algorithm):
+def test_ties_at_the_diameter_are_merged_at_once(small_pieces, monkeypatch, algorithm):
     # As between short texts, most pairs are at the greatest distance.
     D = square(sample("blobs", 90, 2)).clip(max=0.5)
     D[:9, :9] = D[:9, :9].clip(max=0.45)
-    monkeypatch.setattr(minimax, "in_levels", spy := Mock(wraps=minimax.in_levels))
+    spy = Mock(wraps=minimax.farthest_of_all_pairs)
+    monkeypatch.setattr(minimax, "farthest_of_all_pairs", spy)
     tree = fl.agglomerate(D, "minimax", "precomputed", algorithm=algorithm)
     assert spy.called
 

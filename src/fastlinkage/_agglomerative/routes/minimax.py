@@ -13,10 +13,8 @@ import numpy as np
 
 from fastlinkage._agglomerative import footprints
 from fastlinkage._agglomerative.merge_loops import in_batches
-from fastlinkage._agglomerative.merges import Merges, in_height_order
-from fastlinkage._agglomerative.methods import METHODS
+from fastlinkage._agglomerative.merges import Merges
 from fastlinkage._agglomerative.problem import Problem
-from fastlinkage._agglomerative.routes.levels import in_levels
 from fastlinkage._agglomerative.routes.shortcuts import Shortcuts
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.minimax.centers import Centers
@@ -41,7 +39,7 @@ def by_lists(problem: Problem, job: Job) -> Merges:
     if problem.profile[BOUNDS].are_often_blind:
         return with_distances(problem, length, job)
     farthest = Farthest(problem.space, shortcuts.quantized)
-    return _whole_tree(problem, farthest, shortcuts.for_lists(problem.space), length, job)
+    return _in_rounds(problem, farthest, shortcuts.for_lists(problem.space), length, job)
 
 
 def by_heap(problem: Problem, job: Job) -> Merges:
@@ -55,29 +53,12 @@ def by_scan(problem: Problem, job: Job) -> Merges:
 
 
 def with_distances(problem: Problem, length: int, job: Job) -> Merges:
-    return _whole_tree(problem, Farthest(problem.space, None), problem.space, length, job)
-
-
-def _whole_tree(
-    problem: Problem, farthest: Farthest, for_lists: Space, length: int, job: Job
-) -> Merges:
-    merges, labels, diameter = _in_rounds(problem, farthest, for_lists, length, job)
-    if diameter == math.inf or diameter > problem.threshold:
-        return merges
-    # Every union that is left has the diameter as its radius, so only the rule for ties decides.
-    (members,) = (labels != np.arange(len(labels))).nonzero()
-    made = Merges(np.column_stack([labels[members], members]), np.zeros(len(members)))
-    complete = replace(problem, method=METHODS["complete"], threshold=math.inf)
-    pairs = in_height_order(in_levels(complete, made, job), complete.method).pairs[len(members) :]
-    return merges.then(Merges(pairs, np.full(len(pairs), diameter)), np.arange(len(labels)))
+    return _in_rounds(problem, Farthest(problem.space, None), problem.space, length, job)
 
 
 def _in_rounds(
     problem: Problem, farthest: Farthest, for_lists: Space, length: int, job: Job
-) -> tuple[Merges, Indices, float]:
-    """The merges and the clusters that they leave. If ties abound, only those below the diameter,
-    which is returned too; otherwise that is infinity.
-    """
+) -> Merges:
     n, lower_bounds = problem.space.size, farthest.lower_bounds
     # Beyond what the merge loop allows for rounding.
     limit = problem.threshold * (1 + 1e-9) + 1e-300
@@ -89,11 +70,8 @@ def _in_rounds(
     centers.stop_above(problem.threshold)
     job.progress.begin("merging", n - 1, lambda: centers.n_merges)
     count, n_before, diameter = _LISTS_PER_MERGE, 0, math.inf
-    most_full_rows = sys.maxsize
-    if has_rounds and job.memory.allows(
-        footprints.lists_memory(n, footprints.list_length(problem))
-    ):
-        most_full_rows = _LEAST_CENTERS + int(_MOST_SHARE * n)
+    # Many whole rows are measured only where ties abound, as they do at a bounded metric's limit.
+    most_full_rows = _LEAST_CENTERS + int(_MOST_SHARE * n) if has_rounds else sys.maxsize
     while centers.merge_listed(most_full_rows):
         if centers.n_full_rows >= most_full_rows:
             diameter, most_full_rows = farthest_of_all_pairs(problem.space, job)[0], sys.maxsize
@@ -103,7 +81,13 @@ def _in_rounds(
         count, n_before = min(count, 4 * _LEAST_CENTERS + int(_MOST_SHARE * n)), centers.n_merges
         _renew(covers, *centers.next_used_up(count), lower_bounds, job)
     job.progress.end()
-    return Merges(*centers.merges()), centers.labels(), diameter
+    merges = Merges(*centers.merges())
+    if diameter == math.inf or diameter > problem.threshold:
+        return merges
+    # Every union that is left has the diameter as its radius around any member, and as its span.
+    names = np.unique(centers.labels())
+    pairs = np.column_stack([names[:-1], names[1:]])
+    return merges.then(Merges(pairs, np.full(len(pairs), diameter)), np.arange(n))
 
 
 def _renew(covers: CoverLists, items: Indices, horizon: float, space: Space, job: Job) -> None:
