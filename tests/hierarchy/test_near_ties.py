@@ -11,6 +11,7 @@ from scipy.spatial import distance
 from tuning import tune
 
 from fastlinkage import hierarchy as ours
+from fastlinkage._runtime import memory
 from fastlinkage._runtime.memory import Budget
 from fastlinkage.hierarchy import _linkage, _near_ties
 from fastlinkage.hierarchy._to_the_bit import linkage_to_the_bit
@@ -158,3 +159,10 @@ def test_rows_that_outgrow_the_memory_are_left_to_the_matrix(monkeypatch, small_
     monkeypatch.setattr(Budget, "room", lambda budget: 1000)
     assert_scipys_merges(tied_rows("clean", 300, 30), "complete", "canberra")
     assert spy.called
+
+
+def test_lists_that_would_not_fit_are_not_made(monkeypatch):
+    X = tied_rows("clean", 3000, 30)
+    monkeypatch.setattr(memory, "free_memory", lambda: 4e6)
+    monkeypatch.setattr(memory, "_ALWAYS_AVAILABLE", 0)
+    assert peak_memory(lambda: ours.linkage(X, "complete", "cityblock")) < 4e6

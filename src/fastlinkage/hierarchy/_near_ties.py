@@ -116,7 +116,7 @@ def linkage_by_near_ties(
 def _reference(dataset: Dataset, method: Method) -> Reference | None:
     space, rows, metric = dataset.space, dataset.rows, dataset.metric
     if rows is None or metric is None:
-        # A chain reads a given matrix in place, but Prim's algorithm would walk its columns.
+        # A given matrix, or bits. A chain reads those in place, but Prim's would walk columns.
         return Reference(space, 0.0, 0.0, 2 * space.pair_cost) if method.is_least else None
     if not _LEAST_SCALE < space.magnitude < _MOST_SCALE:
         return None
@@ -230,7 +230,9 @@ def _adopt_lists(chain: Chain, problem: Problem, names: Indices, job: Job) -> No
     n = problem.space.size
     length, order = min(_LONGER_LISTS * tuning.current.list_length, n - 1), sample_of(n, n)
     problem, names = problem.shuffled(order), names[order]
-    with job.memory.holding(footprints.lists_memory(n, length)):
+    n_bytes = footprints.lists_memory(n, length)
+    job.memory.require(n_bytes, "Listing neighbours", n, 1)
+    with job.memory.holding(n_bytes):
         shortcuts, space = Shortcuts(problem, length, job), problem.space
         lists = nearest_lists(shortcuts.for_lists(space), length, job, is_shuffled=True)
         parts = space, shortcuts.lower_bounds(space), lists, problem.method.linkage, problem.sizes
