@@ -497,3 +497,6 @@ def test_a_small_array_is_solved_on_the_driver(monkeypatch):
         fld.linkage(rows, "complete")
     with pytest.raises(NotImplementedError, match="max_task_rows"):
         fld.cluster(rows, threshold=2, max_task_rows=50)
+    assert_array_equal(fld.linkage(rows, max_memory=100)[:, 2], fl.linkage(X)[:, 2])
+    with pytest.raises(ValueError, match="matrix, which is not distributed"):
+        fld.linkage(chunked(square(X[:20])))

@@ -48,7 +48,7 @@ def linkage(
     ----------
     X : dask.array.Array of shape (n, d)
         Rows of features. The chunks may be uneven, empty or of unknown size. An array of at most
-        20,000 rows and 2²⁰ cells is fetched, and solved on the driver.
+        20,000 rows and 2²⁰ cells is solved on the driver, unless `max_memory` is given.
     method : str, default "single"
         "single", which leaves the rows on the workers. Or "ward"; or "average" or "weighted"
         with the cosine, correlation, spearman or sqeuclidean metric. For those the workers find
@@ -96,8 +96,8 @@ def linkage(
     resolved = resolve_method(method)
     _require_tree(resolved, checked_metric(metric, metric_parameters))
     bands = bands_of(X)
-    if (values := bands.if_small(metric)) is not None:
-        options = _on_driver(metric, weights=weights, max_memory=max_memory, **metric_parameters)
+    if (values := bands.if_small(metric, max_memory)) is not None:
+        options = _on_driver(metric, weights=weights, **metric_parameters)
         return fl.linkage(values, method, **options)
     return _linkage_matrix(read(bands, metric, metric_parameters), resolved, weights, max_memory)
 
@@ -173,8 +173,8 @@ def cluster(
         _require_components(resolved, measure)
 
     bands = bands_of(X)
-    if bands.size <= max_task_rows and (values := bands.if_small(metric)) is not None:
-        options = _on_driver(metric, weights=weights, max_memory=max_memory, **metric_parameters)
+    if bands.size <= max_task_rows and (values := bands.if_small(metric, max_memory)) is not None:
+        options = _on_driver(metric, weights=weights, **metric_parameters)
         return fl.cluster(values, k, threshold=threshold, strict=strict, method=method, **options)
     reading = read(bands, metric, metric_parameters)
     if threshold is None:

@@ -72,10 +72,14 @@ class Bands(NamedTuple):
     def size(self) -> int:
         return int(self.starts[-1])
 
-    def if_small(self, metric: MetricLike) -> Numbers | None:
+    def if_small(self, metric: MetricLike, max_memory: float | None = None) -> Numbers | None:
         """The rows, if the driver would be done with them before the tasks were scheduled."""
         is_small = self.size <= MOST_LOCAL_ROWS and self.size * self.width <= _MOST_LOCAL_CELLS
-        return np.concatenate(fetched(self.parts)) if is_small and not callable(metric) else None
+        # `read` refuses a square that may be a matrix, and `max_memory` may forbid fetching.
+        is_in_doubt = metric is None and self.size == self.width
+        if not is_small or is_in_doubt or callable(metric) or max_memory is not None:
+            return None
+        return np.concatenate(fetched(self.parts))
 
 
 def bands_of(X: Data) -> Bands:
