@@ -8,6 +8,7 @@ from scipy.spatial import distance
 
 import fastlinkage as fl
 from fastlinkage._input.sparse_rows import SparseRows
+from fastlinkage._neighbors.radius_graph import BYTES_OF_HITS
 
 METRICS = ["euclidean", "sqeuclidean", "cityblock", "cosine", "jaccard"]
 
@@ -157,7 +158,7 @@ def test_the_radius_is_refused():
 def test_the_copy_of_the_entries_counts_for_the_whole_call():
     X = sparse.csr_array(sparse.random(4000, 4000, 0.002, random_state=np.random.default_rng(0)))
     X += sparse.eye_array(4000)
-    room = 1.1 * SparseRows(X).working_bytes
+    room = 1.1 * SparseRows(X).working_bytes + BYTES_OF_HITS * X.shape[0]
     assert fl.threshold_graph(X, 0.01, metric="cosine", max_memory=room).edges.size == 0
     with pytest.raises(MemoryError, match="A threshold graph"):
         fl.threshold_graph(X, 0.8, metric="cosine", max_memory=room)

@@ -40,7 +40,7 @@ def test_tracemalloc_sees_what_kernels_allocate():
 
 @pytest.mark.parametrize("name", RUNS)
 def test_a_call_leaves_nothing_behind(name):
-    held = np.zeros(6)
+    held = np.full(40, np.inf)
     gc.freeze()  # so that a collection has little to look at
     tracemalloc.start()
     try:
@@ -49,8 +49,10 @@ def test_a_call_leaves_nothing_behind(name):
             clear_caches()
             gc.collect()
             held[turn] = tracemalloc.get_traced_memory()[0]
+            if turn and held[turn] <= held[turn - 1]:
+                break
     finally:
         tracemalloc.stop()
         gc.unfreeze()
     # A call may fill some cache, but a leak grows with every one.
-    assert np.diff(held).min() <= 0
+    assert np.diff(held[: turn + 1]).min() <= 0

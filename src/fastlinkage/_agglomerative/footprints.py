@@ -30,7 +30,7 @@ def list_length(problem: Problem) -> int:
 
 
 def lists_memory(size: int, length: int) -> float:
-    return (16 * length + 2 * BYTES_PER_ITEM + BYTES_OF_HITS) * size
+    return (16 * length + 2 * (BYTES_PER_ITEM + BYTES_OF_HITS)) * size
 
 
 def scan_memory(size: int) -> float:

@@ -14,6 +14,7 @@ from fastlinkage._kernels.distance.close_pairs import (
     sweep_close_pairs,
 )
 from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.distance.sweep import Indexed
 from fastlinkage._kernels.graph.graph import CliqueSearch
 from fastlinkage._kernels.graph.kd_queries import find_close_pairs
 from fastlinkage._neighbors.filters import Query, filtered
@@ -28,8 +29,8 @@ from fastlinkage._util.types import Floats, Indices
 
 # The lists with their spare places, and the copies that sorting makes.
 _BYTES_PER_EDGE = 80
-# For each item: room for the pairs that two threads' sweeps find in a tile, and for that tile.
-BYTES_OF_HITS = 192
+# For each item: room for a sweep's tile and the pairs that it finds there. Tiles stop growing.
+BYTES_OF_HITS, _ITEMS_OF_LARGEST_TILE = 96, 1 << 14
 _SAMPLE = 1000
 
 Edges = tuple[Indices, Floats]
@@ -46,13 +47,6 @@ class PairSearch(NamedTuple):
 
 def threshold_edges(space: Space, limit: float, job: Job) -> Edges:
     """The pairs i < j at most `limit` apart, in ascending order, and their distances."""
-    n_bytes = BYTES_OF_HITS * space.size
-    job.memory.require(n_bytes, "The search for close pairs", space.size, 1)
-    with job.memory.holding(n_bytes):
-        return _threshold_edges(space, limit, job)
-
-
-def _threshold_edges(space: Space, limit: float, job: Job) -> Edges:
     n = space.size
     if not job.memory.allows(_BYTES_PER_EDGE * n * n / 2):
         _require_room(expected_edges(space, limit), n, job)
@@ -122,6 +116,8 @@ def _route(work: PairSearch, job: Job) -> Route[PairSearch, Search]:
 def _by_sweep(work: PairSearch, job: Job) -> Search:
     n, limit = work.profile.space.size, work.limit
     space = filtered(work.profile.space, Query.within(n, limit), job)
+    if not isinstance(space, Indexed):
+        job.count_tiles(BYTES_OF_HITS * min(n, _ITEMS_OF_LARGEST_TILE), n)
     return partial(sweep_close_pairs, space, limit), triangle_ranges(n, space.cost)
 
 

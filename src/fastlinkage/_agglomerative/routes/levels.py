@@ -108,7 +108,8 @@ def _among_unsettled(problem: Problem, merges: Merges, is_unsettled: Mask, job: 
     is_own = is_unsettled[merges.pairs[:, 0]]
     made = Merges(items.searchsorted(merges.pairs[is_own]), merges.heights[is_own])
     rest = in_levels(problem.among(items), made, job)
-    return merges.then(Merges(*(values[len(made.pairs) :] for values in rest)), items)
+    n_made = len(made.pairs)
+    return merges.then(Merges(rest.pairs[n_made:], rest.heights[n_made:]), items)
 
 
 def _in_memory(level: Problem, last_yield: float, shortcuts: Shortcuts, job: Job) -> Merges | None:

@@ -165,7 +165,7 @@ def _normalizers(
 ) -> Floats:
     ranges = even_ranges(len(values), 4 * values.size)
     parts = [(values[a:b], metric.name != "cosine", weights) for a, b in ranges]
-    normalizers = np.concatenate(job.map(unit_normalizers, parts))
+    normalizers = np.concatenate(job.map(unit_normalizers, parts, None, 32 * values.shape[1]))
     if not normalizers[:, 2].all():
         raise no_direction_error(metric, table.row(int(normalizers[:, 2].argmin())))
     return normalizers
