@@ -1,6 +1,9 @@
 """Time every route on many inputs, and fit the planner's costs to the times.
 
-    python -m tools.fit_costs DATA    # the folder that the benchmarks take; about five minutes
+    python -m tools.fit_costs DATA [KIND ...]
+
+DATA is the folder that the benchmarks take. Given kinds of work, as fitted_costs.py names them,
+only those are fitted again. Each takes a few minutes.
 
 Times are kept in build/route_times.json. Delete it to measure again. Some routes plan their own
 parts, so after a large change, do so twice.
@@ -14,6 +17,7 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -33,15 +37,16 @@ from fastlinkage._neighbors import farthest_first, radius_graph
 from fastlinkage._neighbors.planner import Route, terms_of
 from fastlinkage._neighbors.probes import BOUNDS, KDTREE
 from fastlinkage._neighbors.profile import Profile
+from fastlinkage._runtime.fitted_costs import COSTS
 from fastlinkage._runtime.job import Job
 
 TIMES = Path("build/route_times.json")
 FITTED = Path("src/fastlinkage/_runtime/fitted_costs.py")
-SIZES = (300, 800, 2000, 6000, 20_000)
+SIZES = (300, 800, 2000, 6000, 20_000, 50_000)
 # One of each kind.
 TIMED_METHODS = ("single", "complete", "average", "ward", "centroid", "minimax")
 # A route is stopped at this many times the best so far, and then not tried on larger inputs.
-PATIENCE, LEAST_SECONDS, MOST_SECONDS = 3, 0.02, 2.0
+PATIENCE, LEAST_SECONDS, MOST_SECONDS_PER_ROW = 3, 0.02, 2.5e-4
 
 Record = dict[str, Any]
 
@@ -55,8 +60,8 @@ def inputs() -> Iterator[tuple[str, np.ndarray, str]]:
     for width in (5, 10, 20, 50):
         yield f"pca{width}", pca50[:, :width].copy(), "euclidean"
     yield "glosses", made_rows("glosses", SIZES[-1]), "euclidean"
-    yield "blobs 8", blobs(SIZES[-1], 8), "euclidean"
-    yield "blobs 64", blobs(SIZES[-1], 64), "euclidean"
+    for width in (8, 16, 64):
+        yield f"blobs {width}", blobs(SIZES[-1], width), "euclidean"
     yield "pca8 cityblock", pca50[:, :8].copy(), "cityblock"
     yield "pca50 cityblock", pca50, "cityblock"
     yield "pca20 condensed", pca50[:6000, :20], "precomputed"
@@ -121,23 +126,25 @@ def run(route: Route, work: object) -> None:
         route.run(work, job)
 
 
-def measure(name: str, X: np.ndarray, metric: str) -> Iterator[Record]:
+def measure(name: str, X: np.ndarray, metric: str, kinds: list[str]) -> Iterator[Record]:
     last: dict[tuple[str, str], float] = defaultdict(float)
     for n in (n for n in SIZES if n <= len(X)):
         with Job() as job:
             for task, work, routes in contests(X[:n], metric, job):
+                if kinds and work.kind not in kinds:
+                    continue
                 routes = [route for route in routes if route.serves(work)]
                 for probe in {BOUNDS, *(probe for route in routes for probe in route.probes)}:
                     if probe is not KDTREE or work.profile.kdtree_width:
                         work.profile.measured(probe, job)
-                best = MOST_SECONDS
+                best = most = MOST_SECONDS_PER_ROW * max(n, 8000)
                 for route in sorted(routes, key=lambda route: last[task, route.name]):
                     # A matrix is no use at a size at which it has lost, but a tree may catch up.
                     if not route.suits(work) or (
                         last[task, route.name] == math.inf and route.name != "tree"
                     ):
                         continue
-                    patience = min(MOST_SECONDS, PATIENCE * best + LEAST_SECONDS)
+                    patience = min(most, PATIENCE * best + LEAST_SECONDS)
                     taken = last[task, route.name] = seconds(partial(run, route, work), patience)
                     best = min(best, taken)
                     yield {
@@ -186,14 +193,14 @@ def main() -> None:
     by_input = json.loads(TIMES.read_text()) if TIMES.exists() else {}
     for name, X, metric in inputs():
         if name not in by_input:
-            by_input[name] = list(measure(name, X, metric))
+            by_input[name] = list(measure(name, X, metric, sys.argv[2:]))
             TIMES.write_text(json.dumps(by_input))
     records = [record for part in by_input.values() for record in part]
     tables = {"centres": farthest_first.ROUTES, "pairs": radius_graph.ROUTES}
     linkage_terms = {
         route.name: route.terms for route in (*plan.ROUTES.values(), threshold.COMPONENTS)
     }
-    costs: dict[str, Any] = defaultdict(dict)
+    costs: dict[str, Any] = defaultdict(dict, deepcopy(COSTS))
     for kind, name in sorted({(record["kind"], record["route"]) for record in records}):
         terms = {route.name: route.terms for route in tables.get(kind, ())} or linkage_terms
         own = [record for record in records if (record["kind"], record["route"]) == (kind, name)]

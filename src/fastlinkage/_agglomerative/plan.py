@@ -177,7 +177,7 @@ _TABLE: tuple[LinkageRoute, ...] = (
     Route(
         "tree",
         by_kdtree,
-        (*KDTREE_TERMS, "crowded leaves", "pairs", "distances"),
+        (*KDTREE_TERMS, "crowded leaves", "pairs", "distances", "unpruned distances"),
         memory=lambda problem: kdtree_memory(problem.space),
         serves=lambda problem: (
             problem.method.follows_from_members and problem.profile.kdtree_width > 0
