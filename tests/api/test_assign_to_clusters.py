@@ -1,5 +1,7 @@
 """The function assign, and Gonzalez's traversal after existing rows."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,10 +9,11 @@ from forms import packed, peak_memory
 from samples import HARD_SHAPES, SHAPES, line, sample, square
 from scipy import sparse
 from scipy.spatial.distance import cdist, squareform
+from tuning import prefer
 
 import fastlinkage as fl
 from fastlinkage._api import new_rows
-from fastlinkage._neighbors import nearest
+from fastlinkage._neighbors import farthest_first, nearest
 
 METHODS = ["single", "complete", "average", "centroid", "ward"]
 BITS = np.random.default_rng(0).random((160, 40)) < 0.4
@@ -160,6 +163,29 @@ def test_existing_rows_act_as_earlier_starts(shape, d):
         np.testing.assert_array_equal(found.centers, whole.centers[30:] - 30)
         np.testing.assert_array_equal(found.labels, np.maximum(whole.labels[30:] - 30, -1))
         np.testing.assert_allclose(found.radii, whole.radii[30:])
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cityblock", "cosine", "haversine"])
+@pytest.mark.parametrize("shape", ["blobs", "grid", "duplicates"])
+def test_a_kdtree_picks_as_batches_do_after_existing_rows(monkeypatch, shape, metric):
+    rows = sample(shape, 900, 2) + 0.5
+    rows = rows / np.abs(rows).max() * [1.5, 3]
+    with monkeypatch.context() as patch:
+        prefer(patch, "batches")
+        expected = fl.gonzalez(rows[50:], 300, existing=rows[:50], metric=metric)
+    prefer(monkeypatch, "tree")
+    monkeypatch.setattr(farthest_first, "_LazyCover", Mock(side_effect=AssertionError))
+    found = fl.gonzalez(rows[50:], 300, existing=rows[:50], metric=metric)
+    for name in ("centers", "labels", "distances", "radii"):
+        np.testing.assert_array_equal(getattr(found, name), getattr(expected, name))
+
+
+def test_existing_rows_may_be_nearer_than_a_square_can_tell(monkeypatch):
+    prefer(monkeypatch, "tree")
+    X = sample("blobs", 900, 2)
+    X[0], existing = 0, [[1e-200, 0]]
+    found = fl.gonzalez(X, 5, existing=existing)
+    assert (found.labels[0], found.distances[0]) == (-1, fl.assign(X[:1], existing).distances[0])
 
 
 @pytest.mark.parametrize("old", FORMS)

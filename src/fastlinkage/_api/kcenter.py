@@ -21,7 +21,7 @@ from fastlinkage._input.kinds import Given, as_given
 from fastlinkage._input.labels import NO_CLUSTER
 from fastlinkage._input.metrics import Metric
 from fastlinkage._input.sparse_rows import SparseRows
-from fastlinkage._neighbors.farthest_first import traverse, traverse_beyond
+from fastlinkage._neighbors.farthest_first import traverse
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
 from fastlinkage._util.pickling import Versioned
@@ -215,11 +215,8 @@ def gonzalez(
         center_bytes = _BYTES_PER_CENTER + (0 if dataset.rows is None else dataset.rows[:1].nbytes)
         n_bytes = _BYTES_PER_ROW * n + center_bytes * (len(starts) if k is None else most)
         job.memory.require(n_bytes, "Gonzalez's traversal", n, 1)
-        if existing is None:
-            found = traverse(dataset.space, starts, most, reach, job)
-        else:
-            gaps = _gaps_to(existing, given, dataset, job)
-            found = traverse_beyond(dataset.space, gaps, starts, most, reach, job)
+        gaps = None if existing is None else _gaps_to(existing, given, dataset, job)
+        found = traverse(dataset.space, starts, most, reach, job, gaps)
     rows = None if dataset.features is None else dataset.features[found.centers]
     return Centers(*found, dataset.names, rows, dataset.metric, columns_of(given))
 

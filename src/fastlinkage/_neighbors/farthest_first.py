@@ -36,6 +36,7 @@ class Picking(NamedTuple):
     starts: Sequence[int]
     k: int
     radius: float
+    gaps: Floats | None = None
     kind: str = "centres"
 
     @property
@@ -43,42 +44,46 @@ class Picking(NamedTuple):
         return self.profile.space.size * self.k
 
 
-def traverse(space: Space, starts: Sequence[int], k: int, radius: float, job: Job) -> Traversal:
+def traverse(
+    space: Space,
+    starts: Sequence[int],
+    k: int,
+    radius: float,
+    job: Job,
+    gaps: Floats | None = None,
+) -> Traversal:
     """Pick centres until there are `k`, or until they cover everything within `radius`.
 
-    The picks are those of the plain scan, on either route.
+    The picks are those of the plain scan, on either route. They may come after centres outside the
+    space, which are `gaps` away and labelled -1; then there need be no `starts`.
     """
-    picking = Picking(Profile(space), starts, k, radius)
+    if gaps is not None and not starts:
+        if gaps.max() <= radius:
+            return Traversal(np.empty(0, np.int64), np.full(space.size, -1), gaps, np.empty(0))
+        starts = [int(gaps.argmax())]
+    picking = Picking(Profile(space), starts, k, radius, gaps)
     is_small = space.size < tuning.current.least_to_plan
     route = None if is_small else choose(ROUTES, picking, job)
     return (route or ROUTES[0]).run(picking, job)
 
 
-def traverse_beyond(
-    space: Space, gaps: Floats, starts: Sequence[int], k: int, radius: float, job: Job
-) -> Traversal:
-    """Like `traverse`, after centres outside the space, which are `gaps` away and labelled -1."""
-    if not starts and gaps.max() <= radius:
-        return Traversal(np.empty(0, np.int64), np.full(space.size, -1), gaps, np.empty(0))
-    cover = _LazyCover(space, k, job, gaps)
-    return traverse_in_batches(cover, starts or [int(gaps.argmax())], k, radius, job)
-
-
 def _by_batches(picking: Picking, job: Job) -> Traversal:
-    profile, starts, k, radius, _ = picking
+    profile, starts, k, radius, gaps, _ = picking
     space, n = profile.space, profile.space.size
     # Few rows make short batches, and each reads them all. One tile reads them once.
     is_wide = isinstance(whole_of(space), PointSpace) and space.cost > n
     if is_wide and n <= min(tuning.current.cached_size, 16 * k) and job.memory.allows(4 * n * n):
         space = materialize(space, job)
-    return traverse_in_batches(_LazyCover(space, k, job), starts, k, radius, job)
+    return traverse_in_batches(_LazyCover(space, k, job, gaps), starts, k, radius, job)
 
 
 def _by_kdtree(picking: Picking, job: Job) -> Traversal:
-    profile, starts, k, radius, _ = picking
+    profile, starts, k, radius, gaps, _ = picking
     space = profile.space
     tree = kdtree_of(space, job)
     traversal = KdTraversal(tree, k)
+    if gaps is not None and not traversal.come_after(gaps):
+        return _by_batches(picking, job)
     job.progress.begin("picking centres", k, lambda: traversal.n_centers)
     traversal.start(starts)
     while n_picks := traversal.pick(radius):
@@ -150,7 +155,7 @@ class _LazyCover:
     over it serves them all.
     """
 
-    def __init__(self, space: Space, k: int, job: Job, gaps: Floats | None = None) -> None:
+    def __init__(self, space: Space, k: int, job: Job, gaps: Floats | None) -> None:
         self._space, self._job = filtered(space, Query.nearest_center(space.size, k), job), job
         self._centers = np.empty(k, np.int64)
         self.n_centers = 0

@@ -7,8 +7,8 @@ point of a node whose box is farther from it than the node's value.
 from libc.math cimport INFINITY
 
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
-from fastlinkage._kernels.base.simd cimport LEAF, Index, Kernel, simd
-from fastlinkage._kernels.distance.rdist cimport distance_from_rdist, rdist_to_box
+from fastlinkage._kernels.base.simd cimport ARC, LEAF, Index, Kernel, simd
+from fastlinkage._kernels.distance.rdist cimport distance_from_rdist, rdist_above, rdist_to_box
 from fastlinkage._kernels.kdtree.kdtree cimport (
     Branch, KdTree, child_of, is_leaf, root_of, take_bit, value_of,
 )
@@ -55,6 +55,25 @@ cdef class KdTraversal:
         self.node_memory = np.empty(tree.nodes.shape[0] * sizeof(Farthest), np.uint8)
         self.farthest = <Farthest*>&self.node_memory[0]
         tree.nodes[:, 2 * tree.rdist.dimension] = INFINITY
+
+    def come_after(self, const double[::1] gaps):
+        """Begin after other centres, which are labelled -1 and are `gaps` from the items.
+
+        Returns False if no rdist has some gap as its distance, as when its square overflows.
+        """
+        cdef const Kernel* kernel = &self.tree.kernel
+        cdef Index slot
+        cdef double gap
+        cdef bint is_exact = True
+        self.labels[:] = -1
+        with nogil:
+            for slot in range(self.tree.size):
+                gap = gaps[self.tree.slot_items[slot]]
+                self.rdists[slot] = least_rdist(kernel, gap)
+                is_exact &= distance_from_rdist(kernel, self.rdists[slot]) == gap
+                check_interrupt(256)
+            self.rank_branch(root_of(self.tree))
+        return is_exact
 
     def start(self, items):
         """Make centres of these items."""
@@ -142,7 +161,7 @@ cdef class KdTraversal:
         cdef Index place, first = leaf.first * LEAF, slot = self.center_slots[center]
         cdef double* rdists = &self.rdists[first]
         cdef const Kernel* kernel = &self.tree.kernel
-        cdef unsigned closer, leading
+        cdef unsigned closer
         simd().leaf_rdists(&self.tree.rdist, &self.tree.leaves[slot // LEAF, 0, slot % LEAF],
                            &self.tree.leaves[leaf.first, 0, 0], 0, offered)
         closer = simd().places_below(offered, rdists, 1)
@@ -155,13 +174,28 @@ cdef class KdTraversal:
                     == distance_from_rdist(kernel, rdists[place])):
                 rdists[place] = offered[place]
         simd().relax(rdists, &self.labels[first], offered, center, LEAF)
+        self.rank_leaf(leaf)
 
+    cdef void rank_branch(self, Branch branch) noexcept nogil:
+        if is_leaf(branch):
+            self.rank_leaf(branch)
+        else:
+            self.rank_branch(child_of(branch, False))
+            self.rank_branch(child_of(branch, True))
+            self.rank_fork(branch)
+
+    cdef inline void rank_leaf(self, Branch leaf) noexcept nogil:
+        cdef double[LEAF] greatest
+        cdef Index place, first = leaf.first * LEAF
+        cdef const double* rdists = &self.rdists[first]
+        cdef const Kernel* kernel = &self.tree.kernel
+        cdef unsigned leading
         cdef double least, most
         cdef Farthest best = Farthest(PICKED, self.tree.size, first), other
         simd().extremes64(rdists, LEAF, &least, &most)
         for place in range(LEAF):
-            offered[place] = most
-        leading = ~simd().places_below(rdists, offered, ALMOST) & ((1 << LEAF) - 1)
+            greatest[place] = most
+        leading = ~simd().places_below(rdists, greatest, ALMOST) & ((1 << LEAF) - 1)
         while leading:
             place = take_bit(&leading)
             other = Farthest(distance_from_rdist(kernel, rdists[place]),
@@ -173,3 +207,19 @@ cdef class KdTraversal:
 
 cdef inline bint is_farther(Farthest a, Farthest b) noexcept nogil:
     return (a.distance > b.distance) | ((a.distance == b.distance) & (a.item < b.item))
+
+
+cdef double least_rdist(const Kernel* kernel, double distance) noexcept nogil:
+    """By bisection, since no formula undoes the rounding of an arc."""
+    if distance == 0:
+        return 0
+    # No chord is longer than the diameter.
+    cdef double high = min(rdist_above(kernel, distance), 4 if kernel.formula == ARC else INFINITY)
+    cdef double low = high * (1 - 1e-9), middle = low + (high - low) / 2
+    while low < middle < high:
+        if distance_from_rdist(kernel, middle) < distance:
+            low = middle
+        else:
+            high = middle
+        middle = low + (high - low) / 2
+    return high
