@@ -482,15 +482,16 @@ def test_bad_input(X, options, error, message):
         fld.linkage(X, **options)
 
 
-def test_a_small_array_is_solved_on_the_driver(monkeypatch):
-    monkeypatch.setattr(_reading, "MOST_LOCAL_ROWS", 500)
-    X = sample("grid", 500, 3)
+@pytest.mark.parametrize(("most_rows", "width"), [(500, 4), (20, 3)])
+def test_a_small_array_is_solved_on_the_driver(monkeypatch, most_rows, width):
+    monkeypatch.setattr(_reading, "MOST_LOCAL_ROWS", most_rows)
+    X = sample("grid", 500, width)
     rows = chunked(X)
     with mock.patch.object(dask, "compute", wraps=dask.compute) as compute:
         assert_array_equal(fld.linkage(rows, "ward"), fl.linkage(X, "ward"))
         assert_same_tree(fld.minimum_spanning_tree(rows), fl.minimum_spanning_tree(X))
         assert_same_centers(fld.gonzalez(rows, 9, start=3), fl.gonzalez(X, 9, start=3))
-        options = {"threshold": 2, "strict": True, "metric": "minkowski", "p": 3}
+        options = {"threshold": 2, "strict": True, "metric": "euclidean", "w": X[1] + 1}
         assert_array_equal(fld.cluster(rows, **options).centers, fl.cluster(X, **options).centers)
     assert compute.call_count == 4 * 2
     with pytest.raises(NotImplementedError, match="not distributed"):

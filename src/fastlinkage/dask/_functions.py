@@ -48,7 +48,7 @@ def linkage(
     ----------
     X : dask.array.Array of shape (n, d)
         Rows of features. The chunks may be uneven, empty or of unknown size. An array of at most
-        20,000 rows and 2²⁰ cells is solved on the driver, unless `max_memory` is given.
+        2²⁰ cells may be solved on the driver, unless `max_memory` is given.
     method : str, default "single"
         "single", which leaves the rows on the workers. Or "ward"; or "average" or "weighted"
         with the cosine, correlation, spearman or sqeuclidean metric. For those the workers find
