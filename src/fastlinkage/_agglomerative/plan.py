@@ -29,6 +29,8 @@ LinkageRoute = Route[Problem, Merges]
 
 # In fewer columns, a pass over all the pairs costs little more than finding the islands does.
 _LEAST_WIDTH_FOR_ISLANDS = 16
+# A kd-tree prunes less between clusters than between points.
+_CLUSTER_TERMS = ("crowded leaves", "crowded pairs", "pairs", "distances", "unpruned distances")
 
 
 def by_best_route(problem: Problem, job: Job) -> Merges:
@@ -177,7 +179,7 @@ _TABLE: tuple[LinkageRoute, ...] = (
     Route(
         "tree",
         by_kdtree,
-        (*KDTREE_TERMS, "crowded leaves", "pairs", "distances", "unpruned distances"),
+        (*KDTREE_TERMS, *_CLUSTER_TERMS),
         memory=lambda problem: kdtree_memory(problem.space),
         serves=lambda problem: (
             problem.method.follows_from_members and problem.profile.kdtree_width > 0

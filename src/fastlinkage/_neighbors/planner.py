@@ -76,6 +76,8 @@ def terms_of(work: Work) -> dict[str, float]:
         "unpruned distances": n_pairs * cost * min(1, 16 * leaves / n) ** 0.5,
         # Where a cluster is stood for by one point, ever more others are measured in vain.
         "crowded leaves": n * leaves * dimension**2,
+        # In many dimensions, boxes hardly bound the gap between two large clusters.
+        "crowded pairs": n_pairs * dimension**2,
     }
 
 
