@@ -86,7 +86,7 @@ windows: $(VENV)/installed
 	ninja -C build/$(notdir $(VENV))
 	BUILD_FLAGS='$(BUILD_FLAGS)' tools/check_windows.sh build/$(notdir $(VENV)) $(IN_PARALLEL) $(TESTS)
 
-arm: $(VENV)/group-build
+arm: $(VENV)/installed
 	BUILD_FLAGS='$(BUILD_FLAGS)' tools/check_arm.sh $(IN_PARALLEL) \
 	  -k '$(WITHOUT_LIMITS)' $(TESTS)
 

@@ -23,4 +23,5 @@ cat > "$prefix/bin/emulated" <<END
 exec qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu -0 "\$0" "$prefix/bin/python3.11" "\$@"
 END
 chmod +x "$prefix/bin/emulated"
+compare_results "$prefix/bin/emulated"
 "$prefix/bin/emulated" -m pytest -q "$@"

@@ -40,4 +40,5 @@ clang-19 $target -fuse-ld=lld "${digest[@]}" $kernels/libdispatch.a $kernels/lib
 wine "$work/digest.exe" | diff --strip-trailing-cr "$work/host.txt" -
 echo "same bits on Windows"
 
+compare_results wine "$prefix/python.exe"
 wine "$prefix/python.exe" -m pytest -q "$@" < /dev/null 2>&1 | cat

@@ -2,6 +2,7 @@
 # shellcheck shell=bash disable=SC2154
 prefix=$work/python
 mkdir -p "$work"
+export TESTS_ARE_EMULATED=1
 command -v micromamba > /dev/null || { echo "This needs micromamba, for a Python" >&2; exit 1; }
 # The wheel takes its tag from this Python, and Python 3.12 does not start NumPy under Wine 8.
 python -c 'import sys; sys.exit(None if sys.version_info[:2] == (3, 11) else "This needs Python 3.11")'
@@ -51,7 +52,7 @@ END
 
 # Takes the folder of packages, and pip's platforms. Installs the wheel, and what the tests need.
 install_for_tests() {
-  local pip=(python -m pip install --quiet --no-compile --only-binary :all: --target "$1")
+  local pip=(python -m pip install --quiet --only-binary :all: --target "$1")
   pip+=("${@:2}")
   if [ ! -e "$work/installed" ]; then
     # pip reads markers for this system, so it would leave out what only Windows needs.
@@ -59,4 +60,11 @@ install_for_tests() {
     touch "$work/installed"
   fi
   "${pip[@]}" --upgrade --no-deps "$work"/dist/*.whl
+}
+
+# Takes the command of the other platform's Python.
+compare_results() {
+  python tools/digest_results.py > "$work/results.txt"
+  "$@" tools/digest_results.py < /dev/null | diff --strip-trailing-cr "$work/results.txt" -
+  echo "same results as on this machine"
 }

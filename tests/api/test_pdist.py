@@ -2,7 +2,7 @@ import threading
 
 import numpy as np
 import pytest
-from samples import sample
+from samples import needs_unfused_scipy, sample
 from scipy import stats
 from scipy.spatial import distance
 from sklearn.metrics.pairwise import haversine_distances
@@ -49,6 +49,7 @@ def test_every_name_that_scipy_knows():
 
 @pytest.mark.parametrize("n", [1, 2, 7, 8, 9, 65, 97, 258, 700])
 @pytest.mark.parametrize("d", [1, 3, 33])
+@needs_unfused_scipy
 def test_euclidean_has_scipys_bits_at_every_tile_edge(n, d):
     X = sample("blobs", n, d)
     np.testing.assert_array_equal(fl.pdist(X), distance.pdist(X))

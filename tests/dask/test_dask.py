@@ -54,6 +54,8 @@ def tiny_blocks(monkeypatch, small_blocks, small_pieces):
 
 @pytest.fixture(scope="module")
 def two_workers():
+    if "TESTS_ARE_EMULATED" in os.environ:
+        pytest.skip("a LocalCluster hangs under Wine and under qemu")
     # Even with no dashboard the scheduler serves HTTP, and its usual port may be taken.
     options = {
         "host": "127.0.0.1",

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from forms import packed
-from samples import same_partition, sample, square
+from samples import needs_unfused_scipy, same_partition, sample, square
 from scipy import sparse
 from scipy.cluster.hierarchy import cophenet
 from scipy.spatial.distance import squareform
@@ -76,6 +76,7 @@ def test_clusters_that_part_below_epsilon_stay_together(method):
 
 @pytest.mark.parametrize("shape", ["blobs", "uneven", "duplicates"])
 @pytest.mark.parametrize(("d", "alpha"), [(2, 1), (2, 1.5), (9, 1), (9, 0.8)])
+@needs_unfused_scipy
 def test_with_ties_the_tree_and_the_choice_are_each_scikit_learn_s(shape, d, alpha):
     X = sample(shape, 500, d)
     ours, expected = HDBSCAN(12, alpha=alpha).fit(X), theirs(X, 12, alpha=alpha)

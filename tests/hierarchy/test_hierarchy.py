@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import scipy
 from replay import replay
-from samples import REDUCIBLE, SHAPES, line, sample, square
+from samples import REDUCIBLE, SHAPES, line, needs_unfused_scipy, sample, square
 from scipy.cluster import hierarchy as theirs
 from scipy.spatial import distance
 
@@ -60,6 +60,7 @@ def test_the_leaf_order_that_scipy_misses():
 
 @pytest.mark.parametrize("method", REDUCIBLE)
 @pytest.mark.parametrize("shape", SHAPES)
+@needs_unfused_scipy
 def test_the_merges_are_scipys_to_the_bit(shape, method):
     for n, d in [(2, 3), (5, 1), (33, 2), (60, 45), (150, 7), (400, 3)]:
         for X in (sample(shape, n, d, n), sample(shape, n, d, n)[::-1]):

@@ -5,7 +5,7 @@ from unittest.mock import Mock
 import numpy as np
 import pytest
 from forms import peak_memory
-from samples import REDUCIBLE
+from samples import REDUCIBLE, needs_unfused_scipy
 from scipy.cluster import hierarchy as theirs
 from scipy.spatial import distance
 from tuning import tune
@@ -62,6 +62,7 @@ KINDS = ["clean", "copies", "few rows", "near copies", "decimals", "shifted", "m
 @pytest.mark.usefixtures("no_matrix")
 @pytest.mark.parametrize("method", REDUCIBLE)
 @pytest.mark.parametrize("kind", KINDS)
+@needs_unfused_scipy
 def test_in_a_kdtree(monkeypatch, kind, method):
     monkeypatch.setattr(_near_ties, "_route", lambda *_: "tree")
     metrics = ["euclidean", "sqeuclidean", "cityblock", "chebyshev", "cosine"]
@@ -73,6 +74,7 @@ def test_in_a_kdtree(monkeypatch, kind, method):
 @pytest.mark.usefixtures("no_matrix")
 @pytest.mark.parametrize("length", [2, 32])
 @pytest.mark.parametrize("kind", KINDS)
+@needs_unfused_scipy
 def test_among_means(monkeypatch, kind, length):
     monkeypatch.setattr(_near_ties, "_route", lambda *_: "means")
     tune(monkeypatch, means_list_length=length)
@@ -86,6 +88,7 @@ def test_among_means(monkeypatch, kind, length):
 
 @pytest.mark.usefixtures("no_matrix")
 @pytest.mark.parametrize("kind", KINDS)
+@needs_unfused_scipy
 def test_in_passes_over_the_pairs(monkeypatch, kind):
     monkeypatch.setattr(_near_ties, "_route", lambda *_: "lists")
     X = tied_rows(kind, 304, 24)
@@ -134,12 +137,14 @@ def test_angles_of_unknown_error_are_left_to_scipy(monkeypatch, offset, scale):
     np.testing.assert_array_equal(ours.linkage(X, "average", "correlation"), expected)
 
 
+@needs_unfused_scipy
 def test_heights_are_scipys_to_the_bit_up_to_2000_rows():
     X = tied_rows("clean", 2000, 2)
     np.testing.assert_array_equal(ours.ward(X), theirs.ward(X))
 
 
 @pytest.mark.parametrize("method", ["complete", "average", "ward"])
+@needs_unfused_scipy
 def test_rounded_places_need_no_matrix(method):
     X = np.random.default_rng(0).normal(size=(4000, 2)).round(2)
     assert peak_memory(lambda: ours.linkage(X, method)) < 1500 * len(X)

@@ -5,6 +5,7 @@ from decimal import Decimal, localcontext
 
 import numpy as np
 import pytest
+from samples import needs_unfused_scipy
 from scipy import sparse
 from scipy.cluster import hierarchy
 from scipy.spatial import distance
@@ -210,6 +211,7 @@ def test_our_arc_sine_and_cosine_are_near_libms():
 
 
 @pytest.mark.parametrize("metric", [*SCIPYS, "pearson"])
+@needs_unfused_scipy
 def test_the_drop_in_keeps_scipys_bits(metric):
     expected = hierarchy.linkage(AMOUNTS, "average", metric.replace("pearson", "correlation"))
     np.testing.assert_array_equal(drop_in.linkage(AMOUNTS, "average", metric), expected)

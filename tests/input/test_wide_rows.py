@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from forms import peak_memory
+from samples import needs_unfused_scipy
 from scipy.spatial import distance
 
 import fastlinkage as fl
@@ -13,6 +14,7 @@ RNG = np.random.default_rng(0)
 
 @pytest.mark.parametrize("metric", ["euclidean", "cityblock", "chebyshev", "hamming"])
 @pytest.mark.parametrize("n", [3, 9, 270])
+@needs_unfused_scipy
 def test_slabs_give_scipys_bits(each_instruction_set, metric, n):
     X = RNG.integers(9, size=(n, 1301)) / 7
     for found in each_instruction_set(lambda: fl.pdist(X, metric)):

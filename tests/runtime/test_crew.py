@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 import pytest
-from samples import METHODS, REDUCIBLE, sample, square
+from samples import METHODS, REDUCIBLE, needs_unfused_scipy, sample, square
 from scipy.cluster import hierarchy as scipys
 
 import fastlinkage as fl
@@ -30,6 +30,7 @@ def test_ties_break_as_on_one_thread(method):
 
 
 @pytest.mark.parametrize("method", REDUCIBLE[1:])
+@needs_unfused_scipy
 def test_the_chain_gives_scipys_bits(monkeypatch, method):
     monkeypatch.setattr("fastlinkage._runtime.job.usable_cores", lambda: 4)
     X = sample("grid", 700, 3)

@@ -1,6 +1,7 @@
 """Seeded inputs of the shapes on which clustering code goes wrong."""
 
 import numpy as np
+import pytest
 from scipy.spatial import distance
 
 import fastlinkage as fl
@@ -112,7 +113,21 @@ def line(*positions):
     return on_axis(positions, 1)
 
 
+def unfused_pdist(X):
+    """Euclidean distances as SciPy rounds them on x86-64."""
+    i, j = np.triu_indices(len(X), 1)
+    return np.sqrt(sum((column[i] - column[j]) ** 2 for column in np.asarray(X, float).T))
+
+
+# Its builds for Arm fuse multiplications with additions.
+_ROWS = np.random.default_rng(0).random((30, 3))
+SCIPY_FUSES = not np.array_equal(distance.pdist(_ROWS), unfused_pdist(_ROWS))
+needs_unfused_scipy = pytest.mark.skipif(SCIPY_FUSES, reason="this SciPy rounds otherwise")
+
+
 def square(X, metric="euclidean", **parameters):
+    if SCIPY_FUSES and metric == "euclidean" and not parameters:
+        return distance.squareform(unfused_pdist(X))
     return distance.squareform(distance.pdist(X, metric, **parameters))
 
 

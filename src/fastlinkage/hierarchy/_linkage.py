@@ -56,6 +56,7 @@ def linkage(
     tied data too. Up to 2,000 rows the heights are its own to the bit; above that, their last bits
     may differ. Where only the distance matrix can settle the ties and it would not fit in memory,
     the result is that of `fastlinkage.linkage`, which is as exact but may break a tie another way.
+    On any processor these are the results of SciPy for x86-64: its Arm builds round otherwise.
 
     Parameters
     ----------
