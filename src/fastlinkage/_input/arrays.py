@@ -59,7 +59,8 @@ def readable(values: NDArray[Any], job: Job, *, any_row_stride: bool = False) ->
         any_row_stride and values.strides[-1] == dtype.itemsize
     )
     if values.dtype == dtype and values.flags.aligned and is_row_major:
-        return values
+        # Where long double is no wider, its type equals float64 but has another code.
+        return np.asarray(values, dtype)
     return _copied(values, dtype, job)
 
 
@@ -72,7 +73,7 @@ def readable_features(values: Numbers, job: Job) -> Numbers:
     # Scattered cells are slow to gather, but a file may be too large to copy.
     is_gathered = values.shape[1] == 1 or values.strides[1] == values.itemsize
     if values.dtype == dtype and values.flags.aligned and (is_gathered or _is_mapped(values)):
-        return values
+        return np.asarray(values, dtype)
     return _copied(values, dtype, job)
 
 
