@@ -24,4 +24,4 @@ exec qemu-aarch64 -cpu neoverse-n1 -L /usr/aarch64-linux-gnu -0 "\$0" "$prefix/b
 END
 chmod +x "$prefix/bin/emulated"
 compare_results "$prefix/bin/emulated"
-"$prefix/bin/emulated" -m pytest -q "$@"
+"$prefix/bin/emulated" -m pytest -q "${installed_tests[@]}" "$@"

@@ -30,6 +30,12 @@ cp "$work"/dist/*.whl dist
 export WINEPREFIX=$work/prefix WINEDEBUG=-all WINEDLLOVERRIDES='ucrtbase=n,b;mscoree,mshtml='
 export WINEPATH=$prefix/Library/bin
 [ -d "$WINEPREFIX" ] || wine winecfg -v win10
+# Rust's library, and so Polars, needs one function that Wine 8 lacks.
+x86_64-w64-mingw32-gcc-win32 -shared -x c - -o "$prefix/bcryptprimitives.dll" <<END
+#include <windows.h>
+#include <ntsecapi.h>
+__declspec(dllexport) BOOL ProcessPrng(BYTE *out, SIZE_T count) { return RtlGenRandom(out, count); }
+END
 
 digest=(-O2 -ffp-contract=off -Isrc/fastlinkage/_kernels/base/native tools/digest_primitives.c)
 kernels=build/windows/build/src/fastlinkage/_kernels
@@ -41,4 +47,4 @@ wine "$work/digest.exe" | diff --strip-trailing-cr "$work/host.txt" -
 echo "same bits on Windows"
 
 compare_results wine "$prefix/python.exe"
-wine "$prefix/python.exe" -m pytest -q "$@" < /dev/null 2>&1 | cat
+wine "$prefix/python.exe" -m pytest -q "${installed_tests[@]}" "$@" < /dev/null 2>&1 | cat

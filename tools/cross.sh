@@ -3,6 +3,9 @@
 prefix=$work/python
 mkdir -p "$work"
 export TESTS_ARE_EMULATED=1
+# pytest cannot collect the docstrings in src/ when the package is imported from a wheel.
+# shellcheck disable=SC2034
+installed_tests=(-o testpaths=tests)
 command -v micromamba > /dev/null || { echo "This needs micromamba, for a Python" >&2; exit 1; }
 # The wheel takes its tag from this Python, and Python 3.12 does not start NumPy under Wine 8.
 python -c 'import sys; sys.exit(None if sys.version_info[:2] == (3, 11) else "This needs Python 3.11")'

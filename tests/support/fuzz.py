@@ -141,7 +141,7 @@ def fuzz_file(seed, folder):
     path.write_bytes(text.encode())
     options = [word for _ in range(pick(rng, [0, 0, 1, 2])) for word in pick(rng, OPTIONS)]
     arguments = [*pick(rng, COMMANDS), str(path), *options]
-    output = io.TextIOWrapper(io.BytesIO())
+    output = io.TextIOWrapper(io.BytesIO(), errors="backslashreplace")  # as standard error is
     try:
         with contextlib.redirect_stdout(output), contextlib.redirect_stderr(output):
             run(parse(arguments))
