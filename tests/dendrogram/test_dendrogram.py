@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from samples import METHODS, chain, line, same_partition, sample, square
 from scipy.cluster import hierarchy
+from scipy.spatial.distance import squareform
 
 import fastlinkage as fl
 
@@ -104,7 +105,7 @@ def order_length(Z, D):
 def test_the_order_that_scipy_misses():
     y = [13, 15, 12, 14, 10, 11]
     Z = fl.linkage(y, "complete", optimal_ordering=True)
-    assert order_length(Z, hierarchy.distance.squareform(y)) == 34
+    assert order_length(Z, squareform(y)) == 34
 
 
 @pytest.mark.parametrize("method", ["single", "average", "centroid"])

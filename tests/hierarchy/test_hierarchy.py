@@ -24,6 +24,8 @@ assert_equal = np.testing.assert_array_equal
 
 def test_every_name_has_scipys_signature():
     for name in theirs.__all__:
+        if getattr(ours, name) is getattr(theirs, name):
+            continue
         expected, found = (
             [(p.name, p.default, p.kind) for p in inspect.signature(function).parameters.values()]
             for function in (getattr(theirs, name), getattr(ours, name))
@@ -36,9 +38,11 @@ def test_every_name_has_scipys_signature():
     np.lib.NumpyVersion(scipy.__version__) < "1.17.0", reason="the plugin needs SciPy 1.17's tests"
 )
 def test_scipys_own_tests_pass(tmp_path):
+    is_package = hasattr(theirs, "__path__")  # from SciPy 1.18
+    module = f"{theirs.__name__ if is_package else 'scipy.cluster'}.tests.test_hierarchy"
     command = "pytest -q -p scipy_suite -p no:cacheprovider --tb=short --pyargs"
     result = subprocess.run(
-        [sys.executable, "-m", *command.split(), "scipy.cluster.tests.test_hierarchy"],
+        [sys.executable, "-m", *command.split(), module],
         cwd=tmp_path,
         env={**os.environ, "PYTHONPATH": str(Path(__file__).parents[1] / "support")},
         capture_output=True,
