@@ -77,7 +77,8 @@ EMULATED_TESTS = tests/agglomerative/test_minimax.py
 processors: $(VENV)/installed $(VENV)/group-test
 	ninja -C build/$(notdir $(VENV))
 	tools/check_processors.sh build/$(notdir $(VENV))
-	qemu-x86_64 -cpu Nehalem $(VENV)/bin/python -m pytest -q $(or $(TESTS),$(EMULATED_TESTS))
+	OPENBLAS_CORETYPE=Nehalem qemu-x86_64 -cpu Nehalem $(VENV)/bin/python -m pytest -q \
+	  $(or $(TESTS),$(EMULATED_TESTS))
 
 wheels: $(VENV)/group-build $(VENV)/group-dist
 	BUILD_FLAGS='$(BUILD_FLAGS)' tools/check_wheel.sh

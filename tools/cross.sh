@@ -68,6 +68,7 @@ install_for_tests() {
 # Takes the command of the other platform's Python.
 compare_results() {
   python tools/digest_results.py > "$work/results.txt"
-  "$@" tools/digest_results.py < /dev/null | diff --strip-trailing-cr "$work/results.txt" -
+  # Python does not start under Wine if its errors go to a file.
+  "$@" tools/digest_results.py < /dev/null 2>&1 | diff --strip-trailing-cr "$work/results.txt" -
   echo "same results as on this machine"
 }

@@ -227,10 +227,12 @@ static void digest_ranks(const Primitives *simd)
         for (Index point = 0; point < N_POINTS; ++point) {
             const Index n_present = width - point % 5;
             places[point] = point;
-            for (Index k = 0; k < width; ++k)
-                words[point * width + k] = (k * 7 + point * point) % width * PER_COLUMN
-                                           + (k >= n_present - 1 || point % 2 || random_bits() % 3) * ENDS_TIE
-                                           + (k >= n_present) * IS_BLANK;
+            for (Index k = 0; k < width; ++k) {
+                const int ends_tie = k >= n_present - 1 || point % 2 || random_bits() % 3;
+                /* No width is a multiple of 11, so each column comes once. */
+                words[point * width + k] = (k * 11 + point * point) % width * PER_COLUMN
+                                           + ends_tie * ENDS_TIE + (k >= n_present) * IS_BLANK;
+            }
         }
         const Records orders = {words, width, width};
         const Side rows = {places + 2, N_POINTS - 2}, columns = {places, N_POINTS};
