@@ -484,8 +484,11 @@ def test_bad_input(X, options, error, message):
         fld.linkage(X, **options)
 
 
-@pytest.mark.parametrize(("most_rows", "width"), [(500, 4), (20, 3)])
-def test_a_small_array_is_solved_on_the_driver(monkeypatch, most_rows, width):
+@pytest.mark.parametrize(
+    ("most_rows", "width", "measure"),
+    [(500, 4, {"metric": "minkowski", "p": 3}), (20, 3, {"w": [1, 2, 3]})],
+)
+def test_a_small_array_is_solved_on_the_driver(monkeypatch, most_rows, width, measure):
     monkeypatch.setattr(_reading, "MOST_LOCAL_ROWS", most_rows)
     X = sample("grid", 500, width)
     rows = chunked(X)
@@ -493,7 +496,7 @@ def test_a_small_array_is_solved_on_the_driver(monkeypatch, most_rows, width):
         assert_array_equal(fld.linkage(rows, "ward"), fl.linkage(X, "ward"))
         assert_same_tree(fld.minimum_spanning_tree(rows), fl.minimum_spanning_tree(X))
         assert_same_centers(fld.gonzalez(rows, 9, start=3), fl.gonzalez(X, 9, start=3))
-        options = {"threshold": 2, "strict": True, "metric": "euclidean", "w": X[1] + 1}
+        options = {"threshold": 2, "strict": True, **measure}
         assert_array_equal(fld.cluster(rows, **options).centers, fl.cluster(X, **options).centers)
     assert compute.call_count == 4 * 2
     with pytest.raises(NotImplementedError, match="not distributed"):

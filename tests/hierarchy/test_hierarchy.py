@@ -24,6 +24,7 @@ assert_equal = np.testing.assert_array_equal
 
 def test_every_name_has_scipys_signature():
     for name in theirs.__all__:
+        assert pickle.loads(pickle.dumps(getattr(ours, name))) is getattr(ours, name)
         if getattr(ours, name) is getattr(theirs, name):
             continue
         expected, found = (
@@ -31,7 +32,6 @@ def test_every_name_has_scipys_signature():
             for function in (getattr(theirs, name), getattr(ours, name))
         )
         assert found == expected, name
-        assert pickle.loads(pickle.dumps(getattr(ours, name))) is getattr(ours, name)
 
 
 @pytest.mark.skipif(
