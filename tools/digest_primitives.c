@@ -67,6 +67,10 @@ static void digest_distances(const Primitives *simd)
         snprintf(name, sizeof name, "%s-%d", simd->formula_name(formula), formula / WITH_WEIGHTS);
         report(simd->name, name);
     }
+    for (int step = 0; step <= MAX_COUNT; ++step)
+        out[step] = simd->arc(random_fraction());
+    absorb(out, (MAX_COUNT + 1) * sizeof *out);
+    report(simd->name, "last-step-of-arc");
 }
 
 static void digest_scans(const Primitives *simd)
@@ -242,6 +246,27 @@ static void digest_ranks(const Primitives *simd)
     report(simd->name, "shared-ranks");
 }
 
+static void digest_mismatches(const Primitives *simd)
+{
+    static const uint8_t n_planes[] = {1, 0, 2, 9, 5, 32, 3};
+    static uint64_t words[STRIDE * MAX_SLAB_WORDS];
+    /* Sparse words, since codes with many random bits would differ in every column. */
+    for (int k = 0; k < STRIDE * MAX_SLAB_WORDS; ++k) {
+        words[k] = random_bits();
+        words[k] &= random_bits();
+    }
+    for (int item = 0; item < STRIDE; ++item)
+        places[item] = item * 7 % STRIDE;
+    for (Index count = 1; count <= STRIDE; ++count) {
+        const CodeSlab slab = {words, MAX_SLAB_WORDS, n_planes, 1 + count % sizeof n_planes};
+        for (int i = 0; i < N_ROWS * STRIDE; ++i)
+            out[i] = i;
+        simd->add_mismatches(&slab, places + 3, N_ROWS, places, count, out, STRIDE);
+        absorb(out, N_ROWS * STRIDE * sizeof *out);
+    }
+    report(simd->name, "mismatches");
+}
+
 int main(void)
 {
     const Primitives *simd;
@@ -254,5 +279,6 @@ int main(void)
         digest_rows(simd);
         digest_counts(simd);
         digest_ranks(simd);
+        digest_mismatches(simd);
     }
 }

@@ -13,7 +13,7 @@ def floors():
     extras = [needs for name, needs in project["optional-dependencies"].items() if name != "all"]
     for requirements in [settings["build-system"]["requires"], project["dependencies"], *extras]:
         for requirement in requirements:
-            match = re.fullmatch(r"([\w.-]+)(?:\[.*\])?>=([\d.]+)(?:;.*)?", requirement)
+            match = re.fullmatch(r"([\w.-]+)(?:\[.*\])?>=([\d.]+)(?:[,;].*)?", requirement)
             if not match:
                 raise SystemExit(f"write {requirement!r} as NAME>=VERSION in pyproject.toml")
             yield match.groups()
