@@ -1,5 +1,7 @@
 """The inputs of the benchmarks."""
 
+import csv
+import gzip
 import os
 from pathlib import Path
 
@@ -39,6 +41,28 @@ def made_rows(name: str, n: int | None = None) -> np.ndarray:
         "shifted": "shifted_pca50",
     }
     return np.array(np.load(data_file(f"{files[name]}.npy"), mmap_mode="r")[:n])
+
+
+def real_strings(name: str) -> list[str]:
+    if name == "people":
+        import pyarrow.parquet as pq
+
+        return pq.read_table(data_file("people.parquet"))["full_name"].drop_null().to_pylist()
+    if name == "cdr3":
+        return gzip.decompress(data_file("cdr3.txt.gz").read_bytes()).decode().splitlines()
+    return data_file(f"{name}.txt").read_text("utf-8").splitlines()
+
+
+def febrl_records() -> list[tuple[str, int, int]]:
+    """Each record's text, the file that it is from, and the person that it describes."""
+    fields = ("given_name", "surname", "street_number", "address_1", "suburb", "date_of_birth")
+    records = []
+    for source, name in enumerate(("febrl4a.csv", "febrl4b.csv")):
+        with data_file(name).open(newline="") as file:
+            for record in csv.DictReader(file, skipinitialspace=True):
+                text = " ".join(record[field] for field in fields)
+                records.append((text, source, int(record["rec_id"].split("-")[1])))
+    return records
 
 
 def with_blanks(X: np.ndarray) -> np.ndarray:

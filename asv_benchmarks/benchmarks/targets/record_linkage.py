@@ -1,6 +1,5 @@
 """`cluster` with `apart`, against the same call without it."""
 
-import csv
 from functools import partial
 from typing import Any
 
@@ -8,10 +7,9 @@ import numpy as np
 
 import fastlinkage as fl
 
-from ..datasets import data_file, made_rows
+from ..datasets import data_file, febrl_records, made_rows
 from ..rows import Contest, row
 
-_FEBRL_FIELDS = ("given_name", "surname", "street_number", "address_1", "suburb", "date_of_birth")
 # The products of Abt come first in the file, and those of Buy follow.
 _N_FROM_ABT = 1081
 
@@ -56,13 +54,7 @@ def glosses(method: str) -> Contest:
 
 @row("apart-febrl")
 def febrl() -> Contest:
-    texts, sources, truth = [], [], []
-    for source, name in enumerate(("febrl4a.csv", "febrl4b.csv")):
-        with data_file(name).open(newline="") as file:
-            for record in csv.DictReader(file, skipinitialspace=True):
-                texts.append(" ".join(record[field] for field in _FEBRL_FIELDS))
-                sources.append(source)
-                truth.append(int(record["rec_id"].split("-")[1]))
+    texts, sources, truth = map(list, zip(*febrl_records(), strict=True))
     return against_plain(
         texts, np.array(sources), np.array(truth), threshold=0.45, metric="normalized_levenshtein"
     )

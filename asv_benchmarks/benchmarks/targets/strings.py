@@ -1,12 +1,10 @@
 """Words, sequences and names, against symscan's pairs and RapidFuzz's matrices."""
 
-import gzip
 from collections.abc import Callable
 from functools import partial
 
 import fastcluster
 import numpy as np
-import pyarrow.parquet as pq
 import symscan
 from rapidfuzz import process
 from rapidfuzz.distance import JaroWinkler, Levenshtein
@@ -16,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 import fastlinkage as fl
 from fastlinkage.cli._benchmark.agreement import replays_in_subtrees
 
-from ..datasets import data_file
+from ..datasets import real_strings
 from ..rows import Contest, row
 from ..verify import is_complete_cut, same_partition
 
@@ -29,14 +27,6 @@ BLOCK_ROWS = 1000
 MARGIN = 1e-6
 
 
-def strings_of(name: str) -> list[str]:
-    if name == "people":
-        return pq.read_table(data_file("people.parquet"))["full_name"].drop_null().to_pylist()
-    if name == "cdr3":
-        return gzip.decompress(data_file("cdr3.txt.gz").read_bytes()).decode().splitlines()
-    return data_file(f"{name}.txt").read_text("utf-8").splitlines()
-
-
 def components(n: int, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
     graph = sparse.coo_array((np.ones(len(starts), bool), (starts, ends)), (n, n))
     return connected_components(graph, directed=False)[1]
@@ -45,7 +35,7 @@ def components(n: int, starts: np.ndarray, ends: np.ndarray) -> np.ndarray:
 @row("{}-{}-edits", ("words", 1, 1), ("words", 2, 2, 500e6), ("cdr3", 2, 2))
 def edits(name: str, n_edits: int, faster: float, most_bytes: float | None = None) -> Contest:
     """Both sides get only the ASCII strings, since symscan takes no others."""
-    X = [text for text in strings_of(name) if text.isascii()]
+    X = [text for text in real_strings(name) if text.isascii()]
 
     def peer() -> np.ndarray:
         return components(len(X), *symscan.get_neighbors_within(X, n_edits)[:2])
@@ -70,7 +60,7 @@ def upper_blocks(X: list[str], metric: str, **options: object) -> list[Callable[
 )
 def names(name: str, metric: str, threshold: float, faster: float) -> Contest:
     """The peer gets only the distinct names, and finds only their pairs and components."""
-    X = strings_of(name)
+    X = real_strings(name)
     distinct = list(dict.fromkeys(X))
     places = {text: place for place, text in enumerate(distinct)}
     numbers, n = np.array([places[text] for text in X]), len(distinct)
@@ -98,7 +88,7 @@ def names(name: str, metric: str, threshold: float, faster: float) -> Contest:
 @row("people-average")
 def whole_tree() -> Contest:
     """Both sides get only the distinct names. All of them would take the peer 10 GB."""
-    X, metric = list(dict.fromkeys(strings_of("people"))), "normalized_levenshtein"
+    X, metric = list(dict.fromkeys(real_strings("people"))), "normalized_levenshtein"
 
     def peer() -> np.ndarray:
         condensed, end = np.empty(len(X) * (len(X) - 1) // 2), 0
