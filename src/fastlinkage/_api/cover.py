@@ -20,7 +20,7 @@ from fastlinkage._api.sites import (
 from fastlinkage._input.copies import Copies, find_copies, with_twins
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.graph import Graph, describe_with_gaps
-from fastlinkage._input.labels import NO_CLUSTER
+from fastlinkage._input.labels import NO_CLUSTER, require_same_row_numbers
 from fastlinkage._input.measurement import Measurement
 from fastlinkage._input.questions import check_question
 from fastlinkage._input.triangle import triangle_factor
@@ -215,6 +215,7 @@ def cover(
     seconds = arguments.non_negative("time_limit", time_limit)
     if seconds == math.inf:
         optional_import("scipy.optimize", "scipy", "cover with no time limit")
+    require_same_row_numbers(X, weights=weights)
     with TimedJob(seconds, n_jobs, progress, max_memory) as job:
         if candidates is not None or existing is not None:
             sites = describe_sites(X, candidates, existing, metric, metric_parameters, job, radius)

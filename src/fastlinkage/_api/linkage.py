@@ -32,7 +32,7 @@ from fastlinkage._input.connectivity import adjacent_pairs
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.edge_list import EdgeList
 from fastlinkage._input.graph import FilledMatrix, Graph, describe_with_gaps
-from fastlinkage._input.labels import require_same_order
+from fastlinkage._input.labels import require_same_order, require_same_row_numbers
 from fastlinkage._input.measurement import Measurement
 from fastlinkage._input.metrics import is_metric_name
 from fastlinkage._input.questions import check_question, warn_of_similarities
@@ -161,6 +161,7 @@ def linkage(
     """
     resolved = checked_method(method, min_samples, connectivity)
     optimal_ordering = arguments.flag("optimal_ordering", optimal_ordering)
+    require_same_row_numbers(X, weights=weights)
     with Job(n_jobs, progress, max_memory) as job:
         fill_for = None if optimal_ordering or min_samples or algorithm == ROUTE else resolved.name
         given = describe_with_gaps(X, metric, metric_parameters, job, missing, fill_for)
@@ -240,6 +241,7 @@ def agglomerate(
     """
     resolved = checked_method(method, min_samples, connectivity)
     optimal_ordering = arguments.flag("optimal_ordering", optimal_ordering)
+    require_same_row_numbers(X, weights=weights)
     with Job(n_jobs, progress, max_memory) as job:
         fill_for = None if optimal_ordering or min_samples or algorithm == ROUTE else resolved.name
         given = describe_with_gaps(X, metric, metric_parameters, job, missing, fill_for)
@@ -360,6 +362,7 @@ def cluster(
     resolved = checked_method(method, min_samples, connectivity)
     if apart is not None:
         _check_apart(k, threshold, resolved, algorithm, connectivity, min_samples)
+    require_same_row_numbers(X, weights=weights, apart=apart)
     with Job(n_jobs, progress, max_memory) as job:
         needs_edges = min_samples or algorithm == ROUTE or apart is not None
         fill_for = None if needs_edges else resolved.name

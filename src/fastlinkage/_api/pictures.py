@@ -22,7 +22,7 @@ from fastlinkage._drawing.heatmap import Side, plot_table
 from fastlinkage._drawing.points import plot_points
 from fastlinkage._input.arrays import Table
 from fastlinkage._input.dataset import describe_features
-from fastlinkage._input.labels import require_same_order
+from fastlinkage._input.labels import require_same_order, require_same_row_numbers
 from fastlinkage._input.measurement import Measurement
 from fastlinkage._input.metrics import resolve_metric
 from fastlinkage._input.metrics.dense import require_radians
@@ -116,6 +116,7 @@ def plot_heatmap(
     >>> [name.get_text() for name in grid.ax_heatmap.get_yticklabels()]
     ['0', '2', '1', '3']
     """
+    require_same_row_numbers(X, labels=labels, annotate=annotate)
     table = as_table(X)
     if table.values.ndim != 2 or not table.values.size:
         raise ValueError(f"X must have rows and columns, but has shape {table.values.shape}")
@@ -266,6 +267,7 @@ def plot_clusters(
     scale, table = per_radian(unit, is_map), as_table(X)
     rows = checked_points(table, is_map)
     require_same_order(table.names, labels)
+    require_same_row_numbers(X, labels=labels)
     clusters = Clusters.of(labels, len(rows), cluster_names)
     names = table.names if names is None else np.fromiter(names, object)
     if names is not None and len(names) != len(rows):

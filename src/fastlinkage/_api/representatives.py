@@ -9,7 +9,13 @@ import numpy as np
 from fastlinkage._api.clustering import centers_but_noise
 from fastlinkage._api.graph_centers import GraphCenterFinder
 from fastlinkage._input.graph import Graph, describe_with_gaps
-from fastlinkage._input.labels import NO_CLUSTER, checked_labels, is_all_noise, require_same_order
+from fastlinkage._input.labels import (
+    NO_CLUSTER,
+    checked_labels,
+    is_all_noise,
+    require_same_order,
+    require_same_row_numbers,
+)
 from fastlinkage._input.measurement import as_measured
 from fastlinkage._input.questions import check_question
 from fastlinkage._input.weights import checked_weights
@@ -93,6 +99,7 @@ def representatives(
     (array([2, 5]), array([3, 5]))
     """
     arguments.one_of("rule", rule, ("medoid", "minimax"))
+    require_same_row_numbers(X, weights=weights)
     with Job(n_jobs, progress, max_memory) as job:
         measured = as_measured(labels, X, metric, metric_parameters, job)
         given = describe_with_gaps(*measured, job, missing)

@@ -10,7 +10,7 @@ from fastlinkage._drawing import planes
 from fastlinkage._drawing.canvas import counted, shortened
 from fastlinkage._drawing.groups import Clusters, number_text
 from fastlinkage._drawing.sites import SiteMap, plot_sites
-from fastlinkage._input.labels import NO_CLUSTER, require_same_order
+from fastlinkage._input.labels import NO_CLUSTER, require_same_order, require_same_row_numbers
 from fastlinkage._input.metrics import resolve_metric
 from fastlinkage._input.tables import as_table
 from fastlinkage._util import arguments
@@ -40,6 +40,7 @@ def plot_site_result(
     is_map, table, labels = metric == "haversine", as_table(X), result.labels
     rows = checked_points(table, is_map)
     require_same_order(table.names, result)
+    require_same_row_numbers(X, labels=result)
     if len(rows) != len(labels):
         raise ValueError(f"X has {len(rows):,} rows, but the result has {len(labels):,}")
     titles = Clusters.of(labels, len(rows), cluster_names)

@@ -23,7 +23,7 @@ from fastlinkage._api.sites import (
 )
 from fastlinkage._dendrogram.dendrogram import Dendrogram
 from fastlinkage._input.dataset import Dataset, describe
-from fastlinkage._input.labels import renumbered
+from fastlinkage._input.labels import renumbered, require_same_row_numbers
 from fastlinkage._input.measurement import Measurement
 from fastlinkage._input.questions import check_question
 from fastlinkage._kernels.graph.components import component_labels
@@ -221,6 +221,7 @@ def solve(
         )
     if weights is not None and not has_sites:
         raise ValueError("weights apply only to outliers: give outliers, or leave weights out")
+    require_same_row_numbers(X, weights=weights)
     with TimedJob(seconds, n_jobs, progress, max_memory) as job:
         if has_sites:
             sites = describe_sites(X, candidates, existing, metric, metric_parameters, job)

@@ -10,7 +10,7 @@ from fastlinkage._agglomerative.methods import resolve_method
 from fastlinkage._dendrogram.bootstrap import Tally, count_clusters, unbiased_p_values
 from fastlinkage._dendrogram.dendrogram import Dendrogram
 from fastlinkage._dendrogram.support import Support, sorted_children
-from fastlinkage._input.labels import require_same_order
+from fastlinkage._input.labels import require_same_order, require_same_row_numbers
 from fastlinkage._input.measurement import describe_for
 from fastlinkage._input.resampling import columns_of
 from fastlinkage._input.weights import checked_weights
@@ -120,6 +120,7 @@ def support(
             "the tree does not say how it was built",
             Remedy("", 'name the linkage method, such as method="average"'),
         )
+    require_same_row_numbers(X, weights=weights)
     resolved, Z = resolve_method(name), tree._Z
     with Job(n_jobs, progress, max_memory) as job:
         dataset = describe_for(tree, X, metric, metric_parameters, job)

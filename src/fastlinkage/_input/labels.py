@@ -1,5 +1,6 @@
 """Each row's cluster, as users give it and as we number it."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -63,10 +64,9 @@ def require_same_order(
         return
     is_pandas = hasattr(other, "iloc")
     theirs = index_names(other) if is_pandas else getattr(other, "names", None)
-    if theirs is None or len(names) != len(theirs) or np.array_equal(names, theirs):
-        return
-    ours, theirs = list(map(str, names)), list(map(str, theirs))
-    if ours == theirs or sorted(ours) != sorted(theirs):
+    if theirs is None and is_pandas and _are_integers(names):
+        theirs = np.arange(len(other))
+    if theirs is None or not _is_reordering(names, theirs):
         return
     if is_pandas:
         index = "index" if side == "rows" else "columns"
@@ -74,9 +74,39 @@ def require_same_order(
     else:
         owner, advice = f"the {type(other).__name__}", "pass X.loc[result.names]"
     remedies = [Remedy("To match them by name", advice)]
-    if not is_pandas:
+    if is_pandas:
+        remedies.append(Remedy("To match by position", f"pass {argument}={argument}.to_numpy()"))
+    else:
         remedies.append(Remedy("If X is strings", "put them in the order of result.names"))
     raise InputError(f"X has the {side} of {owner} in another order", *remedies)
+
+
+def require_same_row_numbers(X: Data, **others: Data) -> None:
+    """The same check for a pandas index of integers, which does not always name the rows of `X`.
+
+    The default index gives no names, and a Series of strings is named by the strings.
+    """
+    if not (hasattr(X, "iloc") and _are_integers(X.index)):
+        return
+    for argument, other in others.items():
+        if hasattr(other, "iloc") or _are_integers(getattr(other, "names", None)):
+            require_same_order(np.asarray(X.index), other, argument)
+
+
+def _are_integers(names: Data) -> bool:
+    return hasattr(names, "dtype") and names.dtype.kind in "iu"
+
+
+def _is_reordering(ours: Data, theirs: Data) -> bool:
+    """Whether these are the same names in another order. A number equals its spelling."""
+    if len(ours) != len(theirs) or np.array_equal(ours, theirs):
+        return False
+    if _are_integers(ours) and _are_integers(theirs):
+        return np.array_equal(np.sort(ours), np.sort(theirs))
+    if str(next(iter(theirs))) not in map(str, ours):
+        return False
+    ours, theirs = list(map(str, ours)), list(map(str, theirs))
+    return ours != theirs and Counter(ours) == Counter(theirs)
 
 
 def are_missing(values: NDArray[Any]) -> Mask:

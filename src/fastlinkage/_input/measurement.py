@@ -14,7 +14,7 @@ from fastlinkage._input.dataset import Dataset, Rows, describe, values_of
 from fastlinkage._input.edge_list import EdgeList
 from fastlinkage._input.graph import Graph
 from fastlinkage._input.kinds import Kind, appearance, as_given, is_precomputed
-from fastlinkage._input.labels import require_same_order
+from fastlinkage._input.labels import require_same_order, require_same_row_numbers
 from fastlinkage._input.metrics import METRICS, Metric, full_name, is_string_metric
 from fastlinkage._input.questions import check_question
 from fastlinkage._runtime.job import Job
@@ -88,6 +88,7 @@ def as_measured(
     `result` may also be bare labels, which change nothing. `X` comes back too, since it may have
     had to be read.
     """
+    require_same_row_numbers(X, labels=result)
     own: Measurement | None = getattr(result, "_measurement", None)
     if own is None or isinstance(X, EdgeList):
         return X, metric, parameters
