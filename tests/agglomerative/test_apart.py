@@ -83,19 +83,25 @@ def replay(X, D, sources, method, threshold, weights=None, metric=None, missing=
 def random_sources(rng, n, kind):
     if kind == "many":
         return rng.integers(n, size=n)
+    if kind == "unequal":
+        return rng.choice(3, n, p=[0.84, 0.1, 0.06])
     sources = rng.integers(2 if kind == "two" else 3, size=n)
     return np.where(rng.random(n) < {"blanks": 0.6}.get(kind, 0), -1, sources)
 
 
-@pytest.fixture(params=["edges", "hubs", "matrix"])
+@pytest.fixture(params=["edges", "hubs", "rounds", "matrix"])
 def route(request, monkeypatch):
-    changes = {"hubs": {"hub_degree": 2}, "matrix": {"max_degree_apart": 2}}
+    changes = {
+        "hubs": {"hub_degree": 2},
+        "rounds": {"max_degree_apart": 1.5},
+        "matrix": {"max_degree_apart": 4},
+    }
     tune(monkeypatch, **changes.get(request.param, {}))
     return request.param
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("kind", ["two", "three", "blanks", "many"])
+@pytest.mark.parametrize("kind", ["two", "three", "unequal", "blanks", "many"])
 def test_each_merge_is_the_closest_that_may_be_made(method, kind, route, caplog):
     caplog.set_level(logging.DEBUG, "fastlinkage")
     rng = np.random.default_rng(len(method + kind + route))
@@ -103,11 +109,12 @@ def test_each_merge_is_the_closest_that_may_be_made(method, kind, route, caplog)
         X = rng.random((45, 2))
         sources, weights = random_sources(rng, 45, kind), rng.uniform(0.1, 5, 45)
         assert 1 < replay(X, cdist(X, X), sources, method, threshold, weights) < 45
-    assert ("on their matrix" in caplog.text) == (route == "matrix")
+    assert route == "rounds" or ("on their matrix" in caplog.text) == (route == "matrix")
+    assert ("a round" in caplog.text) == (route == "rounds")
 
 
 @pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("kind", ["two", "three", "blanks", "many"])
+@pytest.mark.parametrize("kind", ["two", "three", "unequal", "blanks", "many"])
 def test_copies_and_ties(method, kind, route):
     rng = np.random.default_rng(len(method + kind + route))
     for threshold in (0, 1, 2):
@@ -166,7 +173,7 @@ def test_large_input_is_the_same_on_every_route_and_thread_count(method, monkeyp
     rng = np.random.default_rng(4)
     X, sources = rng.random((1500, 3)), rng.integers(400, size=1500)
     found = []
-    for n_jobs, max_degree, hub_degree in [(1, 10**6, 256), (2, 10**6, 8), (2, 2, 256)]:
+    for n_jobs, max_degree, hub_degree in [(1, 10**6, 256), (2, 10**6, 8), (2, 8, 256)]:
         tune(monkeypatch, max_degree_apart=max_degree, hub_degree=hub_degree)
         found.append(fl.cluster(X, threshold=0.35, method=method, apart=sources, n_jobs=n_jobs))
     assert all(np.array_equal(other.labels, found[0].labels) for other in found)
@@ -181,10 +188,31 @@ def test_a_great_many_copies_from_one_source_need_no_pairs():
     assert sorted(found.sizes[found.sizes > 1]) == [3]
 
 
-def test_a_dense_component_that_cannot_fit_is_refused():
+@pytest.mark.parametrize("kind", ["two", "unequal", "blanks"])
+def test_an_infinite_threshold_takes_linear_memory(kind):
+    rng = np.random.default_rng(5)
+    X, sources = rng.random((12_000, 2)), random_sources(rng, 12_000, kind)
+    apart = np.where(sources < 0, np.nan, sources)
+    # The matrix would take 576 MB.
+    labels = fl.cluster(X, threshold=np.inf, apart=apart, max_memory=7e7).labels
+    assert len(np.unique(np.c_[labels, sources][sources >= 0], axis=0)) == (sources >= 0).sum()
+    if kind == "two":
+        assert labels.max() + 1 == np.bincount(sources).max()
+
+
+def test_a_dense_component_of_one_source_needs_no_pairs():
     X = np.random.default_rng(5).random((20_000, 2))
+    X[10_000:] = 9 + 1000 * X[10_000:]
+    apart = np.r_[np.zeros(10_000), np.arange(10_000) % 3]
+    assert fl.cluster(X, threshold=2, apart=apart, max_memory=3e7).labels[9_999] == 9_999
+
+
+def test_a_dense_component_that_cannot_fit_is_refused():
+    # The two sources lie apart, so the rounds find only pairs that may not merge.
+    apart = np.arange(20_000) % 2
+    X = np.random.default_rng(5).random((20_000, 2)) + 2 * apart[:, None]
     with pytest.raises(MemoryError, match="lower the threshold"):
-        fl.cluster(X, threshold=5, apart=np.arange(20_000) % 2, max_memory=1e8)
+        fl.cluster(X, threshold=5, apart=apart, max_memory=1e8)
 
 
 BIG = 2**60
