@@ -1,6 +1,8 @@
 """Imports go one way. import-linter holds the Python packages in order, but cannot read Cython."""
 
 import re
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -34,3 +36,14 @@ def test_every_public_name_can_be_listed_and_loaded():
     assert set(fl.__all__) <= set(dir(fl))
     assert [getattr(fl, name).__name__ for name in fl.__all__] == fl.__all__
     assert not hasattr(fl, "resolve")
+
+
+def test_an_adapter_needs_no_import_of_its_own():
+    code = "import fastlinkage as fl; print(fl.hierarchy.linkage([[0], [2]])[0, 2])"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "2.0"
+
+
+def test_an_estimator_says_where_it_is():
+    for name in fl.estimators.__all__:
+        with pytest.raises(AttributeError, match=f"from fastlinkage.estimators import {name}"):
+            getattr(fl, name)

@@ -177,3 +177,21 @@ def test_a_series_in_another_order_is_refused():
     assert_array_equal(followed(fl.pdist, frame, "by name", {"w": w}, w=w), fl.pdist(X, w=[1, 9]))
     with pytest.raises(ValueError, match="rows of annotate in another order"):
         fl.agglomerate(frame).to_html(annotate=weights[::-1])
+
+
+@pytest.mark.parametrize(
+    ("call", "keyword"),
+    [
+        (lambda X: fl.cluster(X, 0.5), "threshold"),
+        (lambda X: fl.agglomerate(X).cut(0.5), "height"),
+        (lambda X: fl.gonzalez(X, 0.5), "radius"),
+    ],
+)
+def test_a_distance_in_the_place_of_k_gets_its_keyword(call, keyword):
+    with pytest.raises(TypeError, match=f"pass {keyword}=0.5$"):
+        call([[0], [1], [3]])
+
+
+def test_a_length_with_a_unit_gets_its_conversion():
+    with pytest.raises(TypeError, match="divide km by 6371"):
+        fl.cover([[0, 0], [0.1, 0.1]], "100km", metric="haversine")

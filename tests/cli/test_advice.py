@@ -221,6 +221,12 @@ def test_the_advice_for_a_gap_among_centres(run):
     assert json.loads(run(f"centers - -k 1 {advice} --json", labelled(GAP))[1])["cost"] == 0.19
 
 
+@pytest.mark.parametrize(("value", "is_code"), [(13, False), (9, True), (88, True)])
+def test_a_small_count_that_repeats_is_no_code(run, value, is_code):
+    text = f"n,x,y\na,0,5\nb,{value},5.5\nc,1,3\nd,{value},4\ne,0,6\n"
+    assert ("--na" in run("cluster - -k 2 -q --standardize", text)[2]) == is_code
+
+
 def test_the_advice_for_a_far_out_value(run):
     text = "n,x,y\na,1,5\nb,-999,5.5\nc,2,30\nd,-999,31\ne,1.5,6\n"
     (advice,) = advised_options(run("cluster - -k 2 -q --standardize", text)[2])

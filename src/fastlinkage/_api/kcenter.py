@@ -220,7 +220,7 @@ def gonzalez(
         dataset = describe(given, metric, metric_parameters, job)
         check_question(dataset, radius=radius)
         n = dataset.size
-        max_picks = n if k is None else arguments.integer("k", k, 1, n)
+        max_picks = n if k is None else arguments.cluster_count(k, n, "radius")
         if start is None:
             starts = [0] if existing is None else []
         else:

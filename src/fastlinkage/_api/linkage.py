@@ -369,7 +369,7 @@ def cluster(
         given = describe_with_gaps(X, metric, metric_parameters, job, missing, fill_for)
         check_question(given, threshold=threshold)
         if k is not None:
-            k = arguments.integer("k", k, 1, given.size)
+            k = arguments.cluster_count(k, given.size, "threshold")
         is_plain = connectivity is None and min_samples is None
         sources = None if apart is None else checked_sources(apart, given.size, given.names)
         if sources is not None and has_repeats(sources):

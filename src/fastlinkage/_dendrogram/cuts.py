@@ -45,7 +45,7 @@ def cut_tree(
         is_made = highest_within(Z) <= limits[:, None]
     else:
         refuse_strict(strict, "height")
-        counts = [arguments.integer("k", level, 1, n) for level in levels]
+        counts = [arguments.cluster_count(level, n, "height") for level in levels]
         is_made = _merges_leaving(Z, origin, counts, min_size)
     if max_size is not None and max_size < n:
         is_made &= Z[:, 3] <= max_size

@@ -19,9 +19,20 @@ def integer(name: str, value: object, minimum: int, maximum: int | None = None) 
     return int(value)
 
 
+def cluster_count(k: object, n: int, cutoff_name: str) -> int:
+    """Check `k`, in a call that can take a distance as `cutoff_name` in its place."""
+    if isinstance(k, float | np.floating):
+        raise TypeError(
+            f"k must be an integer, not {k}. If that is a distance, pass {cutoff_name}={k}"
+        )
+    return integer("k", k, 1, n)
+
+
 def non_negative(name: str, value: object) -> float:
     if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number, not {value!r}")
+        has_unit = isinstance(value, str) and value.endswith(("km", "mi"))
+        advice = ". Give it in radians: divide km by 6371, or miles by 3958.8" if has_unit else ""
+        raise TypeError(f"{name} must be a number, not {value!r}{advice}")
     if math.isnan(value) or value < 0:
         raise ValueError(f"{name} must be zero or more, not {value}")
     return float(value)

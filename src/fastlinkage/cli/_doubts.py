@@ -25,6 +25,8 @@ _MIN_CODE = 1000
 # A value is far out if it is so many standard deviations of the others beyond the nearest of them.
 _FAR_OUT = 3
 _MAX_SUSPECTS = 1000
+# Surveys use 9, and then 66, 77, 88 and 99. A small count often repeats above a column of zeros.
+_MIN_POSITIVE_CODE = 66
 
 
 def question_features(source: Source, options: Namespace) -> None:
@@ -132,6 +134,8 @@ def _note_codes(source: Source, titles: list[str]) -> None:
 
 @np.errstate(all="ignore")
 def _is_far_out(code: float, values: Numbers) -> bool:
+    if 0 < code < _MIN_POSITIVE_CODE and code != 9:
+        return False
     others = values[(values != code) & np.isfinite(values)].astype(float)
     if len(others) < 2 or others.std() == 0:
         return False
