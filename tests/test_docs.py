@@ -15,6 +15,7 @@ from fastlinkage.cli import main
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(python|pycon|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+LINK = re.compile(r"\]\(([\w./-]*)#?([\w-]*)\)")
 
 
 def run_session(text, namespace, name):
@@ -50,6 +51,26 @@ def test_the_code_of_a_page_runs(page, tmp_path, monkeypatch, capsys):
         else:
             run_commands(text, capsys)
     plt.close("all")
+
+
+def test_the_index_has_every_page():
+    listed = re.findall(r"\(([\w-]+\.md)\)", (ROOT / "docs" / "index.md").read_text("utf-8"))
+    assert sorted([*listed, "index.md"]) == sorted(page.name for page in PAGES[1:])
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    broken = []
+    for page in [*PAGES, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md"]:
+        for path, anchor in LINK.findall(page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name}: {path}#{anchor}")
+    assert broken == []
 
 
 def test_the_api_page_has_every_public_name():

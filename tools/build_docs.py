@@ -39,18 +39,19 @@ def write_reference(name):
 
 
 def write_front_page():
-    """The README, whose table of pages gives the order of the contents."""
+    """The README, with the groups of pages in docs/index.md as the site's contents."""
+    index = (ROOT / "docs/index.md").read_text("utf-8")
+    contents = {"": ["docs/index"]}
+    for section in index.split("\n## ")[1:]:
+        pages = re.findall(r"^- \[.*?\]\(([\w-]+)\.md\)", section, re.MULTILINE)
+        contents[section.splitlines()[0]] = [f"docs/{page}" for page in pages]
+    contents["Functions and classes"] = MODULES
+    contents["Project"] = ["CHANGELOG", "CONTRIBUTING", "examples/README"]
+
     readme = (ROOT / "README.md").read_text("utf-8")
-    contents = {
-        "Manual": re.findall(r"\| \[[^]]*\]\((docs/[\w-]+)\.md\)", readme, re.MULTILINE),
-        "Reference": MODULES,
-        "Project": ["CHANGELOG", "CONTRIBUTING", "examples/README"],
-    }
-    pages = (f"docs/{page.stem}" for page in sorted(ROOT.glob("docs/*.md")))
-    contents["Manual"] = dict.fromkeys([*contents["Manual"], *pages])
     for caption, names in contents.items():
-        entries = "\n".join(names)
-        readme += f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n\n{entries}\n```\n"
+        options = [":hidden:", f":caption: {caption}"] if caption else [":hidden:"]
+        readme += "\n".join(["", "```{toctree}", *options, "", *names, "```", ""])
     (SOURCE / "index.md").write_text(readme, "utf-8")
 
 
