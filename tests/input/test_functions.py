@@ -188,3 +188,17 @@ def test_wrong_batches_are_errors(function, message):
 def test_batched_needs_a_function():
     with pytest.raises(TypeError, match="takes a function"):
         fl.Batched("euclidean")
+
+
+@pytest.mark.parametrize("is_batched", [False, True])
+@pytest.mark.parametrize("form", [list, np.array, pd.Series])
+def test_new_series_of_one_length_are_measured_against_those_of_many(form, is_batched):
+    def gap(a, b):
+        return abs(sum(a) - sum(b))
+
+    metric = fl.Batched(lambda A, B: [[gap(a, b) for b in B] for a in A]) if is_batched else gap
+    old, new = [[1], [4, 5], [10, 10, 10]], form([[14, 14], [1, 1]])
+    found = fl.assign(new, old, metric=metric)
+    assert (found.labels.tolist(), found.distances.tolist()) == ([2, 0], [2, 1])
+    assert fl.gonzalez(old, 3, metric=metric).assign(new[:1]).tolist() == [1]
+    assert fl.cover(old, 7, candidates=new, metric=metric).labels.tolist() == [1, 1, 0]

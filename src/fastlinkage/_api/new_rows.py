@@ -47,11 +47,19 @@ class OldRows:
     metric: Metric | None
     columns: list[Any] | None
 
+    @property
+    def has_items(self) -> bool:
+        """Whether the user's function measures objects, such as series of unequal length."""
+        has_function = self.metric is not None and self.metric.function is not None
+        return has_function and self.rows is not None and len(self.rows.shape) == 1
+
     def read(self, new_rows: Data, name: str, owner: str) -> Given:
         """Read the argument `name`, which must have the columns of `owner`."""
         with called(name):
             given = as_new_rows(new_rows, self.metric)
-        if isinstance(given, Table) and given.is_series and self.rows is not None:
+        if self.has_items and isinstance(given, Table) and given.values.ndim > 1:
+            given = _as_items(new_rows, given)
+        elif isinstance(given, Table) and given.is_series and self.rows is not None:
             given = replace(given, values=given.values[:, None], is_series=False)
         shape, columns = values_of(given).shape, columns_of(given)
         width = (self.size,) if self.rows is None else self.rows.shape[1:]
@@ -64,6 +72,12 @@ class OldRows:
         if self.rows is None and not isinstance(given, Table):
             raise TypeError("distances to the original rows must be dense: pass .toarray()")
         return given
+
+
+def _as_items(new_rows: Data, table: Table) -> Table:
+    """Series that happen to be equally long, as a single one is, are items all the same."""
+    items = new_rows if isinstance(new_rows, list | tuple) else table.values
+    return Table(np.fromiter(items, object, len(items)), table.names)
 
 
 def columns_of(given: Given) -> list[Any] | None:
