@@ -26,6 +26,22 @@ def test_random_jobs_and_drop_in_calls_are_right():
     assert len({campaign.run("jobs", seed) for seed in range(200)}) > 12
 
 
+@pytest.mark.parametrize(
+    ("part", "n_seeds", "n_kinds"),
+    [
+        ("cells", 30, 12),
+        ("strings", 120, 30),
+        ("codes", 70, 15),
+        ("functions", 50, 15),
+        ("apart", 100, 3),
+        ("sites", 100, 8),
+        ("results", 120, 8),
+    ],
+)
+def test_random_calls_of_each_part_are_right(part, n_seeds, n_kinds):
+    assert len({campaign.run(part, seed) for seed in range(n_seeds)}) >= n_kinds
+
+
 def test_a_chain_along_shrinking_gaps_stays_inside_its_array(monkeypatch):
     # A build with bounds checks sees the overflow at once; another may crash much later.
     shrink_pieces(monkeypatch)

@@ -1,9 +1,11 @@
-"""Seeded random calls, each judged by a replay, a plain scan or SciPy.
+"""Seeded random calls, each judged by a replay, by brute force or by SciPy.
 
 python tests/support/campaign.py small 0 100000    # seeds from 0 up to 100,000
 python tests/support/campaign.py wide 0 3000
 python tests/support/campaign.py large 0 300
 python tests/support/campaign.py jobs 0 20000 --data FOLDER    # with the rows of its .npy files
+
+The other parts are cells, strings, codes, functions, apart, sites and results.
 """
 
 import argparse
@@ -17,228 +19,146 @@ from pathlib import Path
 import numpy as np
 import pytest
 import real_rows
-from cases import (
-    ANGLES,
-    EVERY_SHAPE,
-    Case,
-    draw_case,
-    draw_linkage,
-    draw_threshold,
-    draw_weights,
-    draw_wide_linkage,
-    pick,
+from apart_checks import check_apart
+from cases import draw_wide_case, draw_wide_linkage, pick
+from cut_checks import check_cuts, check_dynamic_cut, check_newick
+from job_checks import (
+    check_assign,
+    check_butina,
+    check_cover,
+    check_reachability,
+    check_silhouette,
+    check_small_drop_in,
 )
-from graph_replay import as_dense, as_sparse, random_graph, replay_graph
-from job_checks import JOB_CHECKS, check_drop_in
-from replay import RELATIVE, SQUARED_METHODS, Partition, replay
-from samples import ALL_METHODS, METHODS, same_partition
-from scipy import sparse
-from scipy.cluster import hierarchy
-from scipy.sparse import csgraph
-from scipy.spatial import distance
+from label_checks import check_representatives, check_support, check_track
+from object_cases import draw_codes, draw_function, draw_strings, force_string_filters, with_route
+from site_checks import check_site_cover, check_site_radius
+from tree_checks import (
+    check_gonzalez,
+    check_graph_tree,
+    check_large,
+    check_spanning_tree,
+    check_threshold,
+    check_threshold_graph,
+    check_tree,
+)
 from tuning import force_cells, shrink_pieces, tune
 
-import fastlinkage as fl
-from fastlinkage._util.cutoffs import limit_for
+from fastlinkage._input import callables
+from fastlinkage._input.metrics.codes import MostlyBlankWarning
 
-GRAPHS = ["empty", "scattered", "sparse", "nearly full", "path", "star", "three hubs", "cliques"]
-
-
-def check_tree(rng, note, draw=draw_linkage):
-    method = pick(rng, ALL_METHODS)
-    case = note(draw(rng, method))
-    weights = draw_weights(rng, len(case.D))
-    tree = fl.agglomerate(case.X, weights=weights, **case.keywords)
-    replay(tree.Z, case.D, method, weights, absolute=rounding(case))
-    if case.keywords["n_jobs"] > 1:
-        alone = fl.linkage(case.X, weights=weights, **case.keywords | {"n_jobs": 1})
-        assert alone.tobytes() == tree.Z.tobytes()
-    return f"tree by {tree.algorithm}"
-
-
-def rounding(case):
-    """Means of unit vectors round like numbers near one, however close the vectors are."""
-    return 1e-15 * (case.keywords["metric"] in ANGLES)
-
-
-def check_threshold(rng, note, draw=draw_linkage):
-    method = pick(rng, ALL_METHODS)
-    case = note(draw(rng, method))
-    D, n = case.D, len(case.D)
-    weights, strict = draw_weights(rng, n), rng.random() < 0.3
-    whole = fl.agglomerate(D, method, "precomputed", weights=weights, algorithm="heap")
-    threshold = draw_threshold(rng, whole.Z[:, 2])
-    labels = fl.cluster(
-        case.X, threshold=threshold, strict=strict, weights=weights, **case.keywords
-    ).labels
-    limit = limit_for("threshold", threshold, strict)
-    # Other heights are sums, which round differently on each route.
-    is_exact = method in ("single", "complete", "minimax")
-    slack = 0 if is_exact else RELATIVE * threshold + rounding(case)
-
-    assert list(dict.fromkeys(labels)) == list(range(labels.max() + 1))
-    if method == "single":
-        assert same_partition(labels, csgraph.connected_components(limit >= D)[1])
-    elif limit < 0:
-        assert labels.max() == n - 1
-    elif method in ("complete", "average", "ward", "minimax"):
-        assert least_gap(D, labels, method, weights) > limit - slack
-        for label in range(labels.max() + 1) if is_exact else ():
-            reaches = D[np.ix_(labels == label, labels == label)].max(axis=1)
-            assert (reaches.max() if method == "complete" else reaches.min()) <= limit
-    gaps = np.diff(np.sort(distance.squareform(D)))
-    has_ties = method == "minimax" or (gaps <= 1e-7 * D.max()).any()
-    if not has_ties and (is_exact or np.abs(whole.Z[:, 2] - threshold).min() > slack):
-        assert same_partition(labels, whole.cut(height=threshold, strict=strict))
-    return f"threshold by {case.keywords['algorithm']}"
-
-
-def least_gap(D, labels, method, weights):
-    """The least distance between two of the clusters."""
-    partition = Partition(D, method, np.ones(len(D)) if weights is None else weights * 1.0)
-    firsts = np.unique(labels, return_index=True)[1]
-    partition.labels = firsts[labels]
-    for first in firsts:
-        partition.merge(first, first)
-    return min(
-        partition.distances_from(first)[firsts[firsts != first]].min(initial=np.inf)
-        for first in firsts
-    )
-
-
-def check_gonzalez(rng, note):
-    case = note(draw_case(rng))
-    D, n = case.D, len(case.D)
-    centers = rng.permutation(n)[: rng.integers(1, 3)].tolist()
-    k, radius = int(rng.integers(len(centers), n + 1)), -1
-    if rng.random() < 0.3:
-        k, radius = n, draw_threshold(rng, D)
-    goal = {"k": k} if radius < 0 else {"radius": radius}
-    found = fl.gonzalez(case.X, start=list(centers), **goal, **case.keywords)
-    limit = limit_for("radius", radius) if "radius" in goal else -1
-    while len(centers) < k and (gaps := D[centers].min(axis=0)).max() > limit:
-        gaps[centers] = -1
-        centers.append(int(gaps.argmax()))
-    labels = D[centers].argmin(axis=0)
-    labels[centers] = range(len(centers))
-    assert found.centers.tolist() == centers
-    assert np.array_equal(found.labels, labels)
-    assert np.array_equal(found.distances, D[centers].min(axis=0))
-    assert np.array_equal(found.radii, np.minimum.accumulate(D[centers]).max(axis=1))
-    return "gonzalez"
-
-
-def check_spanning_tree(rng, note):
-    case = note(draw_linkage(rng, "single"))
-    route = case.keywords["algorithm"].replace("heap", "prim")
-    del case.keywords["method"]
-    found = fl.minimum_spanning_tree(case.X, **case.keywords | {"algorithm": route})
-    links = sparse.coo_array((np.ones(len(found.edges)), found.edges.T), shape=case.D.shape)
-    assert csgraph.connected_components(links)[0] == 1
-    assert np.array_equal(found.weights, case.D[*found.edges.T])
-    assert np.array_equal(found.weights, hierarchy.single(distance.squareform(case.D))[:, 2])
-    return f"spanning tree by {route}"
-
-
-def check_threshold_graph(rng, note):
-    case = note(draw_case(rng))
-    threshold, strict = draw_threshold(rng, case.D), rng.random() < 0.3
-    found = fl.threshold_graph(case.X, threshold, strict, **case.keywords)
-    is_edge = np.triu(limit_for("t", threshold, strict) >= case.D, 1)
-    assert np.array_equal(found.edges, np.argwhere(is_edge))
-    assert np.array_equal(found.weights, case.D[is_edge])
-    return "threshold graph"
-
-
-def check_graph_tree(rng, note):
-    shape, n, method = pick(rng, GRAPHS), int(rng.integers(2, 14)), pick(rng, METHODS[:4])
-    graph = random_graph(shape, n, is_tied=rng.random() < 0.5, seed=rng)
-    missing, weights = pick(rng, [np.inf, 1, 7, "ignore"]), draw_weights(rng, n)
-    X = as_dense(graph, np.inf) if rng.random() < 0.3 else as_sparse(graph)
-    case = note(Case(X, graph, {"method": method, "missing": missing}, f"{shape} of {n}"))
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        tune(monkeypatch, hub_degree=pick(rng, [2, 5, 256]))
-        Z = fl.linkage(X, metric="precomputed", weights=weights, **case.keywords)
-    replay_graph(Z, graph, method, missing, weights)
-    return "tree of a graph"
-
-
-SMALL_CHECKS = [
+TREE_CHECKS = [
     *[check_tree] * 9,
     *[check_threshold] * 4,
     *[check_gonzalez, check_spanning_tree] * 2,
     *[check_threshold_graph, check_graph_tree],
 ]
+JOB_CHECKS = [
+    *[check_reachability, check_silhouette, check_butina, check_cover],
+    *[check_assign] * 2,
+    *[check_small_drop_in] * 4,
+]
+SITE_CHECKS = [check_site_cover, check_site_radius]
+RESULT_CHECKS = [
+    *[check_representatives, check_cuts, check_dynamic_cut, check_track] * 2,
+    *[check_newick, check_support],
+]
+# These measure the pairs of whatever case they are given.
+SEARCH_CHECKS = [
+    *[check_gonzalez, check_threshold_graph, check_reachability, check_butina, check_cover],
+    *[check_assign, check_apart, check_representatives, *SITE_CHECKS],
+]
+METHODS_OF_ANY_DISTANCE = ["single", "complete", "average", "weighted", "minimax"]
 
 
-def maybe_force_cells(rng, monkeypatch):
-    if rng.random() < 0.3:
+def checks_of(draw):
+    """The checks that serve any distance, on the cases that `draw` gives."""
+    routed = partial(with_route, draw)
+    of_trees = [check_tree, check_threshold] * 3
+    return [
+        *(partial(check, draw=routed, methods=METHODS_OF_ANY_DISTANCE) for check in of_trees),
+        partial(check_spanning_tree, draw=routed),
+        *(partial(check, draw=draw) for check in [*SEARCH_CHECKS, check_silhouette]),
+    ]
+
+
+def maybe_force_cells(rng, monkeypatch, share=0.3):
+    if rng.random() < share:
         force_cells(monkeypatch, centers_per_root=pick(rng, [0.2, 1, 3]))
 
 
-def check_small(rng, note, checks=SMALL_CHECKS):
-    with pytest.MonkeyPatch.context() as monkeypatch:
-        if rng.random() < 0.9:
-            shrink_pieces(monkeypatch)
-            tune(monkeypatch, max_matrix_bytes=pick(rng, [0, 4000, 1 << 20]))
-            maybe_force_cells(rng, monkeypatch)
-        return pick(rng, checks)(rng, note)
-
-
-def check_wide(rng, note):
-    with pytest.MonkeyPatch.context() as monkeypatch:
+def check_small(checks, rng, note, monkeypatch):
+    if rng.random() < 0.9:
         shrink_pieces(monkeypatch)
-        tune(
-            monkeypatch,
-            max_matrix_bytes=pick(rng, [0, 40_000, 1 << 20]),
-            list_length=pick(rng, [4, 18, 40]),
-            means_list_length=pick(rng, [2, 6, 16]),
-            spanning_list_length=pick(rng, [1, 8]),
-        )
+        tune(monkeypatch, max_matrix_bytes=pick(rng, [0, 4000, 1 << 20]))
         maybe_force_cells(rng, monkeypatch)
-        return pick(rng, [check_tree, check_tree, check_threshold])(rng, note, draw_wide_linkage)
+    return pick(rng, checks)(rng, note)
 
 
-def check_large(rng, note):
-    """The route is the planner's own, and there are no ties."""
-    shapes = ["blobs", "uneven", "hubs", "far clusters", "clumps", "periodic", "fading"]
-    method, shape = pick(rng, METHODS), pick(rng, [*shapes, "real, blurred", "real, blurred"])
-    n, d = int(rng.integers(1300, 4200)), pick(rng, [2, 3, 6, 12, 30, 80])
-    metric = "euclidean"
-    if method not in SQUARED_METHODS:
-        metric = pick(rng, ["euclidean", "euclidean", "sqeuclidean", "cityblock"])
-    rows = EVERY_SHAPE[shape](rng, n, d)
-    y = distance.pdist(rows, metric)
-    keywords = {"method": method, "metric": metric, "n_jobs": pick(rng, [1, 2])}
-    case = note(Case(pick(rng, [rows, rows, rows, y]), y, keywords, f"{shape} {rows.shape}"))
-    tree, expected = fl.agglomerate(case.X, **keywords), hierarchy.linkage(y, method)
-    np.testing.assert_allclose(tree.Z, expected, rtol=RELATIVE)
-    if method not in ("centroid", "median"):
-        check_drop_in(rng, note, EVERY_SHAPE["real"](rng, n, d), method, metric)
-    threshold = np.sort(expected[:, 2])[rng.integers(n - 2) :][:2].mean()
-    labels = fl.cluster(case.X, threshold=threshold, **keywords).labels
-    assert same_partition(labels, hierarchy.fcluster(expected, threshold, "distance"))
-    return f"tree by {tree.algorithm}"
+def shrink_lists(rng, monkeypatch):
+    shrink_pieces(monkeypatch)
+    tune(
+        monkeypatch,
+        max_matrix_bytes=pick(rng, [0, 40_000, 1 << 20]),
+        list_length=pick(rng, [4, 18, 40]),
+        means_list_length=pick(rng, [2, 6, 16]),
+        spanning_list_length=pick(rng, [1, 8]),
+    )
 
 
-CHECKS = {
-    "small": check_small,
+def check_wide(rng, note, monkeypatch):
+    shrink_lists(rng, monkeypatch)
+    maybe_force_cells(rng, monkeypatch)
+    return pick(rng, [check_tree, check_tree, check_threshold])(rng, note, draw_wide_linkage)
+
+
+def check_cells(rng, note, monkeypatch):
+    shrink_lists(rng, monkeypatch)
+    maybe_force_cells(rng, monkeypatch, share=1)
+    if rng.random() < 0.5:
+        return pick(rng, [check_tree, check_threshold])(rng, note, draw_wide_linkage)
+    return pick(rng, SEARCH_CHECKS)(rng, note, draw=draw_wide_case)
+
+
+def check_strings(rng, note, monkeypatch):
+    used = force_string_filters(rng, monkeypatch) if rng.random() < 0.8 else set()
+    kind = check_small(checks_of(draw_strings), rng, note, monkeypatch)
+    return ", ".join([kind, *sorted(used)])
+
+
+def check_functions(rng, note, monkeypatch):
+    if rng.random() < 0.3:
+        monkeypatch.setattr(callables, "bytes_to_remember", lambda size: 1 << 60)
+    return check_small(checks_of(draw_function), rng, note, monkeypatch)
+
+
+PARTS = {
+    "small": partial(check_small, TREE_CHECKS),
     "wide": check_wide,
-    "large": check_large,
-    "jobs": partial(check_small, checks=JOB_CHECKS),
+    "large": lambda rng, note, _: check_large(rng, note),
+    "jobs": partial(check_small, JOB_CHECKS),
+    "cells": check_cells,
+    "strings": check_strings,
+    "codes": partial(check_small, checks_of(draw_codes)),
+    "functions": check_functions,
+    "apart": partial(check_small, [check_apart]),
+    "sites": partial(check_small, SITE_CHECKS),
+    "results": partial(check_small, RESULT_CHECKS),
 }
 
 
-def run(size, seed):
+def run(part, seed):
     """Check one case, and name its kind. A failure carries the seed and the case."""
-    notes = [f"{size} seed {seed}"]
+    notes = [f"{part} seed {seed}"]
 
     def note(case):
         notes.append(str(case))
         return case
 
     try:
-        return CHECKS[size](np.random.default_rng(seed), note)
+        with pytest.MonkeyPatch.context() as monkeypatch, warnings.catch_warnings():
+            warnings.simplefilter("ignore", MostlyBlankWarning)
+            return PARTS[part](np.random.default_rng(seed), note, monkeypatch)
     except Exception as error:
         error.add_note(": ".join(notes))
         raise
@@ -246,7 +166,7 @@ def run(size, seed):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("size", choices=CHECKS)
+    parser.add_argument("part", choices=PARTS)
     parser.add_argument("first", type=int)
     parser.add_argument("last", type=int)
     parser.add_argument("--data", type=Path, help="a folder of .npy files of real rows")
@@ -257,7 +177,7 @@ def main():
     counts = Counter()
     for seed in range(options.first, options.last):
         try:
-            counts[run(options.size, seed)] += 1
+            counts[run(options.part, seed)] += 1
         except Exception:
             counts["FAILED"] += 1
             traceback.print_exc(limit=-2)

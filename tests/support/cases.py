@@ -162,12 +162,26 @@ def draw_linkage(rng, method):
     return case
 
 
-def draw_wide_linkage(rng, method):
+def draw_wide_rows(rng):
     """Enough rows and columns for the filters, the long lists and clumps."""
     shape = pick(rng, pick(rng, [MIXED_SHAPES, REAL_SHAPES, EVERY_SHAPE]))
     n, d = int(rng.integers(50, 260)), pick(rng, [16, 48, 48, 70, 100, 130, 1030])
     d = min(d, 130) if shape == "fading" else d
-    rows = EVERY_SHAPE[shape](rng, n, d) * pick(rng, [1, 1, 1, 1e-40, 1e40])
+    return shape, EVERY_SHAPE[shape](rng, n, d) * pick(rng, [1, 1, 1, 1e-40, 1e40])
+
+
+def draw_wide_case(rng):
+    shape, rows = draw_wide_rows(rng)
+    rows = in_dtype(rng, rows)
+    metric = pick(rng, ["euclidean", "sqeuclidean"] + ["cosine"] * bool(rows.any(1).all()))
+    keywords = {"metric": metric, "n_jobs": pick(rng, [1, 1, 2, 3])}
+    D = distance.squareform(fl.pdist(rows, metric))
+    return Case(rows, D, keywords, f"{shape} {rows.shape} {rows.dtype}")
+
+
+def draw_wide_linkage(rng, method):
+    shape, rows = draw_wide_rows(rng)
+    d = rows.shape[1]
     scales = 10 ** rng.uniform(-2, 2, d)
     metrics = [{}, {}, {"w": scales}]
     if method not in SQUARED_METHODS:

@@ -21,8 +21,8 @@ def draw_labels(rng, n):
     return np.r_[0, 1, rng.integers(-1, 2 + rng.integers(n), n - 2)]
 
 
-def check_reachability(rng, note):
-    case = note(draw_case(rng))
+def check_reachability(rng, note, draw=draw_case):
+    case = note(draw(rng))
     count = int(rng.integers(1, min(len(case.D), 12) + 1))
     cores = np.sort(case.D)[:, count - 1]
     reach = np.maximum(case.D, np.maximum.outer(cores, cores))
@@ -32,8 +32,8 @@ def check_reachability(rng, note):
     return "min_samples"
 
 
-def check_silhouette(rng, note):
-    case = note(draw_case(rng))
+def check_silhouette(rng, note, draw=draw_case):
+    case = note(draw(rng))
     labels = draw_labels(rng, len(case.D))
     expected = np.full(len(labels), np.nan)
     for row in np.flatnonzero(labels >= 0):
@@ -47,14 +47,19 @@ def check_silhouette(rng, note):
     return "silhouette"
 
 
-def check_assign(rng, note):
+def draw_rows_to_split(rng):
+    # Gower's ranges would be those of one part alone.
+    return draw_case(rng, [name for name in METRICS if name != "gower"], needs_rows=True)
+
+
+def check_assign(rng, note, draw=draw_rows_to_split):
     method = pick(rng, ["single", "single", "complete", "average", "centroid", "ward"])
     is_euclidean = method in ("centroid", "ward")
-    # Gower's ranges would be those of the old rows alone.
-    metrics = ["euclidean"] if is_euclidean else [name for name in METRICS if name != "gower"]
-    case = note(draw_case(rng, metrics, needs_rows=True, is_plain=is_euclidean))
+    if is_euclidean and draw is not draw_rows_to_split:
+        return check_assign(rng, note, draw)
+    case = note(draw_case(rng, ["euclidean"], True, is_plain=True) if is_euclidean else draw(rng))
     if (n := len(case.D)) < 3:
-        return check_assign(rng, note)
+        return check_assign(rng, note, draw)
     n_old = int(rng.integers(2, n))
     labels = draw_labels(rng, n_old)
     partition, clusters = Partition(case.D, method, np.ones(n)), sorted(set(labels) - {-1})
@@ -72,8 +77,8 @@ def check_assign(rng, note):
     return f"assign by {method}"
 
 
-def check_butina(rng, note):
-    case = note(draw_case(rng))
+def check_butina(rng, note, draw=draw_case):
+    case = note(draw(rng))
     threshold = draw_threshold(rng, case.D)
     is_near = limit_for("threshold", threshold) >= case.D
     labels, centers = np.full(len(case.D), -1), []
@@ -81,14 +86,15 @@ def check_butina(rng, note):
         if labels[row] < 0:
             labels[is_near[row] & (labels < 0)] = len(centers)
             centers.append(row)
-    order = "pdist" if getattr(case.X, "ndim", 2) == 1 else None
+    is_flat = case.keywords["metric"] == "precomputed" and case.X.ndim == 1
+    order = "pdist" if is_flat else None
     found = fl.butina(case.X, threshold, order=order, **case.keywords)
     assert (found.centers.tolist(), found.labels.tolist()) == (centers, labels.tolist())
     return "butina"
 
 
-def check_cover(rng, note):
-    case = note(draw_case(rng))
+def check_cover(rng, note, draw=draw_case):
+    case = note(draw(rng))
     n, radius = len(case.D), draw_threshold(rng, case.D)
     outliers = pick(rng, [0, int(rng.integers(n))])
     found = fl.cover(case.X, radius, outliers=outliers, time_limit=0, **case.keywords)
@@ -125,10 +131,3 @@ def check_small_drop_in(rng, note):
         given = (y, method, "euclidean") if rng.random() < 0.2 else (rows, method, metric)
         check_drop_in(rng, note, *given)
     return f"drop-in {method}"
-
-
-JOB_CHECKS = [
-    *[check_reachability, check_silhouette, check_butina, check_cover],
-    *[check_assign] * 2,
-    *[check_small_drop_in] * 4,
-]
