@@ -11,19 +11,21 @@ from tuning import force_cells, prefer, tune
 
 import fastlinkage as fl
 import fastlinkage.dask as fld
-from fastlinkage.dask import _blocks, _cells, _reading, _scheduler
+from fastlinkage._neighbors.filters import DenseFilters, Frame
+from fastlinkage.dask import _blocks, _cells, _close_pairs, _filters, _reading, _scheduler
 
 
 @pytest.fixture(autouse=True)
 def meetings(monkeypatch):
     """Have every search use cells, in groups of 30 rows, and record its meetings."""
     monkeypatch.setattr(_blocks, "MAX_BLOCK_ROWS", 30)
+    monkeypatch.setattr(_cells, "BLOCKS_PER_GROUP", 1)
     monkeypatch.setattr(_reading, "MAX_LOCAL_ROWS", 0)
     force_cells(monkeypatch, min_filter_return=0)
     prefer(monkeypatch, "boruvka")
     with (
         dask.config.set(scheduler="synchronous"),
-        mock.patch.object(_cells, "Meeting", wraps=_cells.Meeting) as made,
+        mock.patch.object(_cells, "_meet", autospec=True, side_effect=_cells._meet) as made,
     ):
         yield made
 
@@ -58,10 +60,48 @@ def test_tasks_and_traffic_grow_with_the_pairs_that_survive(monkeypatch, meeting
     monkeypatch.setattr(_cells, "MAX_SHARE_OF_GUESTS", np.inf)
     n_groups = 20
     assert_same_components(sample("even line", 30 * n_groups, 8), 1)
-    groups = [call.args[0] for call in meetings.call_args_list]
+    groups = [call.args[1] for call in meetings.call_args_list]
     assert n_groups < len(groups) < 3 * n_groups
     # Pairs of blocks would send each row n_groups / 2 times.
-    assert sum(len(sides[1].numbers) for sides in groups if len(sides) == 2) < 2 * 30 * n_groups
+    assert sum(len(guests) for sides in groups for guests in sides[1:]) < 2 * 30 * n_groups
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cosine"])
+@pytest.mark.parametrize("offset", [0, 1e9])
+def test_pairs_that_the_quantized_rows_leave_in_doubt_are_measured(meetings, metric, offset):
+    """Each row has a partner at about the threshold, on either side of it by up to a thousandth."""
+    rng = np.random.default_rng(0)
+    frames = np.linalg.qr(rng.normal(size=(80, 16, 2)))[0]
+    angles = 0.1 * (1 + rng.choice([-1, 1], 80) * np.geomspace(1e-12, 1e-3, 80))[:, None]
+    X = np.vstack(
+        [frames[..., 0], np.cos(angles) * frames[..., 0] + np.sin(angles) * frames[..., 1]]
+    )
+    X = X if metric == "cosine" else X + offset
+    threshold = fl.linkage(X, metric=metric)[40, 2]
+    assert_same_components(X, threshold, metric=metric)
+    ours = fld.butina(da.from_array(X, (50, -1)), threshold, metric=metric)
+    assert_array_equal(ours.labels, fl.butina(X, threshold, metric=metric).labels)
+    assert meetings.called
+
+
+def test_only_the_rows_in_doubt_meet_unquantized(meetings):
+    X = sample("blobs", 150, 24)
+    with mock.patch.object(_close_pairs, "joined", wraps=_close_pairs.joined) as sweeps:
+        assert_same_components(X, fl.linkage(X)[90, 2])
+    ((block,), _) = sweeps.call_args.args
+    assert sweeps.call_count == 1
+    assert 2 <= len(block) <= 10
+
+
+def test_shrunk_columns_prove_no_pair_close(monkeypatch, meetings):
+    def shrunk(space, n, query, job):
+        factors = np.append(1e-3, np.ones(7))
+        return DenseFilters(1, is_quantized=True, frame=Frame.of(space)._replace(factors=factors))
+
+    monkeypatch.setattr(_filters, "choose_filters", shrunk)
+    X = sample("blobs", 130, 8) * np.append(100, np.ones(7))
+    assert_same_components(X, fl.linkage(X)[60, 2])
+    assert meetings.called
 
 
 def test_every_part_of_a_search_can_travel(monkeypatch, meetings):

@@ -18,21 +18,21 @@ from tuning import prefer, tune
 
 import fastlinkage as fl
 import fastlinkage.dask as fld
-from fastlinkage._agglomerative.methods import METHODS
 from fastlinkage._kernels.distance.close_pairs import link_close_pairs
 from fastlinkage._kernels.filters.folded import FoldedBits
 from fastlinkage._neighbors.filters import DenseFilters, Frame, quantize
 from fastlinkage._neighbors.projection import principal_axes, rounded
 from fastlinkage.dask import (
     _blocks,
-    _components,
+    _close_pairs,
     _copies,
     _filters,
+    _gonzalez,
+    _lists,
     _means,
     _reading,
     _scheduler,
     _spanning,
-    _traversal,
 )
 
 
@@ -50,7 +50,7 @@ def tiny_blocks(monkeypatch, small_blocks, small_pieces):
     monkeypatch.setattr(_blocks, "MAX_BLOCK_ROWS", 40)
     tune(monkeypatch, spanning_list_length=2, trees_per_root=1)
     tune(monkeypatch, spread_shortlist=6)
-    monkeypatch.setattr(_traversal, "_MIN_PER_BLOCK", 1)
+    monkeypatch.setattr(_gonzalez, "_MIN_PER_BLOCK", 1)
 
 
 @pytest.fixture(scope="module")
@@ -198,20 +198,20 @@ def test_single_linkage_is_right_with_ties(tiny_blocks, shape, d):
 def test_many_small_clusters_take_several_passes(monkeypatch, tiny_blocks):
     prefer(monkeypatch, "boruvka")
     X = sample("blobs", 40, 12).repeat(3, axis=0) + sample("blobs", 120, 12, seed=1) / 100
-    with mock.patch.object(_spanning, "forest_by_routes", side_effect=AssertionError):
+    with mock.patch.object(_spanning, "_span", side_effect=AssertionError):
         assert_same_tree(fld.minimum_spanning_tree(chunked(X)), fl.minimum_spanning_tree(X))
 
 
 def test_a_tiny_first_chunk_does_not_hide_that_trees_pay(tiny_blocks):
     X = sample("blobs", 121, 2)
-    with mock.patch.object(_components, "_link", side_effect=AssertionError):
+    with mock.patch.object(_close_pairs, "_sweep", side_effect=AssertionError):
         ours = fld.cluster(da.from_array(X, ((1, 40, 40, 40), 2)), threshold=1)
     assert_array_equal(ours.labels, fl.cluster(X, threshold=1).labels)
 
 
 def test_low_dimension_takes_no_pass_over_all_pairs(tiny_blocks):
     X = sample("blobs", 120, 2)
-    with mock.patch.object(_spanning, "list_all", side_effect=AssertionError):
+    with mock.patch.object(_spanning, "Lister", side_effect=AssertionError):
         assert_same_tree(fld.minimum_spanning_tree(chunked(X)), fl.minimum_spanning_tree(X))
 
 
@@ -270,7 +270,7 @@ def test_fingerprints_are_folded(monkeypatch):
     X = (rng.random((200, 2048)) < 0.02)[np.arange(600) % 200] ^ (rng.random((600, 2048)) < 0.002)
     options = {"threshold": 0.2, "method": "single", "metric": "tanimoto"}
     expected = fl.cluster(X, **options).labels
-    with mock.patch.object(_components, "link_close_pairs", wraps=link_close_pairs) as sweeps:
+    with mock.patch.object(_close_pairs, "link_close_pairs", wraps=link_close_pairs) as sweeps:
         assert_array_equal(fld.cluster(da.from_array(X, 300), **options).labels, expected)
     assert [type(call.args[0].coarse) for call in sweeps.call_args_list] == [FoldedBits] * 3
 
@@ -376,9 +376,9 @@ def test_the_workers_list_the_neighbours_of_means(monkeypatch, method, metric):
     tune(monkeypatch, means_list_length=2)
     expected = fl.linkage(X, method, metric, weights=weights)
     monkeypatch.setattr(_means, "MIN_TO_SPREAD", 20)
-    with mock.patch.object(_means, "list_some", wraps=_means.list_some) as later_passes:
+    with mock.patch.object(_means, "Lister", wraps=_lists.Lister) as passes:
         assert_array_equal(fld.linkage(chunked(X), method, metric, weights=weights), expected)
-    assert later_passes.call_count > 2
+    assert passes.call_count > 3
 
 
 @pytest.mark.parametrize(("method", "metric"), [("ward", None), ("average", "cosine")])
@@ -431,9 +431,9 @@ def test_equal_rows_are_measured_once(monkeypatch, collide):
         monkeypatch.setattr(_copies, "row_hashes", lambda rows: np.zeros(len(rows), np.int64))
     X = sample("blobs", 7, 3)[np.arange(1000) % 7]
     rows = _reading.read(_reading.bands_of(da.from_array(X, 90)), None, {}).rows
-    firsts, distinct = _copies.distinct_rows(rows, METHODS["single"], np.ones(len(X)))
-    assert firsts.tolist() == list(range(7))
-    assert distinct.copies.pairs.tolist() == [[row % 7, row] for row in range(7, 1000)]
+    copies = _copies.find_copies(rows)
+    assert copies.distinct.tolist() == list(range(7))
+    assert_array_equal(copies.places, np.arange(1000) % 7)
 
 
 @pytest.mark.parametrize(

@@ -6,14 +6,14 @@ import dask
 import dask.array as da
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from replay import replay
 from samples import SHAPES, sample, square
 from tuning import force_cells, prefer, tune
 
 import fastlinkage as fl
 import fastlinkage.dask as fld
-from fastlinkage.dask import _blocks, _butina, _cells, _reading
+from fastlinkage.dask import _blocks, _butina, _cells, _close_pairs, _lists, _reading
 
 METRICS = [
     ("cosine", {}),
@@ -49,19 +49,18 @@ def assert_same(ours, theirs, *names):
         assert_array_equal(getattr(ours, name), getattr(theirs, name))
 
 
-@pytest.mark.parametrize("search", ["_list_cells", "_list_blocks", "_list_by_routes"])
+@pytest.mark.parametrize("search", ["by_cells", "by_sweep", "by_routes"])
 @pytest.mark.parametrize("shape", ["blobs", "few values", "duplicates", "even line", "offset"])
 def test_butina_by_each_search(monkeypatch, shape, search):
     X = sample(shape, 170, 6)
     threshold = fl.linkage(X)[155, 2]
     expected = fl.butina(X, threshold)
-    prefer(monkeypatch, "tree" if search == "_list_by_routes" else "boruvka")
-    if search == "_list_cells":
+    prefer(monkeypatch, "tree" if search == "by_routes" else "boruvka")
+    if search == "by_cells":
         force_cells(monkeypatch)
         monkeypatch.setattr(_cells, "MAX_SHARE_OF_GUESTS", 1)
-    with mock.patch.object(
-        _butina, search, autospec=True, side_effect=getattr(_butina, search)
-    ) as s:
+    kind = _close_pairs.AllPairs
+    with mock.patch.object(kind, search, autospec=True, side_effect=getattr(kind, search)) as s:
         assert_same(fld.butina(chunked(X), threshold), expected, "centers")
     assert s.called
 
@@ -81,9 +80,41 @@ def test_one_distinct_row(n):
     assert_array_equal(fld.linkage(chunked(X), min_samples=n), fl.linkage(X, min_samples=n))
 
 
-def test_butina_refuses_more_pairs_than_the_driver_can_hold():
-    with pytest.raises(MemoryError, match="close pairs"):
-        fld.butina(chunked(sample("blobs", 300, 6)), 100, max_memory=1e6)
+@pytest.mark.parametrize("sample_misses", [False, True])
+@pytest.mark.parametrize("max_memory", [1, 20_000])
+@pytest.mark.parametrize("shape", ["blobs", "few values", "duplicates"])
+def test_butina_keeps_no_pairs_if_they_are_too_many(monkeypatch, shape, max_memory, sample_misses):
+    if sample_misses:
+        monkeypatch.setattr(_butina, "share_within", lambda *_: 0)
+    X = sample(shape, 150, 6)
+    threshold = np.quantile(fl.pdist(X), 0.3)
+    with mock.patch.object(_butina, "_counts", wraps=_butina._counts) as counts:
+        ours = fld.butina(chunked(X), threshold, max_memory=max_memory)
+    assert_same(ours, fl.butina(X, threshold), "centers")
+    assert counts.called or shape == "duplicates"
+
+
+@pytest.mark.parametrize("threshold", [None, 3])
+@pytest.mark.parametrize("method", ["complete", "average", "centroid", "ward"])
+def test_assign_by_each_method(method, threshold):
+    new, X = np.split(sample("blobs", 260, 4), [60])
+    # There is noise, a cluster that is larger than a block, and a block of lone rows.
+    labels = np.append(fl.cluster(X[:150], 4).labels - 1, np.arange(10, 60))
+    labels[:50] = 0
+    options = {"method": method, "threshold": threshold}
+    ours, theirs = (
+        fld.assign(new, chunked(X), labels, **options),
+        fl.assign(new, X, labels, **options),
+    )
+    assert_same(ours, theirs)
+    assert_allclose(ours.distances, theirs.distances, rtol=1e-12)
+
+
+def test_assign_gives_a_tie_to_the_cluster_that_begins_earliest():
+    new, X = np.split(sample("few values", 260, 3), [60])
+    labels = np.random.default_rng(0).integers(90, size=len(X))
+    ours = fld.assign(new, chunked(X), labels, method="complete")
+    assert_same(ours, fl.assign(new, X, labels, method="complete"), "distances")
 
 
 @pytest.mark.parametrize("threshold", [None, 1])
@@ -138,10 +169,42 @@ def test_min_samples_with_weights_and_a_threshold(metric):
 
 
 @pytest.mark.parametrize(
+    ("metric", "parameters"),
+    [*METRICS[2:4], ("mahalanobis", {"VI": np.eye(12) + 0.1})],
+    ids=["w", "V", "VI"],
+)
+def test_min_samples_fits_a_metric_as_one_machine_does(metric, parameters):
+    X, options = rows_for(metric, 280), {"metric": metric, "min_samples": 4, **parameters}
+    ours = fld.linkage(da.from_array(X, (100, -1)), **options)
+    assert_array_equal(ours[:, 2], fl.linkage(X, **options)[:, 2])
+
+
+@pytest.mark.parametrize("shape", ["blobs", "few values", "offset"])
+def test_cells_change_no_bit_of_a_tree(monkeypatch, shape):
+    rows = chunked(sample(shape, 110, 6))
+    expected = fld.linkage(rows, min_samples=4)
+    force_cells(monkeypatch)
+    fill_lists, answers = _lists.fill_lists, []
+
+    def now_and_then(*arguments):
+        answers.append(len(answers) % 5 < 4 and fill_lists(*arguments))
+        return answers[-1]
+
+    monkeypatch.setattr(_lists, "fill_lists", now_and_then)
+    assert_array_equal(fld.linkage(rows, min_samples=4), expected)
+    assert any(answers)
+
+
+@pytest.mark.parametrize(
     ("call", "error", "message"),
     [
-        (lambda X: fld.assign(X, X, method="ward"), NotImplementedError, "not distributed"),
-        (lambda X: fld.linkage(X, min_samples=2, w=[1, 2]), NotImplementedError, "not distributed"),
+        (
+            lambda X: fld.assign(X, X, [0] * 9, method="ward", max_task_rows=8),
+            NotImplementedError,
+            "not distributed: raise max_task_rows",
+        ),
+        (lambda X: fld.assign(X, X, method="ward", metric="cosine"), ValueError, "only for Euclid"),
+        (lambda X: fld.assign(X, X, method="median"), ValueError, "method"),
         (lambda X: fld.linkage(X, "ward", min_samples=2), ValueError, "only for single"),
         (lambda X: fld.linkage(X, min_samples=10), ValueError, "at most the number"),
         (lambda X: fld.butina(X, -1), ValueError, "threshold"),

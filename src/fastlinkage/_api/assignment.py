@@ -35,7 +35,7 @@ from fastlinkage._util.cutoffs import limit_for
 from fastlinkage._util.spelling import checks_spelling
 from fastlinkage._util.types import Data, Floats, Indices, MetricLike, Numbers
 
-_METHODS = ("single", "complete", "average", "centroid", "ward")
+ASSIGN_METHODS = ("single", "complete", "average", "centroid", "ward")
 _BAND = 256
 
 
@@ -136,7 +136,7 @@ def assign(
     >>> found.labels, found.distances
     (array([ 0,  1, -1]), array([2.5, 1. , inf]))
     """
-    rule = METHODS[arguments.one_of("method", method, _METHODS)]
+    rule = METHODS[arguments.one_of("method", method, ASSIGN_METHODS)]
     limit = math.inf if threshold is None else limit_for("threshold", threshold)
     with Job(n_jobs, progress, max_memory) as job:
         X, metric, parameters = as_measured(labels, X, metric, metric_parameters, job)
@@ -152,11 +152,7 @@ def assign(
             Labels(items, items, items) if labels is None else checked_labels(labels, len(items))
         )
         with called("new_rows"):
-            if rule.name == "single" or len(clusters.values) == len(clusters.rows):
-                places, distances = nearest_rows(given, dataset, clusters.rows, limit, job)
-                numbers = clusters.numbers[places]
-            else:
-                numbers, distances = _nearest_clusters(given, dataset, clusters, rule, limit, job)
+            numbers, distances = nearest_clusters(given, dataset, clusters, rule, limit, job)
     found = labels_within(clusters, numbers, distances, None if threshold is None else limit)
     names = given.names if isinstance(given, Table) else None
     measurement = Measurement.of(dataset, metric, parameters)
@@ -178,7 +174,7 @@ def labels_within(
     return found
 
 
-def nearest_rows(
+def _nearest_rows(
     given: Given, dataset: Dataset, items: Indices, limit: float, job: Job
 ) -> tuple[Indices, Floats]:
     """The place among `items` of each new row's nearest, and its distance."""
@@ -193,10 +189,13 @@ def nearest_rows(
     return places[labels], distances
 
 
-def _nearest_clusters(
+def nearest_clusters(
     given: Given, dataset: Dataset, clusters: Labels, method: Method, limit: float, job: Job
 ) -> tuple[Indices, Floats]:
     """Each new row's nearest cluster and its distance, which may be beyond the `limit`."""
+    if method.is_single or len(clusters.values) == len(clusters.rows):
+        places, distances = _nearest_rows(given, dataset, clusters.rows, limit, job)
+        return clusters.numbers[places], distances
     rows, metric = dataset.features, dataset.metric
     if method.needs_euclidean and rows is not None and metric and not metric.omits_blanks:
         labels, distances = nearest_means(given, rows, clusters, metric, method, limit, job)

@@ -152,12 +152,12 @@ def _cluster_rows(dataset: Dataset, limit: float, job: Job) -> tuple[Indices, In
     space, sizes = twins.distinct_space(dataset.space), twins.sizes
     max_pairs = MAX_PAIRS_PER_ROW * dataset.size
     found = count_neighbors(space, limit, max_pairs, job, sizes if twins.n_repeats else None)
-    measure = partial(_owners_by_measuring, space, found.degrees, limit, job)
+    measure = partial(_measure_again, space, found.degrees, limit, job)
     return cluster_twins(twins, found, measure)
 
 
 def cluster_twins(
-    twins: Copies, found: NeighborCounts, measure: Callable[[Indices], Indices] | None = None
+    twins: Copies, found: NeighborCounts, measure: Callable[[Indices], Indices]
 ) -> tuple[Indices, Indices]:
     """The labels and the centres of the rows, given the neighbours of each set of twins.
 
@@ -171,7 +171,6 @@ def cluster_twins(
     ranking = ((sizes + found.neighbor_sizes) * n + last_rows).argsort()[::-1].copy()
     if found.lists is None:
         logger.debug("too many pairs are close to list, so centres are measured again")
-        assert measure is not None
         owners = measure(ranking)
     else:
         owners = _owners_by_lists(found.lists, ranking)
@@ -193,33 +192,51 @@ def _owners_by_lists(lists: NeighborLists, ranking: Indices) -> Indices:
     return owners
 
 
-def _owners_by_measuring(
+def _measure_again(
     space: Space, degrees: Indices, limit: float, job: Job, ranking: Indices
 ) -> Indices:
-    """Measure a batch of centres at a time against the items that are still free.
-
-    The crowded items are claimed first. A kd-tree can then list the few pairs among the rest.
-    """
+    """The crowded items are claimed first. A kd-tree can then list the few pairs among the rest."""
     n, has_tree = space.size, prefers_kdtree(space, _LISTING_AGAIN, job)
     max_pairs = MAX_PAIRS_PER_ROW * n if has_tree else 0
     near = filtered(space, Query.within(n // 2, limit), job)
+
+    def list_rest(free: Indices) -> NeighborLists | None:
+        return count_neighbors(Subspace(space, free), limit, max_pairs, job).lists
+
+    search = partial(lists_among, near, limit=limit, job=job)
+    return owners_by_measuring(search, list_rest, max_pairs, degrees, job, ranking)
+
+
+def owners_by_measuring(
+    search: Callable[[Indices, Indices], NeighborLists],
+    list_rest: Callable[[Indices], NeighborLists | None],
+    max_pairs: float,
+    degrees: Indices,
+    job: Job,
+    ranking: Indices,
+) -> Indices:
+    """Measure a batch of centres at a time against the items that are still free.
+
+    ``search(items, others)`` lists each item's neighbours among the others, which ascend. Once the
+    free items have at most `max_pairs` pairs, `list_rest` lists those by place, if there is room.
+    """
+    n = len(degrees)
     owners = np.where(degrees == 0, np.arange(n), -1)
     free = ranking[owners[ranking] < 0]
     job.progress.begin("clustering", n, lambda: n - len(free))
     while len(free):
         if degrees[free].sum() <= max_pairs:
-            lists = count_neighbors(Subspace(space, free), limit, max_pairs, job).lists
-            if lists is not None:
+            if (lists := list_rest(free)) is not None:
                 owners[free] = free[_owners_by_lists(lists, np.arange(len(free)))]
                 break
-            max_pairs = 0  # There is no room for them.
+            max_pairs = 0
         # Which of the next few items become centres depends on their own distances alone.
         batch = free[:_MAX_BATCH]
-        places = np.arange(len(batch))
-        lists = lists_among(Subspace(space, batch), places, places, limit, job)
-        centers = batch[_owners_by_lists(lists, places) == places]
+        claim_neighbors(batch, *search(batch, np.sort(batch)), owners)
+        centers = batch[owners[batch] == batch]
+        owners[batch] = -1
         # Those that are taken have at most n neighbours in all, so their lists take linear memory.
         centers = centers[: degrees[centers].cumsum().searchsorted(n, "right")]
-        claim_neighbors(centers, *lists_among(near, centers, np.sort(free), limit, job), owners)
+        claim_neighbors(centers, *search(centers, np.sort(free)), owners)
         free = free[owners[free] < 0]
     return owners

@@ -37,6 +37,7 @@ kernels = {
     'cell_lists',
     'cell_search',
     'cells',
+    'certain',
     'filtered',
     'folded',
     'folded_grams',

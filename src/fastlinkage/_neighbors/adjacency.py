@@ -40,6 +40,13 @@ class NeighborLists(NamedTuple):
         pairs = edges.astype(np.int32, order="C")
         return cls.of_pairs([pairs], np.bincount(edges.ravel(), minlength=size))
 
+    @classmethod
+    def of_hits(cls, size: int, parts: list[tuple[Items, Items]]) -> Self:
+        """Each part has the numbers of some lists, and a member for each."""
+        places, members = map(np.concatenate, zip(*parts, strict=True))
+        starts = np.append(0, np.bincount(places, minlength=size).cumsum())
+        return cls(starts, members[places.argsort(kind="stable")])
+
     @property
     def sizes(self) -> Indices:
         return np.diff(self.starts)
@@ -106,6 +113,4 @@ def lists_among(
         return hits["row"].copy(), others[first + hits["column"]].astype(np.int32)
 
     ranges = even_ranges(len(others), len(items) * len(others) * space.cost)
-    places, members = map(np.concatenate, zip(*job.map(search, ranges), strict=True))
-    starts = np.append(0, np.bincount(places, minlength=len(items)).cumsum())
-    return NeighborLists(starts, members[places.argsort(kind="stable")])
+    return NeighborLists.of_hits(len(items), job.map(search, ranges))

@@ -7,13 +7,9 @@ from fastlinkage._util.extras import optional_import
 
 optional_import("dask.array", "dask", "fastlinkage.dask")
 
-from fastlinkage.dask._functions import (
-    assign,
-    butina,
-    cluster,
-    gonzalez,
-    linkage,
-    minimum_spanning_tree,
-)
+from fastlinkage.dask._assignment import assign
+from fastlinkage.dask._butina import butina
+from fastlinkage.dask._gonzalez import gonzalez
+from fastlinkage.dask._linkage import cluster, linkage, minimum_spanning_tree
 
 __all__ = ["assign", "butina", "cluster", "gonzalez", "linkage", "minimum_spanning_tree"]

@@ -14,8 +14,9 @@ from fastlinkage._input.dataset import Dataset, describe_features
 from fastlinkage._input.metrics import Metric
 from fastlinkage._input.metrics.dense import Features
 from fastlinkage._runtime.job import Job
+from fastlinkage._util.sampling import sample_of
 from fastlinkage._util.types import Indices, Numbers
-from fastlinkage.dask._scheduler import Lazy, aligned, fetched, kept, task
+from fastlinkage.dask._scheduler import Lazy, aligned, fetched, kept, shared, task
 
 MAX_BLOCK_ROWS = 50_000
 # A task prepares its rows before it measures their pairs, which only large blocks repay.
@@ -98,6 +99,23 @@ class Blocks:
         for a, b in combinations_with_replacement(range(len(self.blocks)), 2):
             yield (a,) if a == b else (a, b)
 
+    def unions(self) -> list[tuple[int, ...]]:
+        """Every two blocks, or the only one. A search of all their pairs repeats some."""
+        return [sides for sides in self.sides() if len(sides) == min(2, len(self.blocks))]
+
+    def slices_of(self, values: Numbers) -> list[Lazy]:
+        """Send each block's part of these values, of which each item has one."""
+        return [shared(values[first:last].copy()) for first, last in self.ranges]
+
+    def pieces(self, items: Indices) -> list[Lazy]:
+        """These items, which are in the order of their blocks. Each is cut out where it lies."""
+        owners = self.starts.searchsorted(items, "right") - 1
+        sources, firsts = np.unique(owners, return_index=True)
+        return [
+            task(_take, self.blocks[source], _compact(own - self.starts[source]))
+            for source, own in zip(sources, np.split(items, firsts[1:]), strict=True)
+        ]
+
 
 @dataclass(frozen=True)
 class BlockedRows(Blocks):
@@ -110,16 +128,17 @@ class BlockedRows(Blocks):
         return task(function, self.fitted, [self.blocks[side] for side in sides], *arguments)
 
     def gathered(self, items: Indices) -> Lazy:
-        """A block of these items. Each is cut out where it lies, so no other row moves."""
-        owners = self.starts.searchsorted(items, "right") - 1
+        """A block of these items. No other row moves."""
+        owners = self.starts.searchsorted(items, "right")
         order = owners.argsort(kind="stable")
-        sources, firsts = np.unique(owners[order], return_index=True)
-        parts = [
-            task(_take, self.blocks[source], _compact(items[places] - self.starts[source]))
-            for source, places in zip(sources, np.split(order, firsts[1:]), strict=True)
-        ]
         is_in_order = (np.diff(owners) >= 0).all()
-        return task(_interleave, parts, None if is_in_order else _compact(order))
+        return task(
+            _interleave, self.pieces(items[order]), None if is_in_order else _compact(order)
+        )
+
+    def sample(self, items: Indices, count: int) -> Lazy:
+        """A block of up to `count` of these items."""
+        return self.gathered(items[np.sort(sample_of(min(count, len(items)), len(items)))])
 
     def among(self, items: Indices) -> Self:
         """These items, in this order and in even blocks."""
@@ -140,25 +159,25 @@ class BlockedRows(Blocks):
                 starts.append(first + high)
         return type(self)(kept(blocks), np.array(starts), self.fitted)
 
-    def map_groups(
+    def map_clusters(
         self,
         function: Callable[..., Any],
-        groups: list[Indices],
+        labels: Indices,
         by_item: Sequence[Numbers] = (),
         *arguments: Any,
     ) -> Iterator[tuple[Indices, Any]]:
-        """Bring each group together on a worker. Small groups share a task.
+        """Bring each cluster of two or more items together on a worker. Small ones share a task.
 
-        That calls ``function(fitted, block, labels, *by_item, *arguments, job)``, where the labels
-        number its groups and `by_item` is cut down to its items. Yields those, and the result.
+        That calls ``function(fitted, block, labels, *by_item, *arguments, job)``, with its labels
+        counted from zero and `by_item` cut down to its items. Yields those, and the result.
         """
-        bundles, tasks = [], []
-        for bundle in _bundles(groups, block_size(self.size) // 2):
-            items = np.concatenate(bundle)
-            labels = np.arange(len(bundle)).repeat([len(group) for group in bundle])
+        (chosen,) = np.nonzero(np.bincount(labels)[labels] > 1)
+        bundles = [chosen[own] for own in bundles_of(labels[chosen], block_size(self.size) // 2)]
+        tasks = []
+        for items in bundles:
+            own = np.unique(labels[items], return_inverse=True)[1]
             rest = [*(values[items] for values in by_item), *arguments]
-            bundles.append(items)
-            tasks.append(task(function, self.fitted, self.gathered(items), labels, *rest))
+            tasks.append(task(function, self.fitted, self.gathered(items), own, *rest))
         return zip(bundles, fetched(tasks), strict=True)
 
 
@@ -168,17 +187,19 @@ def pairs_between(blocks: Sequence[Sized]) -> tuple[int, int, int, int]:
     return 0, len(blocks[0]), total - len(blocks[-1]), total
 
 
-def _bundles(groups: list[Indices], most_items: int) -> Iterator[list[Indices]]:
-    bundle: list[Indices] = []
-    count = 0
-    for group in groups:
-        if bundle and count + len(group) > most_items:
-            yield bundle
-            bundle, count = [], 0
-        bundle.append(group)
-        count += len(group)
-    if bundle:
-        yield bundle
+def bundles_of(labels: Indices, most_items: int) -> list[Indices]:
+    """Sort the items by label, and cut them between labels into runs of up to `most_items`.
+
+    A label that has more items is a run of its own.
+    """
+    order, ends = labels.argsort(kind="stable"), np.unique(np.bincount(labels).cumsum())
+    bundles, first = [], 0
+    while first < len(order):
+        nearest, farthest = ends.searchsorted([first, first + most_items], "right")
+        last = ends[max(nearest, farthest - 1)]
+        bundles.append(order[first:last])
+        first = last
+    return bundles
 
 
 def _compact(places: Indices) -> Numbers:

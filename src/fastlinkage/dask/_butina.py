@@ -1,123 +1,167 @@
-"""Butina's clusters: the workers list the close pairs, and the driver picks the centres."""
+"""Butina's clusters: the workers find the neighbours, and the driver picks the centres."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
-from fastlinkage._agglomerative.methods import METHODS
-from fastlinkage._api.butina import cluster_twins
-from fastlinkage._input.copies import Copies
-from fastlinkage._kernels.distance.close_pairs import PairList, sweep_close_pairs
-from fastlinkage._kernels.filters.cell_search import PairSearch
-from fastlinkage._neighbors.adjacency import NeighborCounts, NeighborLists
-from fastlinkage._neighbors.filters import Query
-from fastlinkage._neighbors.radius_graph import share_within, threshold_edges
+import fastlinkage as fl
+from fastlinkage._api.butina import (
+    MAX_PAIRS_PER_ROW,
+    ButinaClusters,
+    cluster_twins,
+    owners_by_measuring,
+)
+from fastlinkage._input.measurement import Measurement
+from fastlinkage._neighbors.adjacency import (
+    NeighborCounts,
+    NeighborLists,
+    count_neighbors,
+    lists_among,
+)
+from fastlinkage._neighbors.filters import Query, filtered
+from fastlinkage._neighbors.radius_graph import share_within
 from fastlinkage._runtime.job import Job
-from fastlinkage._util.sampling import sample_of
-from fastlinkage._util.types import Indices
-from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, pairs_between
-from fastlinkage.dask._cells import Meeting, tasks_by_cells
-from fastlinkage.dask._copies import distinct_rows
-from fastlinkage.dask._filters import BlockFilters, FilteredBlock, joined
-from fastlinkage.dask._forests import suits_trees
-from fastlinkage.dask._scheduler import Lazy, fetched, kept, task
+from fastlinkage._util.cutoffs import limit_for
+from fastlinkage._util.spelling import checks_spelling
+from fastlinkage._util.types import Data, Indices, MetricLike
+from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric
+from fastlinkage.dask._close_pairs import AllPairs, close_pairs
+from fastlinkage.dask._copies import find_copies
+from fastlinkage.dask._reading import bands_of, checked_metric, read
+from fastlinkage.dask._scheduler import Lazy, fetched, folded, on_driver, task
 
 # A pair takes 16 bytes as it arrives, and again in the copies that sorting and listing make.
 _BYTES_PER_PAIR = 64
 _SAMPLE_ROWS = 2000
 
 
-def butina_clusters(rows: BlockedRows, limit: float, job: Job) -> tuple[Indices, Indices]:
+@checks_spelling
+def butina(
+    X: Data,
+    threshold: float,
+    *,
+    metric: MetricLike = None,
+    max_memory: float | None = None,
+    **metric_parameters: Any,
+) -> ButinaClusters:
+    """Cluster the rows of a Dask array around those that have the most neighbours.
+
+    Parameters
+    ----------
+    X : dask.array.Array of shape (n, d)
+        As for `linkage`.
+    threshold : float
+        As for `fastlinkage.butina`.
+    metric : str or callable, optional
+        As for `linkage`.
+    max_memory : float, optional
+        The bytes that the driver may allocate for close pairs. If they are too many, it keeps none.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
+
+    Returns
+    -------
+    ButinaClusters
+        What `fastlinkage.butina` returns, with or without ties.
+
+    See Also
+    --------
+    fastlinkage.butina : The same on one machine.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import fastlinkage.dask as fld
+    >>> found = fld.butina(da.from_array([[0], [1], [2], [3.5], [7]], chunks=2), 1)
+    >>> found.centers, found.labels
+    (array([1, 4, 3]), array([0, 0, 0, 2, 1]))
+    """
+    limit = limit_for("threshold", threshold)
+    checked_metric(metric, metric_parameters)
+    bands = bands_of(X)
+    if (values := bands.if_small(metric, max_memory)) is not None:
+        return fl.butina(values, threshold, **on_driver(metric, **metric_parameters))
+    rows = read(bands, metric, metric_parameters, threshold=threshold).rows
+    with Job(1, max_memory=max_memory) as job:
+        labels, centers = _cluster_rows(rows, limit, job)
+    measurement = Measurement.of_rows(metric, metric_parameters, bands.width)
+    return ButinaClusters(labels, centers, _measurement=measurement)
+
+
+def _cluster_rows(rows: BlockedRows, limit: float, job: Job) -> tuple[Indices, Indices]:
     """Return the labels and the centres."""
-    firsts, distinct = distinct_rows(rows, METHODS["single"], np.ones(rows.size))
-    equals = np.arange(rows.size)
-    equals[distinct.copies.pairs[:, 1]] = distinct.copies.pairs[:, 0]
-    twins, n = Copies.from_firsts(equals), len(firsts)
-    edges = _close_pairs(rows, firsts, limit, job)
-    lists = NeighborLists.of_edges(n, edges)
-    sizes = np.bincount(edges.ravel(), twins.sizes[edges[:, ::-1]].ravel(), n).astype(np.int64)
-    return cluster_twins(twins, NeighborCounts(lists.sizes - 1, sizes, lists))
+    twins = find_copies(rows)
+    firsts, sizes = twins.distinct, twins.sizes
+    max_pairs = job.memory.room_for(_BYTES_PER_PAIR * MAX_PAIRS_PER_ROW * rows.size)
+    max_pairs /= _BYTES_PER_PAIR
+
+    def edges_among(items: Indices) -> Indices | None:
+        """Each close pair once, by its places among these items, or None if they are too many."""
+        n, order = len(items), items.argsort()
+        chosen = firsts[items[order]]
+        if (pairs := close_pairs(rows, chosen, AllPairs(limit, max_pairs))) is None:
+            return None
+        edges = order[chosen.searchsorted(pairs)]
+        return np.column_stack(np.divmod(np.unique(edges.min(1) * n + edges.max(1)), n))
+
+    def list_rest(free: Indices) -> NeighborLists | None:
+        edges = edges_among(free)
+        return None if edges is None else NeighborLists.of_edges(len(free), edges)
+
+    def search(items: Indices, others: Indices) -> NeighborLists:
+        seekers, parts = rows.gathered(firsts[items]), rows.pieces(firsts[others])
+        hits = fetched(task(_search, rows.fitted, seekers, part, limit) for part in parts)
+        lists = NeighborLists.of_hits(len(items), hits)
+        return lists._replace(members=twins.places[lists.members].astype(np.int32))
+
+    n = len(firsts)
+    (share,) = fetched([task(_share_close, rows.fitted, rows.sample(firsts, _SAMPLE_ROWS), limit)])
+    edges = edges_among(np.arange(n)) if share * n * n / 2 <= max_pairs else None
+    if edges is None:
+        degrees, totals = _counts(rows.among(firsts), sizes, limit)
+        found = NeighborCounts(degrees, totals, None)
+    else:
+        lists = NeighborLists.of_edges(n, edges)
+        totals = np.bincount(edges.ravel(), sizes[edges[:, ::-1]].ravel(), n).astype(np.int64)
+        found = NeighborCounts(lists.sizes - 1, totals, lists)
+    measure = partial(owners_by_measuring, search, list_rest, max_pairs, found.degrees, job)
+    return cluster_twins(twins, found, measure)
 
 
-def _close_pairs(rows: BlockedRows, items: Indices, limit: float, job: Job) -> Indices:
-    """List each pair of these rows that is within the limit once, by its places in `items`."""
-    n = len(items)
-    sample = rows.gathered(items[np.sort(sample_of(min(n, _SAMPLE_ROWS), n))])
-    (share,) = fetched([task(_share_close, rows.fitted, sample, limit)])
-    _require_room(share * n * (n - 1) / 2, n, job)
-    # A sample can miss where the pairs are, so they are counted before they are fetched.
-    parts = kept(_searches(rows, items, limit))
-    _require_room(sum(fetched(task(_count, part) for part in parts)), n, job)
-    edges = items.searchsorted(np.concatenate(fetched(parts)))
-    keys = np.unique(edges.min(axis=1) * n + edges.max(axis=1))
-    return np.column_stack(np.divmod(keys, n))
+def _counts(rows: BlockedRows, sizes: Indices, limit: float) -> Indices:
+    """Count each item's neighbours, and sum their sizes, as one machine does in each two blocks."""
+    slices = rows.slices_of(sizes)
+    parts: list[list[Lazy]] = [[] for _ in slices]
+    for sides in rows.sides():
+        found = rows.task_on(sides, _count, [slices[side] for side in sides], limit)
+        for place, side in enumerate(sides):
+            # The union with each other block counts the pairs within this one again.
+            parts[side].append(found[place] * (1 if len(sides) == 2 else 2 - len(slices)))
+    return np.hstack(fetched(folded(_add, own) for own in parts))
 
 
-def _searches(rows: BlockedRows, items: Indices, limit: float) -> list[Lazy]:
-    """Return tasks that list the close pairs as rows of X. Several may list the same pair."""
-    in_place = rows.in_place()
-    if suits_trees(in_place):
-        rows = rows.among(items)
-        pairs = (sides for sides in rows.sides() if len(sides) == min(2, len(rows.blocks)))
-        return [rows.task_on(sides, _list_by_routes, limit) for sides in pairs]
-    filters = BlockFilters(rows, items, Query.within(len(items), limit))
-    if tasks := tasks_by_cells(
-        in_place, items, limit, filters.dense(), partial(_list_cells, limit)
-    ):
-        return tasks
-    rows = in_place if len(items) == rows.size else rows.among(items)
-    blocks = filters.applied_to(rows).blocks
-    numbers = [task(_numbers, block) for block in rows.blocks]
-    return [
-        task(_list_blocks, [blocks[b] for b in sides], [numbers[b] for b in sides], limit)
-        for sides in rows.sides()
-    ]
+def _count(
+    fitted: FittedMetric, blocks: list[Block], sizes: list[Indices], limit: float, job: Job
+) -> list[Indices]:
+    found = count_neighbors(fitted.dataset(blocks, job).space, limit, 0, job, np.concatenate(sizes))
+    return np.hsplit(np.stack([found.degrees, found.neighbor_sizes]), [len(blocks[0])])
 
 
-def _require_room(n_pairs: float, n: int, job: Job) -> None:
-    what = f"Listing about {float(f'{n_pairs:.2g}'):,.0f} close pairs"
-    advice = "Lower the threshold, or use fastlinkage.butina, which need not list them."
-    job.memory.require(_BYTES_PER_PAIR * n_pairs, what, n, 2, advice)
-
-
-def _new_list(n: int, job: Job) -> PairList:
-    places: list[int] = []
-
-    def reserve(count: int) -> None:
-        places.append(count)
-        _require_room(sum(places), n, job)
-
-    return PairList(reserve)
+def _add(parts: list[Indices], job: Job) -> Indices:
+    return np.asarray(sum(parts))
 
 
 def _share_close(fitted: FittedMetric, sample: Block, limit: float, job: Job) -> float:
     return share_within(fitted.dataset([sample], job).space, limit, _SAMPLE_ROWS // 2)
 
 
-def _count(pairs: Indices, job: Job) -> int:
-    return len(pairs)
-
-
-def _numbers(block: Block, job: Job) -> Indices:
-    return block.numbers
-
-
-def _list_by_routes(fitted: FittedMetric, blocks: list[Block], limit: float, job: Job) -> Indices:
-    edges, _ = threshold_edges(fitted.dataset(blocks, job).space, limit, job)
-    return np.concatenate([block.numbers for block in blocks]).take(edges)
-
-
-def _list_cells(limit: float, meeting: Meeting, job: Job) -> Indices:
-    numbers = meeting.numbers
-    found = _new_list(len(numbers), job)
-    meeting.search(partial(PairSearch, limit, found))
-    return numbers[found.arrays()[0]]
-
-
-def _list_blocks(
-    blocks: list[FilteredBlock], numbers: list[Indices], limit: float, job: Job
-) -> Indices:
-    space = joined(blocks, job)
-    found = _new_list(space.size, job)
-    sweep_close_pairs(space, limit, found, *pairs_between(blocks)[:3])
-    return np.concatenate(numbers).take(found.arrays()[0])
+def _search(
+    fitted: FittedMetric, seekers: Block, block: Block, limit: float, job: Job
+) -> tuple[Indices, Indices]:
+    """The close pairs, each as a place among the seekers and a row of X."""
+    space = fitted.dataset([seekers, block], job).space
+    space = filtered(space, Query(len(seekers) * len(block), limit), job)
+    items, others = np.split(np.arange(space.size), [len(seekers)])
+    lists = lists_among(space, items, others, limit, job)
+    return items.repeat(lists.sizes), block.numbers[lists.members - len(seekers)]

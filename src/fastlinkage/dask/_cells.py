@@ -1,103 +1,80 @@
 """The pairs within a radius, from groups of k-means cells and their guests.
 
-The rows are sorted by cell, and cut into blocks, which are the *groups*. Of two close rows in two
-groups, one is a *guest* of the other's group: see `guests_of`. So a group need meet only its
-guests, and the other rows stay where they are. A task searches its cells as one machine does.
+Each row is quantized where it lies, and only that travels. The quantized rows are sorted by cell,
+and cut into *groups*. Of two close rows in two groups, one is a *guest* of the other's group: see
+`guests_of`. So a group need meet only its guests. A task searches its cells as one machine does,
+and names the few rows that their bounds leave in doubt.
 """
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from fastlinkage._kernels.filters.cell_search import CellSearch, guests_of
+from fastlinkage._kernels.filters.cell_search import guests_of
 from fastlinkage._kernels.filters.cells import Cells, Centers, blurs_of
+from fastlinkage._kernels.filters.certain import CertainPairs
 from fastlinkage._kernels.filters.quantized import QuantizedRows
 from fastlinkage._neighbors.cell_layouts import MIN_TRIAL_WORK, ROWS_PER_CENTER, count_centers
-from fastlinkage._neighbors.cells import centers_from_sample, rows_under
-from fastlinkage._neighbors.filters import DenseFilters, Frame, QuantizedSource, quantize
+from fastlinkage._neighbors.cells import CellIndex, centers_from_sample, rows_under
+from fastlinkage._neighbors.filters import DenseFilters, Frame, QuantizedSource
 from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.log import logger
 from fastlinkage._util.sampling import sample_of
 from fastlinkage._util.types import Floats, Indices
-from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, block_size, stacked
-from fastlinkage.dask._scheduler import Lazy, aligned, fetched, kept, shared, task
+from fastlinkage.dask._blocks import Block, BlockedRows, Blocks, FittedMetric, block_size
+from fastlinkage.dask._scheduler import Lazy, aligned, fetched, kept, local_threads, shared, task
 
-# Guests must be put behind their filters again. So if two groups have more than this share of a
-# block as each other's guests, one of them travels whole, with the filters that it has.
-MAX_SHARE_OF_GUESTS = 0.25
+# Each search copies its two sides into one space, which larger sides repay better.
+BLOCKS_PER_GROUP = 2
+# If more than this share of a group are another's guests, one search of the two whole groups costs
+# less than a search of each one's guests. A sample of so many rows tells.
+MAX_SHARE_OF_GUESTS, _SAMPLE_ROWS = 0.2, 256
 # This bounds a search's scratch memory, where one centre has many of a group's rows.
 _MAX_CELL_ROWS = 4096
 
 
 @dataclass(frozen=True)
 class _Plan:
-    """What every group is prepared with."""
+    """What every group is prepared and searched with."""
 
     fitted: FittedMetric
     filters: DenseFilters
-    frame: Frame
     centers: Centers
-
-
-@dataclass(frozen=True)
-class _Members:
-    """Some rows, each with its centre and no less than its squared gap to that."""
-
-    rows: Block
-    centers: Indices
-    squares: Floats
-
-    def __sizeof__(self) -> int:
-        return self.rows.__sizeof__()
+    limit: float
 
 
 @dataclass(frozen=True)
 class Group:
-    """Some rows behind their filters, with what a search by cells needs."""
+    """Some quantized rows, each with its centre and no less than its squared gap to that."""
 
-    space: Any  # It can be pickled, and `followed_by` another.
-    points: QuantizedRows
+    space: Any  # The quantized rows, perhaps behind a filter.
     numbers: Indices
     centers: Indices
     squares: Floats
-    n_bytes: int
+    bytes_each: int
+
+    def __len__(self) -> int:
+        return len(self.numbers)
 
     def __sizeof__(self) -> int:
-        return self.n_bytes
-
-    def cells(self, first_item: int = 0) -> Cells:
-        slots = np.arange(self.points.size)
-        blurs = blurs_of(self.points, slots)
-        return Cells(first_item + slots, self.centers, self.squares, blurs, 0, _MAX_CELL_ROWS)
-
-
-class Meeting(NamedTuple):
-    """The pairs within one group, or those between two. Items are places in `numbers`."""
-
-    groups: list[Group]
-    centers: Centers
+        return self.bytes_each * len(self)
 
     @property
-    def numbers(self) -> Indices:
-        return np.concatenate([group.numbers for group in self.groups])
+    def points(self) -> QuantizedRows:
+        points = rows_under(self.space)
+        assert isinstance(points, QuantizedRows)
+        return points
 
-    def search(self, start: Callable[..., CellSearch]) -> None:
-        """Run ``start(*task)`` for each range of the first group's cells."""
-        hosts, guests, n_hosts = self.groups[0], self.groups[-1], self.groups[0].points.size
-        space, queries = hosts.space, hosts.cells()
-        targets = queries
-        if len(self.groups) > 1:
-            space, targets = space.followed_by(guests.space), guests.cells(n_hosts)
+    def take(self, places: Indices) -> "Group":
+        arrays = self.numbers[places], self.centers[places], self.squares[places]
+        return Group(self.space.take(places), *arrays, self.bytes_each)
 
-        def read(items: Indices) -> tuple[QuantizedRows, Indices]:
-            return (hosts.points, items) if items[0] < n_hosts else (guests.points, items - n_hosts)
-
-        size = tuning.current.cells_per_group
-        for first, last in queries.ranges(size, n_hosts):
-            start(space, read, self.centers, queries, targets, first, last).run(size)
+    def cells(self, slots: Indices) -> Cells:
+        blurs = blurs_of(self.points, slots)
+        return Cells(slots, self.centers[slots], self.squares[slots], blurs, 0, _MAX_CELL_ROWS)
 
 
 def tasks_by_cells(
@@ -105,49 +82,59 @@ def tasks_by_cells(
     items: Indices,
     limit: float,
     filters: DenseFilters | None,
-    visit: Callable[..., object],
+    search: Callable[[CellIndex], Indices | None],
 ) -> list[Lazy] | None:
-    """Return tasks that call ``visit(meeting, job)``, or None unless cells pay.
+    """Return tasks that give what `search` finds, as rows of X, and the rows in doubt.
 
-    Each pair of these items that is within the limit is in one of the meetings, or in two.
+    Each pair of these items that is within the limit is offered to `search` once or twice, unless
+    both its rows are in doubt. Returns None unless cells pay.
     """
     n = len(items)
     min_work = tuning.current.min_cell_return * MIN_TRIAL_WORK
     if filters is None or n <= block_size(n) or n * n / 2 * filters.cost <= min_work:
         return None
-    count = min(n, ROWS_PER_CENTER * count_centers(n, n))
-    sample = rows.gathered(items[np.sort(sample_of(count, n))])
-    (found,) = fetched([task(_try_cells, rows.fitted, sample, n, limit, filters)])
+    sample = rows.sample(items, ROWS_PER_CENTER * count_centers(n, n))
+    (found,) = fetched([task(_try_cells, rows.fitted, sample, n, limit, filters, local_threads())])
     if found is None:
         return None
-
     plan = shared(found)
-    assigned = fetched(task(_assign, plan, block) for block in rows.blocks)
-    centers, squares = (np.concatenate(parts)[items] for parts in zip(*assigned, strict=True))
-    ranks = np.argsort(_near_ones_together(found.centers, np.arange(found.centers.size)))
-    order = ranks[centers].argsort(kind="stable")
-    rows, centers, squares = rows.among(items[order]), centers[order], squares[order]
-    groups = kept(
-        task(_prepare_own, plan, block, centers[first:last], squares[first:last])
-        for block, (first, last) in zip(rows.blocks, rows.ranges, strict=True)
-    )
-    hosts = shared([np.unique(centers[first:last]) for first, last in rows.ranges])
-    lists = kept(task(_list_guests, plan, g, own, hosts, limit) for own, g in enumerate(groups))
-    counts = np.array(fetched(task(_lengths, own) for own in lists))
+    groups, hosts = _sorted_into_groups(rows, items, plan, found.centers)
+    return [task(_meet, plan, sides, search) for sides in _meetings(groups, hosts, plan)]
 
-    is_whole = counts + counts.T > MAX_SHARE_OF_GUESTS * block_size(n)
-    meetings = [[group] for group in groups]
-    meetings += [[groups[a], groups[b]] for a, b in np.argwhere(np.triu(is_whole))]
+
+def _sorted_into_groups(
+    rows: BlockedRows, items: Indices, plan: Lazy, centers: Centers
+) -> tuple[Blocks, list[Indices]]:
+    """Return the groups, and the centres of each."""
+    blocks = Blocks(kept(task(_quantize, plan, block) for block in rows.blocks), rows.starts)
+    nearest = np.concatenate(fetched(block.centers for block in blocks.blocks))
+    ranks = np.argsort(_near_ones_together(centers, np.arange(centers.size)))
+    # NumPy sorts narrow integers by radix.
+    ranks = ranks.astype(np.min_scalar_type(len(ranks)))
+    in_order = items[ranks[nearest[items]].argsort(kind="stable")]
+    parts = np.array_split(in_order, -(-len(items) // (BLOCKS_PER_GROUP * block_size(len(items)))))
+    groups = kept(task(_join, blocks.pieces(np.sort(part))) for part in parts)
+    starts = np.cumsum([0, *map(len, parts)])
+    return Blocks(groups, starts), [np.unique(nearest[part]) for part in parts]
+
+
+def _meetings(groups: Blocks, hosts: list[Indices], plan: Lazy) -> list[list[Lazy]]:
+    """Each group alone, and with another whole group or with a bundle of its guests."""
+    blocks, sent_hosts = groups.blocks, shared(hosts)
+    lists = kept(task(_list_guests, plan, g, own, sent_hosts) for own, g in enumerate(blocks))
+    counts = np.array(fetched(task(_lengths, own) for own in lists))
+    is_whole = (counts < 0) | (counts.T < 0)
+    meetings = [[blocks[a], blocks[b]] for a, b in np.argwhere(np.triu(is_whole))]
     counts[is_whole] = 0
-    for host, group in enumerate(groups):
-        for homes in _bundles(counts[:, host], block_size(n)):
-            parts = [task(_invite, rows.blocks[k], groups[k], lists[k], host) for k in homes]
-            meetings.append([group, task(_prepare, plan, parts)])
+    for host, group in enumerate(blocks):
+        for homes in _bundles(counts[:, host], groups.size // len(blocks)):
+            meetings.append([group, *(task(_invite, blocks[k], lists[k], host) for k in homes)])
+        meetings.append([group])
     logger.debug(
         "%d groups of cells: %d pairs of them meet whole, and %d guests travel; %d searches",
-        *(len(groups), is_whole.sum() // 2, counts.sum(), len(meetings)),
+        *(len(blocks), is_whole.sum() // 2, counts.sum(), len(meetings)),
     )
-    return [task(_meet, plan, sides, visit) for sides in meetings]
+    return meetings
 
 
 def _near_ones_together(centers: Centers, some: Indices) -> Indices:
@@ -172,59 +159,83 @@ def _bundles(counts: Indices, most_rows: int) -> Iterator[Indices]:
 
 
 def _try_cells(
-    fitted: FittedMetric, sample: Block, n: int, limit: float, filters: DenseFilters, job: Job
+    fitted: FittedMetric,
+    sample: Block,
+    n: int,
+    limit: float,
+    filters: DenseFilters,
+    n_threads: int,
+    job: Job,
 ) -> _Plan | None:
+    # The other workers of a local cluster wait for this task, so it may use their cores.
+    job.n_threads = n_threads or 1
     space = fitted.dataset([sample], job).space
     frame = filters.frame or Frame.of(space)
     centers = centers_from_sample(QuantizedSource(space, frame, job), n, limit, filters.cost, job)
-    return None if centers is None else _Plan(fitted, filters, frame, centers)
+    filters = filters._replace(is_quantized=True, frame=frame)
+    return None if centers is None else _Plan(fitted, filters, centers, limit)
 
 
-def _assign(plan: _Plan, block: Block, job: Job) -> tuple[Indices, Floats]:
-    points = quantize(plan.fitted.dataset([block], job).space, job, frame=plan.frame)
-    centers, squares = np.zeros(points.size, np.int64), np.empty(points.size)
-    plan.centers.copy().assign(points, np.arange(points.size), centers, squares)
-    return centers, squares
+def _quantize(plan: _Plan, block: Block, job: Job) -> Group:
+    filtered: Any = plan.filters.applied_to(plan.fitted.dataset([block], job).space, job)
+    n, bytes_each = len(block), 3 * block.values.shape[1]
+    group = Group(filtered.coarse, block.numbers, np.zeros(n, np.int64), np.empty(n), bytes_each)
+    plan.centers.copy().assign(group.points, np.arange(n), group.centers, group.squares)
+    return group
 
 
-def _prepare_own(plan: _Plan, block: Block, centers: Indices, squares: Floats, job: Job) -> Group:
-    return _prepare(plan, [_Members(block, centers, squares)], job)
-
-
-def _prepare(plan: _Plan, parts: list[_Members], job: Job) -> Group:
-    block = stacked([part.rows for part in parts])
-    centers = np.concatenate([part.centers for part in parts])
-    squares = np.concatenate([part.squares for part in parts])
-    space = plan.filters.applied_to(plan.fitted.dataset([block], job).space, job)
-    rows = rows_under(space)
-    assert rows is not None
-    points = QuantizedSource(rows, plan.frame, job).all_rows()
-    n_bytes = block.__sizeof__() + plan.filters.bytes_each * len(block)
-    n_bytes += 0 if points is rows else points.words.nbytes
-    return Group(space, points, block.numbers, centers, squares, n_bytes)
+def _join(parts: list[Group], job: Job) -> Group:
+    first, *others = parts
+    if not others:
+        return first
+    return Group(
+        first.space.followed_by(*(part.space for part in others)),
+        np.concatenate([part.numbers for part in parts]),
+        np.concatenate([part.centers for part in parts]),
+        np.concatenate([part.squares for part in parts]),
+        first.bytes_each,
+    )
 
 
 def _list_guests(
-    plan: _Plan, group: Group, own: int, hosts: list[Indices], limit: float, job: Job
-) -> list[Indices]:
-    """For each other group, given its centres, the places here of its guests."""
-    cells = group.cells()
-    return [
-        guests_of(aligned(centers), limit, plan.centers, group.points, cells)
-        if k != own
-        else np.arange(0)
-        for k, centers in enumerate(hosts)
-    ]
+    plan: _Plan, group: Group, own: int, hosts: list[Indices], job: Job
+) -> list[Indices | None]:
+    """For each other group, given its centres, the places here of its guests, unless many."""
+    n_sampled = min(_SAMPLE_ROWS, len(group))
+    sample, whole = (
+        group.cells(sample_of(n_sampled, len(group))),
+        group.cells(np.arange(len(group))),
+    )
+
+    def guests(centers: Indices) -> Indices | None:
+        question = aligned(centers), plan.limit, plan.centers, group.points
+        is_many = len(guests_of(*question, sample)) > MAX_SHARE_OF_GUESTS * n_sampled
+        return None if is_many else guests_of(*question, whole)
+
+    return [np.arange(0) if k == own else guests(centers) for k, centers in enumerate(hosts)]
 
 
-def _lengths(lists: list[Indices], job: Job) -> list[int]:
-    return [len(places) for places in lists]
+def _lengths(lists: list[Indices | None], job: Job) -> list[int]:
+    return [-1 if places is None else len(places) for places in lists]
 
 
-def _invite(block: Block, group: Group, lists: list[Indices], host: int, job: Job) -> _Members:
-    places = lists[host]
-    return _Members(block.take(places), group.centers[places], group.squares[places])
+def _invite(group: Group, lists: list[Indices], host: int, job: Job) -> Group:
+    return group.take(lists[host])
 
 
-def _meet(plan: _Plan, groups: list[Group], visit: Callable[..., object], job: Job) -> object:
-    return visit(Meeting(groups, plan.centers), job)
+def _meet(
+    plan: _Plan, sides: list[Group], search: Callable[[CellIndex], Indices | None], job: Job
+) -> tuple[Indices | None, Indices]:
+    """Search within the first side if it is alone, and otherwise between it and the others."""
+    both, n_hosts = _join(sides, job), len(sides[0])
+    hosts = both.cells(np.arange(n_hosts))
+    guests = both.cells(np.arange(n_hosts, len(both))) if len(sides) > 1 else hosts
+    # Where columns were shrunk, a low bound does not show that a pair is close.
+    is_shrunk = plan.filters.frame is not None and plan.filters.frame.factors is not None
+    space = CertainPairs(both.space, both.points, 0 if is_shrunk else plan.limit)
+    ranges = hosts.ranges(tuning.current.cells_per_group, n_hosts)
+    index = CellIndex(
+        space, lambda items: (both.points, items), plan.centers, hosts, guests, ranges, 0
+    )
+    pairs = search(index)
+    return None if pairs is None else both.numbers[pairs], both.numbers[space.doubtful_items()]

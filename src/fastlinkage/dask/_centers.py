@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastlinkage._agglomerative.parts import parts_of
 from fastlinkage._api.clustering import CenterFinder
 from fastlinkage._api.flat import StaleError
 from fastlinkage._objectives.partition import Partition
@@ -39,7 +38,7 @@ class DaskCenterFinder(CenterFinder):
                 "X has changed since it was clustered, so the centres cannot be found: "
                 "read .centers before changing X, or cluster X.persist()"
             )
-        for items, places in rows.map_groups(_find_centers, parts_of(numbers)):
+        for items, places in rows.map_clusters(_find_centers, numbers):
             centers[numbers[items[places]]] = items[places]
         return centers
 

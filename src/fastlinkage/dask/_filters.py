@@ -20,11 +20,14 @@ from fastlinkage._neighbors.filters import (
     choose_filters,
     filtered,
 )
+from fastlinkage._neighbors.kdtree_rule import Effort, prefers_kdtree
 from fastlinkage._runtime.job import Job
-from fastlinkage._util.sampling import sample_of
 from fastlinkage._util.types import Floats, Indices
 from fastlinkage.dask._blocks import Block, BlockedRows, Blocks, FittedMetric, even_blocks
 from fastlinkage.dask._scheduler import fetched, kept, shared, task
+
+# Trees search each block again with every other, which doubles their work.
+_SPANNING_TREE = Effort(searches=2.4, passes=1)
 
 
 @dataclass(frozen=True)
@@ -98,9 +101,8 @@ class BlockFilters:
 
     def __init__(self, rows: BlockedRows, items: Indices, query: Query) -> None:
         self._query = query
-        n = len(items)
-        sample = rows.gathered(items[np.sort(sample_of(min(n, ROWS_FOR_AXES), n))])
-        (self._chain,) = kept([task(_choose, rows.fitted, sample, n, query)])
+        sample = rows.sample(items, ROWS_FOR_AXES)
+        (self._chain,) = kept([task(_choose, rows.fitted, sample, len(items), query)])
 
     def dense(self) -> DenseFilters | None:
         """The choice, or None unless the rows are points."""
@@ -113,9 +115,18 @@ class BlockFilters:
         return Blocks(kept(blocks), rows.starts)
 
 
+def suits_trees(rows: BlockedRows) -> bool:
+    """Whether a kd-tree spares the largest block most of its pairs, so that it needs no filter."""
+    return bool(fetched([rows.task_on([int(np.diff(rows.starts).argmax())], _probe)])[0])
+
+
+def _probe(fitted: FittedMetric, blocks: list[Block], job: Job) -> bool:
+    return prefers_kdtree(fitted.dataset(blocks, job).space, _SPANNING_TREE, job)
+
+
 def with_cores(blocks: Blocks, cores: Floats) -> Blocks:
     """Measure these filtered blocks by mutual reachability."""
-    parts = zip(blocks.blocks, np.split(cores, blocks.starts[1:-1]), strict=True)
+    parts = zip(blocks.blocks, blocks.slices_of(cores), strict=True)
     return Blocks(kept(task(_add_cores, *part) for part in parts), blocks.starts)
 
 

@@ -3,18 +3,22 @@
 The items are in random order, so a block need list only about its share of an item's nearest.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable
+from functools import partial
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
 from fastlinkage._kernels.distance.candidates import Candidates
-from fastlinkage._neighbors.all_pairs import block_rounds
+from fastlinkage._kernels.filters.cell_lists import Schedule
+from fastlinkage._neighbors.all_pairs import nearest_lists
+from fastlinkage._neighbors.cells import ListRequest, fill_lists
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Indices
 from fastlinkage.dask._blocks import Blocks, pairs_between
 from fastlinkage.dask._filters import FilteredBlock, joined
-from fastlinkage.dask._scheduler import Lazy, fetched, folded, shared, task
+from fastlinkage.dask._scheduler import Lazy, fetched, folded, task
 
 
 class _Lists(NamedTuple):
@@ -25,67 +29,76 @@ class _Lists(NamedTuple):
     bounds: Floats
 
 
-def list_all(lists: Candidates, items: Indices, blocks: Blocks, labels: Indices) -> None:
-    """List afresh the nearest with another label, for the `items` that the blocks hold.
+class Lister(NamedTuple):
+    """Filtered blocks, and a function that gives blocks like them of a few of their items."""
 
-    Neighbours are named by their places in the blocks.
+    blocks: Blocks
+    blocks_of: Callable[[Indices], Blocks]
+    # What the lists call each item, if not by its place in the blocks.
+    names: Indices | None = None
+
+    def renew(
+        self, lists: Candidates, items: Indices, labels: Indices, may_guess: bool = True
+    ) -> None:
+        """List afresh the nearest with another label, for these items or, if they are many, all.
+
+        Unless it `may_guess` a block's share of the nearest, no list is cut short.
+        """
+        blocks, slices = self.blocks, self.blocks.slices_of(labels)
+        rest = lists.length, 1 / len(slices) if may_guess else 1
+        sides = list(zip(blocks.blocks, blocks.starts.tolist(), slices, strict=False))
+        if may_guess and 2 * len(items) > blocks.size:
+            items, seekers, parts = np.arange(blocks.size), blocks, _of_all(sides, *rest)
+        else:
+            seekers = self.blocks_of(items)
+            # No distance is below the bound of the second block, whose items want no neighbours.
+            parts = [
+                [_between((block, 0, own), side, [np.inf, -np.inf], *rest)[0] for side in sides]
+                for block, own in zip(seekers.blocks, seekers.slices_of(labels[items]), strict=True)
+            ]
+        # An empty place, which holds -1, stays one.
+        names = np.append(np.arange(blocks.size) if self.names is None else self.names, -1)
+        distances, neighbors, bounds = lists.arrays()
+        merged = fetched(folded(_merge_lists, own, lists.length) for own in parts)
+        for (first, last), found in zip(seekers.ranges, merged, strict=True):
+            own, width = names[items[first:last]], found.distances.shape[1]
+            distances[own, width:], neighbors[own, width:] = np.inf, -1
+            distances[own, :width], bounds[own] = found.distances, found.bounds
+            neighbors[own, :width] = names[found.neighbors]
+
+
+# A block, the place of its first item, and its items' labels.
+_Side = tuple[Lazy, int, Lazy]
+
+
+def _of_all(sides: list[_Side], length: int, share: float) -> list[list[Lazy]]:
+    """Return each block's partial lists.
 
     A block meets itself first. That gives each item a bound, with which the filter rules out
     nearly all of any other block.
     """
-    slices = _slices(blocks, labels)
-
-    def scan(sides: Sequence[int], bounds: list[Lazy]) -> Lazy:
-        by_side = (blocks.blocks, blocks.starts.tolist(), slices)
-        chosen = ([values[side] for side in sides] for values in by_side)
-        return task(_list_neighbors, *chosen, bounds, lists.length, 1 / len(slices))
-
-    parts = [[scan([side], [np.inf])[0]] for side in range(len(slices))]
+    parts = [[task(_list_within, *side, length, share)] for side in sides]
     bounds = [own.bounds for (own,) in parts]
-    for sides in (sides for sides in blocks.sides() if len(sides) == 2):
-        found = scan(sides, [bounds[side] for side in sides])
-        for place, side in enumerate(sides):
-            parts[side].append(found[place])
-    _fill(lists, blocks, items, parts)
+    for a, b in combinations(range(len(sides)), 2):
+        found = _between(sides[a], sides[b], [bounds[a], bounds[b]], length, share)
+        parts[a].append(found[0])
+        parts[b].append(found[1])
+    return parts
 
 
-def list_some(
-    lists: Candidates,
-    items: Indices,
-    seekers: Blocks,
-    own: Indices,
-    blocks: Blocks,
-    labels: Indices,
-    may_guess: bool = True,
-) -> None:
-    """The same for these `items` alone, which `seekers` holds, with their `own` labels.
-
-    Unless it `may_guess` a block's share of the nearest, no list is cut short.
-    """
-    others = list(zip(blocks.blocks, blocks.starts.tolist(), _slices(blocks, labels), strict=False))
-    rest = (lists.length, 1 / len(others) if may_guess else 1)
-    parts = [
-        [
-            task(_list_for_seekers, [block, other], first, [ours, theirs], *rest)
-            for other, first, theirs in others
-        ]
-        for block, ours in zip(seekers.blocks, _slices(seekers, own), strict=True)
-    ]
-    _fill(lists, seekers, items, parts)
+def _between(one: _Side, other: _Side, bounds: list[Lazy], length: int, share: float) -> Lazy:
+    blocks, firsts, labels = map(list, zip(one, other, strict=True))
+    return task(_list_neighbors, blocks, firsts, labels, bounds, length, share)
 
 
-def _slices(blocks: Blocks, labels: Indices) -> list[Lazy]:
-    return [shared(labels[first:last].copy()) for first, last in blocks.ranges]
-
-
-def _fill(lists: Candidates, blocks: Blocks, items: Indices, parts: list[list[Lazy]]) -> None:
-    """Give each block's items the best of the partial lists that the workers make for it."""
-    distances, neighbors, bounds = lists.arrays()
-    merged = fetched(folded(_merge_lists, block_parts, lists.length) for block_parts in parts)
-    for (first, last), found in zip(blocks.ranges, merged, strict=True):
-        own, width = items[first:last], found.distances.shape[1]
-        distances[own, width:], neighbors[own, width:] = np.inf, -1
-        distances[own, :width], neighbors[own, :width], bounds[own] = found
+def _list_within(
+    block: FilteredBlock, first: int, labels: Indices, length: int, share: float, job: Job
+) -> _Lists:
+    # Even so short a list has a bound that leaves the other blocks, as a rule, enough to fill it.
+    length = min(length, 2 + int(length * share))
+    lists = nearest_lists(joined([block], job), length, job, labels, is_shuffled=True)
+    distances, places, bounds = lists.arrays()
+    return _Lists(distances.copy(), np.where(places < 0, -1, first + places), bounds)
 
 
 def _list_neighbors(
@@ -97,37 +110,39 @@ def _list_neighbors(
     share: float,
     job: Job,
 ) -> list[_Lists]:
-    """The lists of each of the blocks, whose items are numbered from `firsts`, below `bounds`."""
-    lists = Candidates(joined(blocks, job), length, np.concatenate(labels))
+    """Each block's lists among the other's items, which are numbered from `firsts`."""
+    space, all_labels = joined(blocks, job), np.concatenate(labels)
+    lists, sides = (
+        Candidates(space, length, all_labels),
+        np.split(np.arange(space.size), [len(blocks[0])]),
+    )
     distances, places, limits = lists.arrays()
-    sides = [slice(len(blocks[0])), slice(len(blocks[0]), None)][: len(blocks)]
     for side, bound in zip(sides, bounds, strict=True):
         limits[side] = bound
-    rounds = [[pairs_between(blocks)]]
-    if len(blocks) == 1:  # its lists start from nothing, and are kept short for longer this way
-        rounds = block_rounds(lists.space.size, lists.space.cost)
-    for done, tiles in enumerate(rounds, 1):
-        for tile in tiles:
-            lists.scan(*tile, share * done / len(rounds))
-    if len(blocks) == 1 and share < 1:
-        # Even so low a bound leaves the other blocks, as a rule, enough to fill the list.
-        np.minimum(limits, distances[:, min(length - 1, 1 + int(length * share))], out=limits)
+    if not _by_cells(lists, sides, all_labels, share, job):
+        lists.scan(*pairs_between(blocks), share)
     width = np.count_nonzero((places >= 0).any(axis=0))
     names = (first + np.arange(len(block)) for first, block in zip(firsts, blocks, strict=True))
     neighbors = np.concatenate([*names, [-1]])[places[:, :width]]  # an empty place stays one
-    return [_Lists(distances[s, :width].copy(), neighbors[s], limits[s]) for s in sides]
+    return [_Lists(distances[s, :width], neighbors[s], limits[s]) for s in sides]
 
 
-def _list_for_seekers(
-    blocks: list[FilteredBlock],
-    first: int,
-    labels: list[Indices],
-    length: int,
-    share: float,
-    job: Job,
-) -> _Lists:
-    # No distance is below the bound of the second block, whose items want no neighbours.
-    return _list_neighbors(blocks, [0, first], labels, [np.inf, -np.inf], length, share, job)[0]
+def _by_cells(
+    lists: Candidates, sides: list[Indices], labels: Indices, share: float, job: Job
+) -> bool:
+    """Fill the lists as a scan of the two sides would, if cells pay for each side that seeks."""
+    bounds, tiles = lists.arrays()[2].copy(), np.zeros(len(labels), np.int32)
+    schedule = partial(Schedule, tiles, tiles, np.zeros((1, 1), np.int32), np.array([share], float))
+    searches = [(own, other) for own, other in (sides, sides[::-1]) if bounds[own].max() > 0]
+    n_pairs = len(sides[0]) * len(sides[1]) / max(len(searches), 1)
+    for done, (own, other) in enumerate(searches):
+        if not fill_lists(
+            lists.space, ListRequest(lists, own, other, n_pairs, schedule, labels), job
+        ):
+            if done:
+                lists.empty(other, bounds[other])
+            return False
+    return True
 
 
 def _merge_lists(parts: list[_Lists], length: int, job: Job) -> _Lists:

@@ -19,7 +19,7 @@ from fastlinkage._kernels.merge.quantized_means import QuantizedMeans
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Indices
 from fastlinkage.dask._filters import sent
-from fastlinkage.dask._lists import list_all, list_some
+from fastlinkage.dask._lists import Lister
 from fastlinkage.dask._reading import Reading
 from fastlinkage.dask._scheduler import fetched, local_threads
 
@@ -69,13 +69,5 @@ def _relist(
         return waiting
     live = clusters.clusters_by_slot()
     slots, send = np.arange(len(live)), partial(sent, lists.space, len(live), 3 * dimension)
-    own = np.flatnonzero(np.isin(live, waiting))
-    if 2 * len(own) > len(live):
-        items = live
-        list_all(lists, items, send(slots), slots)
-    else:
-        items = live[own]
-        list_some(lists, items, send(own), own, send(slots), slots)
-    neighbors = lists.arrays()[1]
-    neighbors[items] = np.append(live, -1)[neighbors[items]]
+    Lister(send(slots), send, live).renew(lists, np.flatnonzero(np.isin(live, waiting)), slots)
     return waiting

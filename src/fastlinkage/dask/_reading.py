@@ -20,8 +20,8 @@ from fastlinkage._input.tables import as_table
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.types import Data, Indices, MetricLike, Numbers
-from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric
-from fastlinkage.dask._scheduler import Lazy, fetched, kept, task
+from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, stacked
+from fastlinkage.dask._scheduler import Lazy, fetched, folded, kept, task
 
 # These are estimated from the rows. A sum by chunks would round otherwise than on one machine.
 _ESTIMATED = {"seuclidean": "V", "mahalanobis": "VI"}
@@ -93,7 +93,7 @@ class Bands(NamedTuple):
 def bands_of(X: Data) -> Bands:
     _require_table(X)
     bands = dask.persist(*(task(_join_columns, list(chunks)) for chunks in X.to_delayed()))
-    shapes = fetched(task(_shape, band) for band in bands)
+    shapes = fetched(band.shape for band in bands)
     filled = [(band, shape) for band, shape in zip(bands, shapes, strict=True) if shape[0]]
     if not filled:
         raise ValueError("X has no rows")
@@ -105,9 +105,16 @@ def bands_of(X: Data) -> Bands:
 
 
 def read(
-    bands: Bands, metric: MetricLike, parameters: Mapping[str, Any], **cutoffs: float | None
+    bands: Bands,
+    metric: MetricLike,
+    parameters: Mapping[str, Any],
+    fits_in_sorted_order: bool = False,
+    **cutoffs: float | None,
 ) -> Reading:
-    """Check the rows where they lie, and the question as `check_question` does."""
+    """Check the rows where they lie, and the question as `check_question` does.
+
+    With `min_samples`, one machine fits a metric to the rows in sorted order.
+    """
     resolved, starts = checked_metric(metric, parameters), bands.starts
     blocks, surveys = _surveyed(bands, resolved)
     lows, highs, have_blanks, are_packed, sizes, checksums = zip(*surveys, strict=True)
@@ -116,15 +123,15 @@ def read(
     resolved = replace(resolved, has_blanks=any(have_blanks))
     fitted = FittedMetric(resolved, min(lows), max(highs), all(are_packed))
     rows = BlockedRows(blocks, starts, fitted)
+    head = rows.gathered(np.arange(min(rows.size, CENTER_ROWS)))
     if resolved.function is None and resolved.parameters:
-        head = rows.gathered(np.arange(min(rows.size, CENTER_ROWS)))
+        if fits_in_sorted_order:
+            head = folded(_sorted_head, [task(_sorted_head, [block]) for block in blocks])
         rows = replace(rows, fitted=fetched([task(_fitted_to_head, fitted, head)])[0])
     if resolved.function is None:
         check_named_metric(resolved, bands.width, lambda: (fitted.low, fitted.high), cutoffs)
-    else:
-        head = rows.gathered(np.arange(min(rows.size, CENTER_ROWS)))
-        if (error := fetched([task(_similarity_error, head, resolved)])[0]) is not None:
-            raise error
+    elif (error := fetched([task(_similarity_error, head, resolved)])[0]) is not None:
+        raise error
     return Reading(rows, sum(sizes), list(checksums))
 
 
@@ -148,6 +155,13 @@ def _similarity_error(head: Block, metric: Metric, job: Job) -> InputError | Non
     return similarity_error(metric.function, metric.parameters, head.values)
 
 
+def _sorted_head(parts: list[Block], job: Job) -> Block:
+    """The first rows, in the order of their bytes."""
+    block = stacked(parts)
+    keys = block.values.view(f"V{block.values[0].nbytes}").ravel()
+    return block.take(keys.argsort()[:CENTER_ROWS])
+
+
 def _fitted_to_head(fitted: FittedMetric, head: Block, job: Job) -> FittedMetric:
     """With the centre that the metric would take from the whole of X."""
     features = Features(head.table(), fitted.low, fitted.high, fitted.metric.has_blanks)
@@ -159,7 +173,7 @@ def _require_features(blocks: list[Lazy], low: float, high: float) -> None:
     diagonal = np.concatenate(fetched(task(_diagonal, block) for block in blocks))
     kind = diagonal_kind(diagonal.astype(np.float64), diagonal.dtype, low, high)
     if kind is not Kind.FEATURES and len(diagonal) <= _MAX_FETCHED_ROWS:
-        bands = fetched(task(_values, block) for block in blocks)
+        bands = fetched(block.values for block in blocks)
         kind = appearance(Table(np.concatenate(bands)), Job(1))
     if kind is not Kind.FEATURES:
         noun = "similarity" if kind is Kind.SIMILARITIES else "distance"
@@ -173,10 +187,6 @@ def _require_features(blocks: list[Lazy], low: float, high: float) -> None:
 
 def _diagonal(block: Block, job: Job) -> Numbers:
     return block.values[np.arange(len(block)), block.numbers]
-
-
-def _values(block: Block, job: Job) -> Numbers:
-    return block.values
 
 
 def _require_table(X: Data) -> None:
@@ -200,10 +210,6 @@ def _join_columns(chunks: list[Data], job: Job) -> Numbers:
     parts = [as_table(chunk).values for chunk in chunks]
     band = parts[0] if len(parts) == 1 else np.hstack(parts)
     return np.ascontiguousarray(readable_features(band, job) if band.size else band)
-
-
-def _shape(band: Numbers, job: Job) -> tuple[int, ...]:
-    return band.shape
 
 
 def _number(band: Numbers, first: int, job: Job) -> Block:

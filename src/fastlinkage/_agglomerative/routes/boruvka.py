@@ -1,6 +1,7 @@
 """The route of single linkage for any distance: Borůvka's rounds over lists of neighbours."""
 
 import math
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -40,26 +41,44 @@ def span_from_lists(
     n, length = space.size, lists.length
     threshold = math.nextafter(problem.threshold, math.inf)
     forest = Forest(n, threshold)
+    forest.use_lists(lists)
     # A stored matrix is slow to read a few rows at a time.
     max_to_rescan = 0 if is_stored else n // 4
-    while len(unproven := grow_forest(forest, lists, job)):
+
+    def renew(unproven: Indices) -> Candidates | None:
+        nonlocal lists
         is_small = forest.n_components <= tuning.current.trees_per_root * math.isqrt(n)
         if is_small and space is problem.space and len(unproven) > max_to_rescan:
-            return _completed_on_matrix(problem, Merges(*forest.edges()), job)
+            return None
         if len(unproven) > 2 * max_to_rescan:
             lists = nearest_lists(space, length, job, forest.labels, threshold, problem.is_shuffled)
         else:
             renew_lists(lists, unproven, forest.labels, threshold, problem.is_shuffled, job)
-    return Merges(*forest.edges())
+        return lists
+
+    if run_rounds(forest, renew, job):
+        return Merges(*forest.edges())
+    return _completed_on_matrix(problem, Merges(*forest.edges()), job)
 
 
-def grow_forest(forest: Forest, lists: Candidates, job: Job) -> Indices:
-    """Add the edges that these exact lists prove. Returns the items that need new lists to go on.
+def run_rounds(forest: Forest, renew: Callable[[Indices], Candidates | None], job: Job) -> bool:
+    """Grow the forest from the lists that it uses, and return whether it is complete.
+
+    ``renew(items)`` gives lists in which at least those items' are new, or None to stop.
+    """
+    while len(unproven := _grow_forest(forest, job)):
+        if (lists := renew(unproven)) is None:
+            return False
+        forest.use_lists(lists)
+    return True
+
+
+def _grow_forest(forest: Forest, job: Job) -> Indices:
+    """Add the edges that the exact lists prove. Returns the items that need new lists to go on.
 
     The last edge of a spanning tree can be found from either end, so one component need not search.
     The component with the most such items is left out.
     """
-    forest.use_lists(lists)
     while True:
         choose_exits(forest, job)
         forest.drop_unproven()

@@ -26,9 +26,10 @@ cdef class Filtered(Space):
         """Restrict the filter and the space to these items. Both must have this method."""
         return Filtered(self.coarse.take(slots), self.fine.take(slots))
 
-    def followed_by(self, Filtered others):
+    def followed_by(self, *others):
         """Join these items and `others`, which are filtered alike, in one space."""
-        return Filtered(self.coarse.followed_by(others.coarse), self.fine.followed_by(others.fine))
+        return Filtered(self.coarse.followed_by(*[other.coarse for other in others]),
+                        self.fine.followed_by(*[other.fine for other in others]))
 
     cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
                    double* out, Index out_stride) except -1 nogil:

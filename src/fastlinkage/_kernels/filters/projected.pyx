@@ -84,12 +84,14 @@ cdef class ProjectedRows(Filter):
         return _from_arrays(self.view.form, self.view.unit, self.width,
                             [[array[slots] for array in self.arrays[:2]]])
 
-    def followed_by(self, ProjectedRows others):
+    def followed_by(self, *others):
         """Join these points and `others`, which were projected alike, in one filter."""
-        if self.view.unit != others.view.unit:
+        cdef ProjectedRows part
+        parts = [self, *others]
+        if any([part.view.unit != self.view.unit for part in parts]):
             raise ValueError("points that were quantized at another scale cannot be compared")
         return _from_arrays(self.view.form, self.view.unit, self.width,
-                            [self.arrays[:2], others.arrays[:2]])
+                            [part.arrays[:2] for part in parts])
 
     def fill(self, QuantizedRows quantized, Index shift, Index first, Index last):
         """Store the quantized points first to last, each `shift` slots further on."""

@@ -99,12 +99,14 @@ cdef class QuantizedRows(Space):
         return _from_arrays(self.view.form, self.view.unit, self.dimension, [self.words[slots]],
                             [self.fields[slots]])
 
-    def followed_by(self, QuantizedRows others):
+    def followed_by(self, *others):
         """Join these points and `others`, which were quantized alike, in one space."""
-        if self.view.unit != others.view.unit:
+        cdef QuantizedRows part
+        parts = [self, *others]
+        if any([part.view.unit != self.view.unit for part in parts]):
             raise ValueError("points that were quantized at another scale cannot be compared")
         return _from_arrays(self.view.form, self.view.unit, self.dimension,
-                            [self.words, others.words], [self.fields, others.fields])
+                            [part.words for part in parts], [part.fields for part in parts])
 
     cdef Looseness looseness(self, const Index* items, Index count) noexcept nogil:
         cdef Looseness result = Looseness(0, 0)

@@ -2,20 +2,99 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+import fastlinkage as fl
+from fastlinkage._api.kcenter import Centers, checked_starts
+from fastlinkage._input.measurement import Measurement
 from fastlinkage._kernels.distance.space import Space
-from fastlinkage._neighbors.farthest_first import PICKED, assign_nearest, farthest_items
+from fastlinkage._neighbors.farthest_first import (
+    PICKED,
+    assign_nearest,
+    farthest_items,
+    traverse_in_batches,
+)
 from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job
-from fastlinkage._util.types import Floats, Indices
+from fastlinkage._util import arguments
+from fastlinkage._util.cutoffs import limit_for
+from fastlinkage._util.spelling import checks_spelling
+from fastlinkage._util.types import Data, Floats, Indices, MetricLike
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, stacked
-from fastlinkage.dask._scheduler import Lazy, fetched, kept, shared, task
+from fastlinkage.dask._reading import bands_of, checked_metric, read
+from fastlinkage.dask._scheduler import Lazy, fetched, kept, on_driver, shared, task
 
 # Rows fetched in a round trip, from all the blocks. More of them settle more centres.
 _MIN_PER_BLOCK = 32
+
+
+@checks_spelling
+def gonzalez(
+    X: Data,
+    k: int | None = None,
+    *,
+    radius: float | None = None,
+    start: int | Sequence[int] | Indices = 0,
+    metric: MetricLike = None,
+    **metric_parameters: Any,
+) -> Centers:
+    """Pick centres among the rows of a Dask array by Gonzalez's farthest-point traversal.
+
+    Parameters
+    ----------
+    X : dask.array.Array of shape (n, d)
+        As for `linkage`.
+    k : int, optional
+        As for `fastlinkage.gonzalez`.
+    radius : float, optional
+        As for `fastlinkage.gonzalez`.
+    start : int or sequence of int, default 0
+        As for `fastlinkage.gonzalez`.
+    metric : str or callable, optional
+        As for `linkage`.
+    **metric_parameters
+        The metric's own parameters, as for `linkage`.
+
+    Returns
+    -------
+    Centers
+        What `fastlinkage.gonzalez` returns, to the bit, with or without ties.
+
+    See Also
+    --------
+    fastlinkage.gonzalez : The same on one machine.
+
+    Examples
+    --------
+    >>> import dask.array as da
+    >>> import fastlinkage.dask as fld
+    >>> result = fld.gonzalez(da.from_array([[0], [1], [3], [7]], chunks=2), k=2)
+    >>> result.centers, result.labels, result.radius
+    (array([0, 3]), array([0, 0, 0, 1]), 3.0)
+    """
+    arguments.exactly_one(k=k, radius=radius)
+    reach = -np.inf if radius is None else limit_for("radius", radius)
+    checked_metric(metric, metric_parameters)
+    bands = bands_of(X)
+    if (values := bands.if_small(metric)) is not None:
+        options = on_driver(metric, **metric_parameters)
+        return fl.gonzalez(values, k, radius=radius, start=start, **options)
+    rows = read(bands, metric, metric_parameters, radius=radius).rows
+    most = rows.size if k is None else arguments.integer("k", k, 1, rows.size)
+    starts = checked_starts(start, rows.size, most)
+    with Job(1) as job:
+        state = _StateOnWorkers(rows, job)
+        found = traverse_in_batches(state, starts, most, reach, job)
+        dataset = rows.fitted.dataset(state.centers, job)
+    return Centers(
+        **found._asdict(),
+        _measurement=Measurement.of_rows(metric, metric_parameters, bands.width),
+        _rows=dataset.features,
+        _metric=dataset.metric,
+        _columns=None,
+    )
 
 
 @dataclass(frozen=True)
@@ -38,7 +117,7 @@ class _Shortlist(NamedTuple):
     last: int
 
 
-class StateOnWorkers:
+class _StateOnWorkers:
     """A `TraversalState` that stays on the workers. The driver keeps the centres' rows."""
 
     def __init__(self, rows: BlockedRows, job: Job) -> None:

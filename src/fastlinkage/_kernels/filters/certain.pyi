@@ -1,0 +1,7 @@
+from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.filters.quantized import QuantizedRows
+from fastlinkage._util.types import Indices
+
+class CertainPairs(Space):
+    def __init__(self, bounds: Space, points: QuantizedRows, limit: float) -> None: ...
+    def doubtful_items(self) -> Indices: ...
