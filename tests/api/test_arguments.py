@@ -56,7 +56,9 @@ def called(function, **keywords):
     return function(**needed | keywords)
 
 
-FLAGS = [(function, flag) for function in public_functions() for flag in flags_of(function)]
+# The drop-in takes whatever SciPy takes.
+OUR_OWN = [function for function in public_functions() if ".hierarchy" not in function.__module__]
+FLAGS = [(function, flag) for function in OUR_OWN for flag in flags_of(function)]
 
 
 def test_the_flags_are_found():

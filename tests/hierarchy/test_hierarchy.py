@@ -129,6 +129,13 @@ def test_bad_input_is_a_value_error(y, keywords):
         ours.linkage(y, **keywords)
 
 
+@pytest.mark.parametrize("flag", [0, 1, None, np.int64(1), "yes"])
+def test_optimal_ordering_is_any_truth_value(flag):
+    X = np.random.default_rng(0).random((30, 2))
+    expected = ours.linkage(X, optimal_ordering=bool(flag))
+    np.testing.assert_array_equal(ours.linkage(X, optimal_ordering=flag), expected)
+
+
 def test_is_isomorphic_looks_both_ways():
     assert ours.is_isomorphic([1, 2, 2, 3], [7, 0, 0, 1]) is True
     assert ours.is_isomorphic([1, 2, 3, 4], [1, 2, 1, 2]) is False

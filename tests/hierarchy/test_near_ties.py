@@ -12,6 +12,7 @@ from tuning import prefer, tune
 
 from fastlinkage import hierarchy as ours
 from fastlinkage._agglomerative import one_chain
+from fastlinkage._agglomerative.plan import Plan
 from fastlinkage._runtime import memory
 from fastlinkage.hierarchy import _linkage, _near_ties
 from fastlinkage.hierarchy._scipy_distances import ANGLES
@@ -100,6 +101,32 @@ def test_in_passes_over_the_pairs(monkeypatch, kind):
         assert_scipys_merges(X, method, metric)
     assert_scipys_merges(distance.pdist(X), "single")
     assert_scipys_merges(X, "average", "correlation")
+
+
+@pytest.mark.usefixtures("no_matrix")
+@pytest.mark.parametrize("route", ["heap", "lists"])
+@pytest.mark.parametrize("kind", [*KINDS, "outlier"])
+@needs_unfused_scipy
+def test_complete_linkage_on_bounds(monkeypatch, kind, route):
+    def plan(problem, job):
+        length = min(8, problem.space.size - 1)
+        return Plan(route, 0, matrix_bytes=1e9, list_length=length, quantizes=True)
+
+    monkeypatch.setattr(_near_ties, "plan_for_chain", plan)
+    for metric in ("euclidean", "sqeuclidean", "cosine"):
+        X = tied_rows(kind, 304, 24)
+        X[5] *= 1e9 if kind == "outlier" else 1
+        assert_scipys_merges(X, "complete", metric)
+
+
+@needs_unfused_scipy
+def test_complete_linkage_of_wide_rows_searches_bounds(caplog):
+    X = tied_rows("copies", 2800, 100)
+    with caplog.at_level("DEBUG", "fastlinkage"):
+        np.testing.assert_array_equal(ours.complete(X), theirs.complete(X))
+    (chain,) = (line for line in caplog.messages if line.startswith("one chain"))
+    assert "quantizes=True" in chain
+    assert "gives up" not in caplog.text
 
 
 @pytest.mark.parametrize("method", REDUCIBLE)

@@ -18,6 +18,7 @@ from fastlinkage._kernels.merge.hybrid_clusters import HybridClusters
 from fastlinkage._kernels.merge.kd_clusters import KdClusters
 from fastlinkage._kernels.merge.nn_chain import FreeTieChain, NNChain
 from fastlinkage._kernels.merge.reciprocal import merge_round, survivors
+from fastlinkage._kernels.merge.scipy_bounds import BoundedComplete
 from fastlinkage._kernels.merge.square import SquareClusters
 from fastlinkage._kernels.minimax.kd_minimax import KdMinimax
 from fastlinkage._neighbors.kdtree import built
@@ -115,8 +116,9 @@ def follow_chain(chain: NNChain, job: Job, n_left: int = 1) -> None:
     """Run a chain that has its own policy for ties. This lets `OverBudget` through."""
     clusters = chain.clusters
     _begin(clusters, np.inf, job)
-    if isinstance(clusters, HybridClusters):
-        job.lead(clusters.team, partial(chain.merge_down_to, n_left))
+    searched = clusters.bounds if isinstance(clusters, BoundedComplete) else clusters
+    if isinstance(searched, HybridClusters):
+        job.lead(searched.team, partial(chain.merge_down_to, n_left))
     else:
         _merge_down_to(n_left, chain.merge_down_to, clusters, job)
     job.progress.end()

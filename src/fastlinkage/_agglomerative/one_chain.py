@@ -22,12 +22,14 @@ from fastlinkage._agglomerative.routes.means import mean_clusters
 from fastlinkage._agglomerative.rules import make_plan
 from fastlinkage._kernels.merge.clusters import Clusters
 from fastlinkage._kernels.merge.mean_clusters import AverageClusters
+from fastlinkage._kernels.merge.scipy_bounds import BoundedComplete
 from fastlinkage._kernels.merge.scipy_chain import NearTieChain
 from fastlinkage._neighbors.all_pairs import materialize
+from fastlinkage._neighbors.filters import quantize
 from fastlinkage._neighbors.kdtree import kdtree_of
 from fastlinkage._neighbors.radius_graph import share_within
 from fastlinkage._runtime import tuning
-from fastlinkage._runtime.job import Job
+from fastlinkage._runtime.job import Job, triangle_ranges
 from fastlinkage._util.log import logger
 from fastlinkage._util.sampling import sample_of
 from fastlinkage._util.types import Indices
@@ -40,6 +42,8 @@ _MAX_COST_FOR_LISTS = 14
 # A pair in a clump is measured on its own by several searches. That takes about 25 times as long
 # as a pair of the matrix does.
 _MAX_SHARE_IN_CLUMPS, _SAMPLE_SIZE = 0.04, 64
+# A thread measures heights in a tile of 96 by 256 bounds, each of which may be a hit of 24 bytes.
+_BYTES_OF_TILE = 96 * 256 * (8 + 24)
 
 
 def plan_for_chain(problem: Problem, job: Job) -> Plan | None:
@@ -56,8 +60,20 @@ def plan_for_chain(problem: Problem, job: Job) -> Plan | None:
         on_lists = _with_rows(problem, plan, job)
         is_small = on_matrix.n_bytes <= tuning.current.max_matrix_bytes
         is_wide = problem.space.cost > _MAX_COST_FOR_LISTS
-        plans = [on_matrix, on_lists] if is_small or is_wide else [on_lists, on_matrix]
+        if not _searches_bounds(problem, plan):
+            plans = [on_matrix, on_lists] if is_small or is_wide else [on_lists, on_matrix]
+        elif _has_large_clumps(problem, plan):
+            plans = [on_matrix, on_lists]
+        else:
+            n_bytes = on_matrix.n_bytes + footprints.quantized_rows_memory(problem)
+            on_bounds = Plan("heap", n_bytes, quantizes=True)
+            plans = [on_bounds, on_lists] if is_small else [on_lists, on_bounds]
     return next((plan for plan in plans if job.memory.allows(plan.n_bytes)), None)
+
+
+def _searches_bounds(problem: Problem, plan: Plan) -> bool:
+    """The greatest of some lower bounds is one too, so complete linkage can search on those."""
+    return problem.method.is_complete and plan.quantizes
 
 
 def _has_large_clumps(problem: Problem, plan: Plan) -> bool:
@@ -99,6 +115,8 @@ def merge_by_chain(
             follow_chain(chain, job, size_for_matrix(clusters.n_items))
             _move_to_matrix(chain, problem.among(items), job)
         follow_chain(chain, job)
+        if isinstance(clusters, BoundedComplete):
+            _measure_heights(chain, clusters, job)
     return Merges(*chain.merges())
 
 
@@ -108,13 +126,34 @@ def _set_up(problem: Problem, plan: Plan, job: Job) -> tuple[Clusters, Indices]:
         tree = kdtree_of(problem.space, job)
         items = tree.renumber()
         return kdtree_clusters(tree, problem.among(items)), items
+    items = np.arange(n)
+    if plan.route != "heap":
+        items = sample_of(n, n)
+        problem = problem.shuffled(items)
+    if _searches_bounds(problem, plan):
+        return _bounded_clusters(problem, plan, job), items
     if plan.route == "heap":
-        return chain_clusters(with_linkage_distances(problem), job, as_scipy=True), np.arange(n)
-    items = sample_of(n, n)
-    problem = problem.shuffled(items)
+        return chain_clusters(with_linkage_distances(problem), job, as_scipy=True), items
     if plan.route == "means":
         return mean_clusters(problem, plan, job)[0], items
     return hybrid_clusters(problem, plan, items.argsort(), job), items
+
+
+def _bounded_clusters(problem: Problem, plan: Plan, job: Job) -> BoundedComplete:
+    quantized = quantize(problem.space, job)
+    bounds: Clusters
+    if plan.route == "heap":
+        bounds = chain_clusters(problem._replace(space=materialize(quantized, job)), job)
+    else:
+        as_stored, as_given = np.arange(quantized.size), plan._replace(quantizes=False)
+        bounds = hybrid_clusters(problem._replace(space=quantized), as_given, as_stored, job)
+    return BoundedComplete(bounds, problem.space, quantized)
+
+
+def _measure_heights(chain: NearTieChain, clusters: BoundedComplete, job: Job) -> None:
+    ranges = triangle_ranges(clusters.n_items, clusters.quantized.cost)
+    job.map(clusters.measure_heights, ranges, "heights", _BYTES_OF_TILE + 8 * clusters.n_items)
+    chain.replace_heights(clusters.heights)
 
 
 def _move_to_matrix(chain: NearTieChain, problem: Problem, job: Job) -> None:

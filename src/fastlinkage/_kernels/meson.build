@@ -86,6 +86,7 @@ kernels = {
     'reciprocal',
     'refined_complete',
     'row_clusters',
+    'scipy_bounds',
     'scipy_chain',
     'scipy_values',
     'square',

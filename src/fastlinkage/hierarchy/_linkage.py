@@ -22,7 +22,6 @@ from fastlinkage._input.questions import warn_of_similarities
 from fastlinkage._input.tables import as_table
 from fastlinkage._neighbors.all_pairs import condensed
 from fastlinkage._runtime.job import Job
-from fastlinkage._util import arguments
 from fastlinkage._util.errors import InputError
 from fastlinkage._util.log import logger
 from fastlinkage._util.types import Data, Floats, MetricLike
@@ -100,7 +99,6 @@ def linkage(
            [2., 3., 3., 3.]])
     """
     resolved = resolve_method(method)
-    optimal_ordering = arguments.flag("optimal_ordering", optimal_ordering)
     with Job(progress=None) as job:
         table = _checked_observations(y, metric, job)
         dataset = _described(table, metric, job) if _has_scipys_bits(table, metric) else None

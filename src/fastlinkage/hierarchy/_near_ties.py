@@ -156,9 +156,9 @@ def _by_chain(attempt: _Attempt, job: Job) -> Floats | None:
     if plan is None:
         return None
     # A matrix of SciPy's own distances needs no settling. Ours is quicker only if it is far
-    # smaller, or if SciPy's code would have to measure them.
+    # smaller, if it holds only bounds, or if SciPy's code would have to measure them.
     is_no_quicker = len(rows) > _MAX_SHARE_OF_ROWS * dataset.size and scipys.space is dataset.space
-    if plan.route == "heap" and attempt.matrix_fits and is_no_quicker:
+    if plan.route == "heap" and not plan.quantizes and attempt.matrix_fits and is_no_quicker:
         return None
 
     values = ScipyValues(

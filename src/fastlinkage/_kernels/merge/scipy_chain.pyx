@@ -100,6 +100,11 @@ cdef class NearTieChain(NNChain):
         """The names of the two sides of every merge so far, and the heights, in the order made."""
         return np.asarray(self.pairs)[:self.n_merges], np.asarray(self.heights)[:self.n_merges]
 
+    def replace_heights(self, heights):
+        """Take new heights for the merges of the clusters. Those of further copies stay."""
+        is_of_clusters = np.take(self.next_copies, self.merges()[0][:, 0]) == NONE
+        self.merges()[1][is_of_clusters] = heights
+
     cdef Index next_start(self) noexcept nogil:
         while self.cluster_of[self.lowest] == NONE:
             self.lowest += 1

@@ -13,4 +13,5 @@ cdef class Farthest:
 
     cdef double between(self, MemberList a, MemberList b, double greatest,
                         double limit) except -1 nogil
-    cdef double refine(self, MemberList rows, MemberList columns, double greatest) except -1 nogil
+    cdef double refine(self, MemberList rows, MemberList columns, double max_bound,
+                       double greatest) except -1 nogil

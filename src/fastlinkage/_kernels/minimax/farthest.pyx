@@ -2,14 +2,13 @@
 
 from fastlinkage._kernels.base.simd cimport Index, simd
 from fastlinkage._kernels.distance.hits cimport block_cost, measure_hits
-from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, side_of
+from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, side_of
 
 import numpy as np
 
 from fastlinkage._kernels.distance.space import HIT
 
 cdef enum:
-    BAND = 32  # rows of a tile
     WORK_PER_TILE = 200  # operations that it takes to begin one
 
 
@@ -22,7 +21,7 @@ cdef class Farthest:
     def __init__(self, Space space, QuantizedRows quantized):
         self.space = space
         self.quantized = quantized
-        self.tile = np.empty(min(space.size, BAND) * min(space.size, TILE_COLUMNS))
+        self.tile = np.empty(min(space.size, TILE_ROWS) * min(space.size, TILE_COLUMNS))
         if quantized is not None:
             self.hits = np.empty(self.tile.shape[0], HIT)
 
@@ -33,7 +32,7 @@ cdef class Farthest:
         cdef MemberList rows, columns
         cdef double low, high
         while top < a.count and left < b.count and greatest <= limit:
-            rows = MemberList(min(a.count - top, BAND), a.items + top)
+            rows = MemberList(min(a.count - top, TILE_ROWS), a.items + top)
             columns = MemberList(min(b.count - left, TILE_COLUMNS), b.items + left)
             if self.quantized is None:
                 self.space.block(rows.items, rows.count, columns.items, columns.count,
@@ -46,18 +45,21 @@ cdef class Farthest:
             simd().extremes64(&self.tile[0], rows.count * columns.count, &low, &high)
             greatest = max(greatest, high)
             if self.quantized is not None and greatest <= limit:
-                greatest = self.refine(rows, columns, greatest)
+                greatest = self.refine(rows, columns, high, greatest)
             left += columns.count
             if left == b.count:
                 top, left = top + rows.count, 0
         return greatest
 
-    cdef double refine(self, MemberList rows, MemberList columns, double greatest) except -1 nogil:
+    cdef double refine(self, MemberList rows, MemberList columns, double max_bound,
+                       double greatest) except -1 nogil:
         """Measure those pairs of the tile of bounds that may be as far apart as `greatest`."""
         cdef double cutoff = self.quantized.min_bound(
             self.quantized.looseness(rows.items, rows.count),
             self.quantized.looseness(columns.items, columns.count), greatest)
         cdef Index r, c, k, count = 0
+        if max_bound < cutoff:
+            return greatest
         for r in range(rows.count):
             for c in range(columns.count):
                 if self.tile[r * columns.count + c] >= cutoff:
