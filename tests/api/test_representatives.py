@@ -175,6 +175,27 @@ def test_an_outlier_or_copies_do_not_bring_back_all_pairs(metric, d, form, caplo
     assert "all pairs" in caplog.text
 
 
+@pytest.mark.parametrize("d", [1, 2, 30])
+@pytest.mark.parametrize("spread", [1e-13, 1e-6, 0.1])
+@pytest.mark.parametrize(
+    ("share", "offset", "scale"), [(0.4, 0, 1), (0.9, 1e3, 1), (0.99, 0, 1e140)]
+)
+def test_a_clump_of_near_copies_about_the_medoid(d, spread, share, offset, scale, caplog):
+    rng = np.random.default_rng(5)
+    X, weights = rng.normal(size=(900, d)), rng.integers(1, 4, 900)
+    X[: int(share * 900)] *= spread
+    X = (X + offset) * scale
+    caplog.set_level(logging.DEBUG, "fastlinkage")
+    (found,) = fl.representatives(X, np.zeros(900, int), weights=weights)
+    sums = squareform(fl.pdist(X)) @ weights
+    rivals = np.flatnonzero(sums <= sums.min() * (1 + 1e-12))
+    exact = [math.fsum(row.repeat(weights)) for row in squareform(fl.pdist(X))[rivals]]
+    assert found == rivals[np.argmin(exact)]
+    if (d, spread) == (30, 1e-6):
+        assert "in a clump" in caplog.text or share == 0.99
+        assert "all pairs" not in caplog.text
+
+
 def test_a_shown_medoid_takes_bounded_work(monkeypatch):
     monkeypatch.setattr(clusters, "MAX_SAMPLE", 30)
     calls = []

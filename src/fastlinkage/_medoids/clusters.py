@@ -12,7 +12,7 @@ from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.graph import Graph
 from fastlinkage._input.labels import NO_CLUSTER
 from fastlinkage._kernels.kcenter.distance_sums import PairSums
-from fastlinkage._medoids.search import medoid_of
+from fastlinkage._medoids.search import BYTES_PER_SEARCH, medoid_of
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.sampling import sample_of
 from fastlinkage._util.types import Floats, Indices
@@ -34,14 +34,15 @@ _MAX_UNSCALED, _SCALE = 1e250, 2.0**-100
 
 def medoids(given: Dataset | Graph, labels: Indices, weights: Floats, job: Job) -> Indices:
     """Each cluster's row with the least weighted sum of distances to the others."""
-    job.memory.require(_BYTES_PER_ROW * given.size, "Finding medoids", given.size, 1)
+    n_bytes = _BYTES_PER_ROW * given.size + min(BYTES_PER_SEARCH, given.size**2)
+    job.memory.require(n_bytes, "Finding medoids", given.size, 1)
     if isinstance(given, Graph):
         return _in_graph(given, labels, weights)
     # Equal rows would all tie, so the first of them stands for the rest.
     copies = find_copies(given).split_by(labels)
     is_member = labels[copies.distinct] != NO_CLUSTER
     rows, weights = copies.distinct[is_member], np.bincount(copies.places, weights)[is_member]
-    with job.memory.holding(_BYTES_PER_ROW * given.size):
+    with job.memory.holding(n_bytes):
         return _among(given, rows, labels[rows], weights, job)
 
 
@@ -93,7 +94,7 @@ def _among(dataset: Dataset, rows: Indices, labels: Indices, weights: Floats, jo
         others = others[np.argsort(-sizes[others], kind="stable")]
         room = job.memory.room() / 2
         tasks = [(cluster, job.alone(room / job.n_threads)) for cluster in others.tolist()]
-        found[others] = job.map(search, tasks, "medoids", room / job.n_threads)
+        found[others] = job.map(search, tasks, "medoids", BYTES_PER_SEARCH + room / job.n_threads)
     return found
 
 

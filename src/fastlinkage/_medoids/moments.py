@@ -11,6 +11,13 @@ their sums follow, to rounding. For Euclidean distance, Hölder's inequality giv
 
 and E s^2 takes only the second moments. That is tight where a row's distances are all about the
 same, as they are in many dimensions, which is where the triangle inequality rules out nothing.
+
+The sums of near-copies differ by less than either bound can tell. But a sum of Euclidean distances
+is convex, so about a point t it lies above its tangent plane:
+
+    sum |x - y| >= sum |t - y| + (x - t) . sum (t - y) / |t - y|.
+
+For x in a clump around t and y outside it, the gap is of second order in the clump's radius.
 """
 
 import math
@@ -22,7 +29,7 @@ from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.sparse_rows import BYTES_PER_ENTRY, SparseRows
 from fastlinkage._kernels.distance.coordinates import matrix_product
 from fastlinkage._kernels.distance.points import column_medians, sample_coordinates
-from fastlinkage._kernels.distance.space import Subspace, rows_of, whole_of
+from fastlinkage._kernels.distance.space import Space, Subspace, rows_of, whole_of
 from fastlinkage._kernels.kcenter.distance_sums import gaps_from, sums_to, unit_distance
 from fastlinkage._kernels.kcenter.eccentricity import squares_about
 from fastlinkage._runtime.job import Job, even_ranges
@@ -39,6 +46,8 @@ _FAR_SQUARE, _MAX_FAR = 16, 64
 # Below this, squares that matter may have underflowed.
 _MIN_SQUARE = 1e-250
 _TILE_ROWS = 256
+# Each task has a table of second moments, and all of those are held until they are added.
+_MAX_TASKS = 16
 
 
 def lower_bounds(dataset: Dataset, members: Indices, weights: Floats, job: Job) -> Floats:
@@ -52,10 +61,39 @@ def lower_bounds(dataset: Dataset, members: Indices, weights: Floats, job: Job) 
     return np.zeros(len(members))
 
 
+def tangent_bounds(
+    space: Space, pivot: int, others: Indices, weights: Floats, clump: Indices, job: Job
+) -> Floats:
+    """Bounds on the weighted sums of the Euclidean distances from the `clump` to the `others`."""
+    points, rows, width = whole_of(space), rows_of(space), space.euclidean_width
+    center = gaps_from(points, np.zeros(width), rows[[pivot]])[0]
+
+    def tiles(items: Indices) -> Iterator[tuple[slice, Floats]]:
+        for top in range(0, len(items), _TILE_ROWS):
+            job.check_in()
+            tile = slice(top, top + _TILE_ROWS)
+            yield tile, gaps_from(points, center, rows[items[tile]])
+
+    at_pivot, slope = 0.0, np.zeros(width)
+    for tile, gaps in tiles(others):
+        squares = np.einsum("ij,ij->i", gaps, gaps)
+        if squares.min() < _MIN_SQUARE:
+            return np.zeros(len(clump))
+        lengths = np.sqrt(squares)
+        at_pivot += float((weights[tile] * lengths).sum())
+        slope -= np.einsum("i,ij->j", weights[tile] / lengths, gaps)
+    # No row of the clump is as far from the pivot as the others, so no term exceeds `at_pivot`.
+    margin = _MARGIN_PER_TERM * (width + _TILE_ROWS + len(others) / _TILE_ROWS)
+    rises = np.concatenate([np.einsum("ij,j->i", gaps, slope) for _, gaps in tiles(clump)])
+    bounds: Floats = np.maximum(at_pivot * (1 - margin) + rises, 0) * unit_distance(points)
+    return bounds
+
+
 def _of_points(space: Subspace, weights: Floats, job: Job) -> Floats:
     points, rows, width = whole_of(space), rows_of(space), space.euclidean_width
     n_moments = 1 if space.is_squared else width + 1
-    ranges = even_ranges(space.size, 4 * space.size * space.cost * (n_moments + 8), _TILE_ROWS)
+    work = 4 * space.size * space.cost * (n_moments + 8)
+    ranges = even_ranges(space.size, work, max(_TILE_ROWS, space.size // _MAX_TASKS))
     task_bytes = 32 * _TILE_ROWS * (width + 1)
     n_bytes = task_bytes + 8 * (len(ranges) + 3) * n_moments * (width + 1)
     if not job.memory.allows(n_bytes):
@@ -66,7 +104,7 @@ def _of_points(space: Subspace, weights: Floats, job: Job) -> Floats:
     )
     ordered = np.sort(squares)
     is_far = squares > max(_FAR_SQUARE * ordered[space.size // 2], ordered[-1 - _MAX_FAR :][0])
-    if (largest := squares[~is_far].max()) < _MIN_SQUARE:
+    if (largest := squares[~is_far].max()) < _MIN_SQUARE or not weights[~is_far].any():
         return np.zeros(space.size)
 
     # In this unit no fourth power overflows. A far member gets no bound, and has no share in them.

@@ -9,17 +9,23 @@ from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.triangle import metric_power
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.kcenter.distance_sums import PairSums, sums_to
-from fastlinkage._medoids.moments import lower_bounds
+from fastlinkage._medoids.moments import lower_bounds, tangent_bounds
 from fastlinkage._neighbors.all_pairs import block_rounds
 from fastlinkage._neighbors.eccentricities import TRIANGLE_MARGIN
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.log import logger
-from fastlinkage._util.types import Floats, Indices
+from fastlinkage._util.types import Floats, Indices, Mask
 
 # The search may try this share of the members, at up to an eighth of the cost of all pairs.
 _MAX_SHARE_TRIED = 1 / 32
 _MIN_BATCH, _MAX_BATCH = 4, 96
-_TILE_COLUMNS = 1024
+_CELLS_PER_TILE, _BYTES_PER_CELL = 1 << 14, 40
+BYTES_PER_SEARCH = _BYTES_PER_CELL * _CELLS_PER_TILE
+# A clump is the members within this many times the median distance from the best to a candidate,
+# if that is below this share of the best's mean distance to the members.
+_CLUMP_RADIUS, _MAX_CLUMP_SHARE = 1.5, 0.75
+# Its bounds take about as long as trying so many members does, and so many more for each column.
+_TRIES_FOR_CLUMP, _TRIES_PER_COLUMN = 64, 3
 
 
 def medoid_of(dataset: Dataset, members: Indices, weights: Floats, job: Job) -> int:
@@ -31,6 +37,8 @@ def medoid_of(dataset: Dataset, members: Indices, weights: Floats, job: Job) -> 
     bounds = lower_bounds(dataset, members, weights, job)
     budget = _MAX_SHARE_TRIED * len(members) if is_metric or bounds.any() else 0
     best, candidates, n_tried = (math.inf, -1), members, 0
+    total, width = float(weights.sum()), 0 if space.is_squared else space.euclidean_width
+    min_for_clump, max_for_clump = _TRIES_FOR_CLUMP + _TRIES_PER_COLUMN * width, len(members)
     while len(candidates):
         # One pass measures each pair once, so it costs as much as trying half of the members.
         if n_tried >= budget and 2 * len(candidates) > len(members):
@@ -49,10 +57,36 @@ def medoid_of(dataset: Dataset, members: Indices, weights: Floats, job: Job) -> 
         may_win[places] = False
         candidates, bounds = candidates[may_win], bounds[may_win]
         if is_metric and n_tried < budget and len(candidates):
-            raised = _triangle_bounds(space, tried, sums, float(weights.sum()), candidates, job)
-            bounds = np.maximum(bounds, raised)
+            bounds = np.maximum(
+                bounds, _triangle_bounds(space, tried, sums, total, candidates, job)
+            )
             candidates, bounds = candidates[bounds <= best[0]], bounds[bounds <= best[0]]
+        if width and min_for_clump <= len(candidates) <= max_for_clump:
+            distances = space.distances(np.array([best[1]]), members)[0]
+            places = members.searchsorted(candidates)
+            radius = _CLUMP_RADIUS * np.median(distances[places])
+            if radius < _MAX_CLUMP_SHARE * best[0] / total:
+                max_for_clump = len(candidates) // 2
+                raised = _clump_bounds(dataset, members, weights, best[1], distances <= radius, job)
+                bounds = np.maximum(bounds, raised[places])
+                candidates, bounds = candidates[bounds <= best[0]], bounds[bounds <= best[0]]
     return best[1]
+
+
+def _clump_bounds(
+    dataset: Dataset, members: Indices, weights: Floats, pivot: int, is_near: Mask, job: Job
+) -> Floats:
+    """Bounds for the members near the pivot, in two parts: to each other, and to the rest.
+
+    One bound for both would be loose, since their distances are of two sizes.
+    """
+    clump, others, bounds = members[is_near], members[~is_near], np.zeros(len(members))
+    logger.debug("%d of %d members are in a clump about the medoid", len(clump), len(members))
+    bounds[is_near] = lower_bounds(dataset, clump, weights[is_near], job) + np.maximum(
+        lower_bounds(dataset, members, np.where(is_near, 0, weights), job)[is_near],
+        tangent_bounds(dataset.space, pivot, others, weights[~is_near], clump, job),
+    )
+    return bounds
 
 
 def _triangle_bounds(
@@ -64,17 +98,15 @@ def _triangle_bounds(
     """
 
     def bounds_of(first: int, last: int) -> Floats:
-        parts = []
-        for left in range(first, last, _TILE_COLUMNS):
-            paths = total * space.distances(
-                tried, candidates[left : min(left + _TILE_COLUMNS, last)]
-            )
+        parts, step = [], _CELLS_PER_TILE // len(tried)
+        for left in range(first, last, step):
+            paths = total * space.distances(tried, candidates[left : min(left + step, last)])
             gaps = np.abs(paths - sums[:, None]) - TRIANGLE_MARGIN * (paths + sums[:, None])
             parts.append(gaps.max(axis=0))
         return np.concatenate(parts)
 
     ranges = even_ranges(len(candidates), len(tried) * len(candidates) * (space.cost + 8))
-    return np.concatenate(job.map(bounds_of, ranges, None, 40 * len(tried) * _TILE_COLUMNS))
+    return np.concatenate(job.map(bounds_of, ranges, None, BYTES_PER_SEARCH))
 
 
 def _sums_of_all(space: Space, members: Indices, weights: Floats, job: Job) -> Floats:
