@@ -215,6 +215,17 @@ def test_cluster_takes_sizes_as_cut_does(method, sizes):
             assert found.centers.tolist() == centers
 
 
+@pytest.mark.parametrize("d", [2, 12])
+def test_a_long_chain_is_split_along_its_close_pairs(d, small_pieces):
+    X = np.random.default_rng(0).random((400, d))
+    X = np.r_[X, X[:20]]
+    tree = fl.agglomerate(X, "single")
+    height = tree.Z[-20, 2]
+    assert np.bincount(tree.cut(height=height)).max() > 100
+    found = fl.cluster(X, threshold=height, method="single", max_size=9)
+    np.testing.assert_array_equal(found.labels, tree.cut(height=height, max_size=9))
+
+
 def test_every_cluster_may_be_too_small():
     found = pickle.loads(pickle.dumps(fl.cluster(line(0, 5, 9), threshold=1, min_size=2)))
     assert (found.labels.tolist(), len(found.centers), len(found.sizes)) == ([-1] * 3, 0, 0)

@@ -380,7 +380,7 @@ def cluster(
             sizes = checked_weights(weights, given.size)
             labels = labels_at_height(given, resolved, limit, algorithm, job, sizes)
             if max_size is not None:
-                labels = split_large(given, labels, max_size, resolved, job, sizes)
+                labels = split_large(given, labels, limit, max_size, resolved, job, sizes)
             if min_size > 1:
                 labels = without_small(labels, min_size)
         else:
