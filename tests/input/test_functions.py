@@ -4,6 +4,7 @@ import pickle
 import threading
 import time
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -202,3 +203,21 @@ def test_new_series_of_one_length_are_measured_against_those_of_many(form, is_ba
     assert (found.labels.tolist(), found.distances.tolist()) == ([2, 0], [2, 1])
     assert fl.gonzalez(old, 3, metric=metric).assign(new[:1]).tolist() == [1]
     assert fl.cover(old, 7, candidates=new, metric=metric).labels.tolist() == [1, 1, 0]
+
+
+@pytest.mark.parametrize(
+    ("per_call", "per_pair", "largest"), [(0, 1e-6, 4096), (5, 1e-6, 4096), (0, 1e-3, 64)]
+)
+def test_batches_grow_until_their_pairs_take_long(per_call, per_pair, largest, monkeypatch):
+    sizes = []
+
+    def gaps_and_sizes(A, B):
+        sizes.append(len(A) * len(B))
+        found, A[:], B[:] = cdist(A, B), 0, 0
+        return found
+
+    clock = SimpleNamespace(monotonic=lambda: per_call * len(sizes) + per_pair * sum(sizes))
+    monkeypatch.setattr("fastlinkage._input.batched.time", clock)
+    X = np.random.default_rng(0).random((700 if largest > 64 else 100, 2))
+    assert fl.pdist(X, fl.Batched(gaps_and_sizes), n_jobs=1).tolist() == pdist(X).tolist()
+    assert largest <= max(sizes) < 4 * largest

@@ -32,6 +32,11 @@ def test_importing_loads_no_optional_library():
     assert not {"scipy", "pandas", "sklearn", "matplotlib", "dask", "tqdm"} & set(loaded)
 
 
+def slow_batches(A, B):
+    time.sleep(0.001 * len(A) * len(B))
+    return np.abs(A[:, None, 0] - B[:, 0])
+
+
 ENDLESS_CALLS = {
     "boruvka": lambda X: fl.linkage(X, "single", "minkowski", p=2.5),
     "prim": lambda X: fl.linkage(X, "single", "minkowski", p=2.5, algorithm="prim"),
@@ -46,6 +51,7 @@ ENDLESS_CALLS = {
     "index of strings": lambda X: fl.cluster(
         list(map("{:.9f}".format, X[:, :5].ravel().tolist())), threshold=3, metric="osa"
     ),
+    "slow batches": lambda X: fl.pdist(X[:1000], fl.Batched(slow_batches), n_jobs=2),
     "jensenshannon": lambda X: fl.linkage(X, "complete", "jensenshannon"),
     "gonzalez": lambda X: fl.gonzalez(X, len(X), metric="minkowski", p=2.5),
 }

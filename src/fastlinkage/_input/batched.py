@@ -1,13 +1,19 @@
 """A function that measures many pairs in one call."""
 
+import math
+import time
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastlinkage._kernels.base import interrupt
 from fastlinkage._util.pickling import Versioned
 from fastlinkage._util.types import Floats
+
+# A batch grows by this factor if it took less than these seconds, so none takes over a quarter.
+_GROWTH, _MAX_SECONDS_TO_GROW = 4, 0.06
 
 
 class Batched(Versioned):
@@ -24,7 +30,8 @@ class Batched(Versioned):
     -----
     The function is called from several threads at once, unless ``n_jobs=1``. That saves time if it
     releases the GIL. It is asked for no pair twice while the distances fit in memory. Either item
-    of a pair may be the one in `A`.
+    of a pair may be the one in `A`. Batches start small, and stop growing once one takes about a
+    tenth of a second, so that Ctrl-C need not wait long.
 
     A result is repeatable to the bit if a pair's distance does not depend on the rest of its batch.
 
@@ -57,6 +64,43 @@ class Batched(Versioned):
     def __call__(self, a: Any, b: Any, **parameters: Any) -> float:
         """The distance of one pair, so that this serves wherever a function of two rows does."""
         return float(measure_batch(self, _batch_of(a), _batch_of(b), parameters)[0, 0])
+
+
+class PacedBatches:
+    """Calls a function on batches that are as large as Ctrl-C can wait for.
+
+    Nothing can stop a call on another thread, or one in compiled code. The size never shrinks, so a
+    quick function gets the same batches in every run.
+    """
+
+    def __init__(self, batched: Batched, parameters: Any) -> None:
+        self._batched, self._parameters = batched, parameters
+        self._max_pairs = 1
+        # The quickest call so far. A smaller batch could not save this part of a call's time.
+        self._overhead = math.inf
+
+    def __call__(self, A: NDArray[Any], B: NDArray[Any]) -> Floats:
+        distances, top = np.empty((len(A), len(B))), 0
+        while top < len(A):
+            bottom, left = min(top + math.isqrt(self._max_pairs), len(A)), 0
+            while left < len(B):
+                right = left + self._max_pairs // (bottom - top)
+                distances[top:bottom, left:right] = self._measure(A[top:bottom], B[left:right])
+                left = right
+            top = bottom
+        return distances
+
+    def _measure(self, A: NDArray[Any], B: NDArray[Any]) -> Floats:
+        if (check_in := interrupt.listener.get()) is not None:
+            check_in()
+        start = time.monotonic()
+        # The function may change its arguments, which other batches share.
+        distances = measure_batch(self._batched, A.copy(), B.copy(), self._parameters)
+        seconds = time.monotonic() - start
+        self._overhead = min(self._overhead, seconds)
+        if seconds < _MAX_SECONDS_TO_GROW + 2 * self._overhead:
+            self._max_pairs = max(self._max_pairs, _GROWTH * distances.size)
+        return distances
 
 
 def measure_batch(batched: Batched, A: NDArray[Any], B: NDArray[Any], parameters: Any) -> Floats:

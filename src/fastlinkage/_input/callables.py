@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastlinkage._input.arrays import Table
-from fastlinkage._input.batched import Batched, measure_batch
+from fastlinkage._input.batched import Batched, PacedBatches, measure_batch
 from fastlinkage._input.integers import exceeds_float64
 from fastlinkage._input.rounding import RELATIVE_ROUNDING, diagonal_rounding
 from fastlinkage._kernels.distance.function_space import (
@@ -23,8 +23,10 @@ from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.sampling import evenly_spaced
 from fastlinkage._util.types import Floats, Indices, Numbers
 
-# A batch is large enough to repay a call, and small enough that Ctrl-C need not wait long for it.
+# The largest batch, which is enough to repay a call.
 _BATCH_ROWS, _TILE_COLUMNS = 32, 512
+# A batch's distances are held by the caller, the space and the function, and are copied between.
+_BYTES_PER_PAIR = 48
 # Larger rows of another type are converted for each call, and not all at once.
 _MAX_COPY_BYTES = 256 << 20
 # No route needs more than this for each item, apart from a matrix.
@@ -42,7 +44,10 @@ def callable_space(
     dtype = _argument_type(values)
     measure: Callable[[Indices, Indices, Floats], None]
     if isinstance(function, Batched):
-        measure = partial(_measure_in_batches, function, parameters, values, dtype)
+        measure = partial(_measure_in_batches, PacedBatches(function, parameters), values, dtype)
+        # An item is copied for its tile, and again for its batch.
+        bytes_each = _BYTES_PER_PAIR * _BATCH_ROWS + 2 * values[:1].size * dtype.itemsize
+        job.count_tiles(bytes_each * min(n, _TILE_COLUMNS), n)
     else:
         # Nothing says that the function is safe to call from another thread, unless n_jobs does.
         if job.settings[0] is None:
@@ -111,8 +116,7 @@ def _of_two_items(
 
 
 def _measure_in_batches(
-    function: Batched,
-    parameters: Mapping[str, Any],
+    batches: PacedBatches,
     values: Numbers,
     dtype: np.dtype[Any],
     rows: Indices,
@@ -122,8 +126,7 @@ def _measure_in_batches(
     """Fill the cells of `out` that are -1: its whole columns of them at once, the rest by row."""
 
     def distances(down: Indices, across: Indices) -> Floats:
-        A, B = np.asarray(values[down], dtype), np.asarray(values[across], dtype)
-        return measure_batch(function, A, B, parameters)
+        return batches(np.asarray(values[down], dtype), np.asarray(values[across], dtype))
 
     is_wanted = out == -1
     if is_wanted.all():
