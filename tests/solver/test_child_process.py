@@ -69,6 +69,17 @@ def test_the_child_proves_what_this_process_would(only_the_solver, children, mon
     assert found.centers.tolist() == expected.centers.tolist()
 
 
+@pytest.mark.parametrize("is_foreseen", [True, False])
+def test_the_child_counts_towards_the_memory(only_the_solver, children, monkeypatch, is_foreseen):
+    if not is_foreseen:
+        monkeypatch.setattr(integer_programs, "_BYTES_OF_CHILD", 0)
+    D = random_distances(600)
+    found = fl.cover(D, 0.03, metric="precomputed", time_limit=math.inf, max_memory=2e7)
+    assert [process.poll() is not None for process in children] == ([] if is_foreseen else [True])
+    assert not found.optimal
+    assert D[found.centers].min(axis=0).max() <= 0.03
+
+
 def test_ctrl_c_ends_the_solver(only_the_solver, children, monkeypatch):
     run, threads = ChildProcess.run, threading.active_count()
     interrupt = partial(signal.default_int_handler, signal.SIGINT, None)

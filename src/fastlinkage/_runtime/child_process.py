@@ -11,6 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TypeVar
 
+from fastlinkage._runtime.machine import resident_memory
 from fastlinkage._runtime.threads import run_aside
 
 Result = TypeVar("Result")
@@ -54,6 +55,10 @@ class ChildProcess:
     @property
     def is_running(self) -> bool:
         return self._process is not None
+
+    @property
+    def n_bytes(self) -> int:
+        return 0 if self._process is None else resident_memory(self._process.pid)
 
     def run(self, call: Callable[[], Result], check_in: Callable[[], None]) -> Result:
         """Make a call that can be pickled. Any error, from `check_in` too, stops the child."""

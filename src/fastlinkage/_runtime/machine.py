@@ -64,6 +64,18 @@ def free_memory(root: str = "/") -> int:
     return max(0, min([_machine_room(root), *_cgroup_rooms(root), *_process_rooms(root)]))
 
 
+def resident_memory(process: int) -> int:
+    """The bytes that the process with this number holds in memory, or 0 if it has ended."""
+    if sys.platform == "linux":
+        return _fields(f"/proc/{process}/status").get("VmRSS", 0)
+    import psutil
+
+    try:
+        return int(psutil.Process(process).memory_info().rss)
+    except psutil.Error:
+        return 0
+
+
 def room_for_threads(wanted: int) -> int:
     """How many of these threads the process's own limits have room for.
 

@@ -1,7 +1,8 @@
 """Calling SciPy's integer programming solver, HiGHS, so that Ctrl-C and the time limit end it.
 
 HiGHS offers no way to interrupt it. So it runs in this process only for a moment, which settles
-most problems, and the rest go to a child process that can be killed.
+most problems, and the rest go to a child process that can be killed. Its memory counts towards the
+call's limit, and is watched, since nobody can foresee how large a search tree will grow.
 """
 
 import math
@@ -16,6 +17,8 @@ from fastlinkage._util.types import Floats
 
 # HiGHS's memory for each nonzero entry of the constraints.
 SOLVER_BYTES_PER_ENTRY = 200
+# A child process takes about this much once it has loaded SciPy.
+_BYTES_OF_CHILD = 80e6
 # Two values of the `status` that `scipy.optimize.milp` returns.
 OUT_OF_TIME, INFEASIBLE = 1, 2
 SECONDS_IN_PROCESS = 0.25
@@ -53,9 +56,16 @@ def solve_program(
         result = within(min(seconds, SECONDS_IN_PROCESS))()
         if result.status != OUT_OF_TIME or seconds <= SECONDS_IN_PROCESS:
             return result
+
+    def check_in() -> None:
+        job.check_in()
+        n_bytes = max(job.child.n_bytes, _BYTES_OF_CHILD)
+        job.memory.require(n_bytes, "The integer program", len(costs), 1)
+
+    check_in()
     logger.debug("solving an integer program of %d entries in a child process", n_entries)
     try:
-        return job.child.run(within(seconds), job.check_in)
+        return job.child.run(within(seconds), check_in)
     except OSError as error:
         # The search then returns its best answer so far, as it does when memory runs out here.
         logger.debug("the child process failed: %s", error)
