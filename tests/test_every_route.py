@@ -217,6 +217,7 @@ def assert_least_memory_is_enough(run):
 @every_call
 def test_the_least_memory_accepted_is_enough(name):
     n = 1400 if name.startswith(("scan", "heap")) else 3000
+    n = 500 if name in ("batched", "newick distances", "tree of strings") else n
     assert_least_memory_is_enough(call(name, n, n_jobs=2))
 
 

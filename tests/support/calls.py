@@ -45,6 +45,35 @@ def records_within(factor):
     return call
 
 
+def unequal_records(X, **keywords):
+    apart = np.arange(len(X)) % 9 == 0
+    return fl.cluster(X, threshold=np.inf, apart=apart, **keywords).labels
+
+
+def of_limited_size(method):
+    def call(X, **keywords):
+        sizes = {"min_size": 2, "max_size": 5}
+        return fl.cluster(X, threshold=reach(X), method=method, **sizes, **keywords).labels
+
+    return call
+
+
+def measured_by(metric, method):
+    return lambda X, **keywords: fl.linkage(X, method, metric, **keywords)
+
+
+def gaps_of_numerals(A, B):
+    return np.abs(A.astype(float)[:, None] - B.astype(float))
+
+
+def tracked(runs, **keywords):
+    return fl.track(*runs, **keywords).labels
+
+
+def path_lengths(text, **keywords):
+    return fl.newick_distances(text, **keywords)[0]
+
+
 def pairs_within_reach(X, **keywords):
     return fl.threshold_graph(X, reach(X), **keywords).edges
 
@@ -61,9 +90,9 @@ def silhouettes(X, **keywords):
     return fl.silhouette(X, np.arange(len(X)) % 7, **keywords)
 
 
-def medoids(metric):
+def representatives(rule, metric, k=2):
     return lambda X, **keywords: fl.representatives(
-        X, np.arange(len(X)) % 2, metric=metric, **keywords
+        X, np.arange(len(X)) % k, rule, metric=metric, **keywords
     )
 
 
@@ -110,6 +139,11 @@ def by_sites(function, *arguments):
     return call
 
 
+def by_columns(table, **keywords):
+    sites = {"candidates": "columns", "existing": [0], "time_limit": np.inf}
+    return fl.cover(table, 0.9, metric="precomputed", **sites, **keywords).distances
+
+
 def with_blanks(metric):
     def call(X, **keywords):
         X[::5, 0] = np.nan
@@ -126,6 +160,36 @@ def as_documents(X):
     n, d = X.shape
     words = (1000 * (X + np.arange(d))).astype(np.int32).ravel()
     return sparse.csr_array((X.ravel(), words, range(0, n * d + 1, d)), (n, 1000 * d + 1))
+
+
+def as_words(X):
+    """Strings of up to as many letters as X has columns, from an alphabet of five."""
+    letters = (97 + 6 * X).astype(np.uint8).view(f"S{X.shape[1]}").ravel()
+    return np.strings.replace(letters, b"f", b"").astype(str).tolist()
+
+
+def as_numerals(X):
+    return X[:, 0].astype(str).tolist()
+
+
+def as_alignment(X):
+    letters = np.frombuffer(b"AAAAAAAACGT-", np.uint8)[(12 * X).astype(np.uint8)]
+    return letters.view(f"S{X.shape[1]}").ravel().astype(str).tolist()
+
+
+def as_two_runs(X):
+    """Labels at several levels, and those of an earlier run on fewer rows."""
+    labels = (X * len(X) / 4).astype(np.int64)
+    return labels, labels[:-9] // 2
+
+
+def as_newick(X):
+    return "(" + ",".join(map(":{:.3f}".format, X[:, 0].tolist())) + ");"
+
+
+def with_a_clump(X):
+    X[::3] = 0.5 + X[::3] / 1000
+    return X
 
 
 def with_a_chain(X):
@@ -177,13 +241,27 @@ CALLS = {
     "threshold in a tree": (clusters_within_reach, 3),
     "threshold by components": (clusters_within_reach, 30),
     "apart along edges": (records_within(1), 30),
-    "apart on a matrix": (records_within(2), 30),
+    "apart in rounds": (records_within(2), 30),
+    "apart with unequal sources": (unequal_records, 30),
+    "sizes, single": (of_limited_size("single"), 3),
+    "sizes, complete": (of_limited_size("complete"), 30),
+    "strings at a threshold": (clusters_below(1, "levenshtein"), 10),
+    "strings at a share": (clusters_below(0.15, "normalized_indel"), 16),
+    "tree of strings": (measured_by("osa", "average"), 12),
+    "single linkage of strings": (measured_by("jaro_winkler", "single"), 12),
+    "alignment": (clusters_below(20, "mismatches"), 80),
+    "batched": (measured_by(fl.Batched(gaps_of_numerals), "average"), 4),
+    "tracking": (tracked, 3),
+    "newick distances": (path_lengths, 4),
     "gonzalez in a tree": (centers, 3),
     "gonzalez in batches": (centers, 30),
     "cores in a tree": (with_cores("tree"), 3),
     "cores from lists": (with_cores("boruvka"), 30),
     "silhouettes": (silhouettes, 30),
-    "medoids": (medoids("braycurtis"), 30),
+    "medoids": (representatives("medoid", "braycurtis"), 30),
+    "medoids by moments": (representatives("medoid", "euclidean", 1), 8),
+    "medoids of many clusters": (representatives("medoid", "cityblock", 12), 300),
+    "minimax centres": (representatives("minimax", "cityblock"), 30),
     "assign in a tree": (assigned("single"), 3),
     "assign by a sweep": (assigned("single"), 30),
     "assign to groups": (assigned("average"), 30),
@@ -195,6 +273,7 @@ CALLS = {
     "cover": (cover, 3),
     "cover by sites": (by_sites(fl.cover, 0.7), 3),
     "solve by sites": (by_sites(fl.solve, 3, "discrete_radius"), 3),
+    "cover by columns": (by_columns, 30),
     "blanks": (with_blanks("euclidean"), 8),
     "angles with blanks": (with_blanks("pearson"), 8),
     "ranks with blanks": (with_blanks("spearman"), 8),
@@ -221,6 +300,15 @@ INPUTS = {
     "scores of cuts": with_a_chain,
     "dynamic cut": with_single_linkage,
     "support": with_a_chain,
+    "strings at a threshold": as_words,
+    "strings at a share": as_words,
+    "tree of strings": as_words,
+    "single linkage of strings": as_words,
+    "batched": as_numerals,
+    "alignment": as_alignment,
+    "tracking": as_two_runs,
+    "newick distances": as_newick,
+    "medoids by moments": with_a_clump,
     "fingerprints": as_fingerprints,
     "sparse rows at a threshold": as_documents,
 }

@@ -9,6 +9,9 @@ from fastlinkage._kernels.dendrogram.walks import fill_path_lengths
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Floats, Names
 
+# The parser keeps a list, a length and a name for each node, as Python's objects.
+_BYTES_PER_NODE = 350
+
 
 def newick_distances(
     text: str,
@@ -57,7 +60,8 @@ def newick_distances(
         tree = parse_newick(text)
         leaves = tree.ordered_leaves()
         n = len(leaves)
-        job.memory.require(4 * n * (n - 1), "The distances between the leaves", n, 2)
+        n_bytes = 4 * n * (n - 1) + _BYTES_PER_NODE * len(tree.children)
+        job.memory.require(n_bytes, "The distances between the leaves", n, 2)
         parents = np.empty(len(tree.lengths), np.int64)
         for node, children in enumerate(tree.children):
             parents[children] = node

@@ -10,8 +10,11 @@ from fastlinkage._kernels.base.simd cimport Index
 
 import numpy as np
 
+
+cdef extern from "Python.h":
+    uint32_t PyUnicode_MAX_CHAR_VALUE(object text)
+
 cdef enum:
-    N_CODE_POINTS = 0x110000
     N_SPARE = 8
 
 ctypedef fused Code:
@@ -44,17 +47,21 @@ def coded_characters(object[:] strings, Index n_characters):
     larger numbers, measures it as quickly as Latin. Some spare zeros follow, so that a whole word
     can be read from any character on.
     """
+    cdef uint32_t greatest = 0
+    cdef Index place
+    for place in range(strings.shape[0]):
+        greatest = max(greatest, PyUnicode_MAX_CHAR_VALUE(strings[place]))
     narrow = np.zeros(n_characters + N_SPARE, np.uint8)
-    if write_codes[uint8_t](strings, narrow):
+    if write_codes[uint8_t](strings, greatest, narrow):
         return narrow
     wide = np.zeros(n_characters + N_SPARE, np.uint32)
-    write_codes[uint32_t](strings, wide)
+    write_codes[uint32_t](strings, greatest, wide)
     return wide
 
 
-cdef bint write_codes(object[:] strings, Code[::1] out) except -1:
+cdef bint write_codes(object[:] strings, uint32_t greatest, Code[::1] out) except -1:
     """Returns false if there are more different characters than codes."""
-    cdef uint32_t[::1] table = np.zeros(N_CODE_POINTS, np.uint32)
+    cdef uint32_t[::1] table = np.zeros(greatest + 1, np.uint32)
     cdef uint32_t* codes = &table[0]  # each plus one, so that zero is a character not yet met
     cdef Code* end = &out[0]
     cdef uint32_t point, n_codes = 0
