@@ -43,7 +43,7 @@ class Tuning:
     # With `apart`, more edges than this for each item are worth a pass to find dense components.
     max_degree_apart: int = 64
     # Minimax linkage leaves its lists once they have cost this share of the plain algorithm.
-    minimax_budget: float = 0.25
+    minimax_budget: float = 0.06
 
     # Below these, exact distances cost little more than bounds or dot products do.
     min_size_to_quantize: int = 500

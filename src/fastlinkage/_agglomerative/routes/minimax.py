@@ -31,9 +31,9 @@ from fastlinkage._util.types import Indices
 
 # A round renews so many lists for each merge that the last round allowed, but at most this share of
 # them all.
-_LISTS_PER_MERGE, _MAX_SHARE_RENEWED = 32, 1 / 64
-# A tile is no quicker for having fewer rows than this.
-_MIN_TILE_ROWS = 32
+_LISTS_PER_MERGE, _MAX_SHARE_RENEWED = 96, 1 / 48
+# A tile is no quicker for having fewer rows or columns than these.
+_MIN_TILE_ROWS, _MIN_TILE_COLUMNS = 32, 512
 # Beyond its distance, an entry in a row of dmax values takes so many operations.
 _WORK_PER_ENTRY = 4
 
@@ -112,7 +112,9 @@ def _merge_by_rows(space: Space, clusters: Agglomeration, plan: Plan, job: Job) 
         job.map(rows.measure_own_radii, _tasks(later, space.cost * (sizes[later] ** 2).sum()))
     for wave in np.split(names, range(n_first, len(names), n_slots)):
         rows.assign_slots(wave)
-        job.map(rows.measure_rows, _tasks(wave, space.cost * n * sizes[wave].sum()), "distances")
+        # One cluster may hold most of the items, so the threads share the columns.
+        columns = even_ranges(n, space.cost * n * sizes[wave].sum(), _MIN_TILE_COLUMNS)
+        job.map(partial(rows.measure_rows, wave), columns, "distances")
         job.map(rows.search_each, _tasks(wave, _WORK_PER_ENTRY * n * len(wave)))
     job.progress.begin("merging", n - 1, lambda: clusters.n_merges)
     rows.merge_all()

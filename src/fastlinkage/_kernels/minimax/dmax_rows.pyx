@@ -84,14 +84,15 @@ cdef class DmaxRows:
         for slot in range(names.shape[0]):
             self.give_slot(slot, names[slot])
 
-    def measure_rows(self, const Index[::1] names):
-        """Fill the slots of these clusters. Threads may share the clusters."""
+    def measure_rows(self, const Index[::1] names, Index first, Index last):
+        """Fill these columns of the clusters' slots. Threads may share the columns."""
         cdef double[::1] tile = self.new_tile()
-        cdef Index k
+        cdef Index item
         with nogil:
-            self.fill_rows(&names[0], names.shape[0], &tile[0])
-            for k in range(names.shape[0]):
-                self.read_own_radii(names[k])
+            self.fill_rows(&names[0], names.shape[0], first, last, &tile[0])
+            for item in range(first, last):
+                if self.slots[self.clusters.labels[item]] != NONE:
+                    self.own_radii[item] = self.rows[self.slots[self.clusters.labels[item]], item]
 
     def search_each(self, const Index[::1] names):
         """Search clusters whose rows are filled. Threads may share the clusters."""
@@ -194,7 +195,7 @@ cdef class DmaxRows:
         self.give_slot(simd().argmin(&self.owner_sizes[0], self.owner_sizes.shape[0]), cluster)
         if spared != NONE:
             self.owner_sizes[self.slots[spared]] = self.clusters.size_of(spared)
-        return self.fill_rows(&cluster, 1, tile)
+        return self.fill_rows(&cluster, 1, 0, self.n_items, tile)
 
     cdef void give_slot(self, Index slot, Index cluster) noexcept nogil:
         if self.owners[slot] != NONE:
@@ -203,15 +204,16 @@ cdef class DmaxRows:
         if cluster != NONE:
             self.slots[cluster], self.owner_sizes[slot] = slot, self.clusters.size_of(cluster)
 
-    cdef int fill_rows(self, const Index* names, Index count, double* tile) except -1 nogil:
-        cdef MemberList everything = MemberList(self.n_items, &self.clusters.members.singles[0])
+    cdef int fill_rows(self, const Index* names, Index count, Index first, Index last,
+                       double* tile) except -1 nogil:
+        cdef MemberList columns = MemberList(last - first, &self.clusters.members.singles[first])
         cdef Band band
         cdef Index k
         band.count = 0
         for k in range(count):
-            self.add_to_band(&band, self.clusters.members.lists[names[k]], everything,
-                             &self.rows[self.slots[names[k]], 0], tile)
-        return self.fold_band(&band, everything, tile)
+            self.add_to_band(&band, self.clusters.members.lists[names[k]], columns,
+                             &self.rows[self.slots[names[k]], first], tile)
+        return self.fold_band(&band, columns, tile)
 
     cdef int add_to_band(self, Band* band, MemberList members, MemberList columns, double* row,
                          double* tile) except -1 nogil:

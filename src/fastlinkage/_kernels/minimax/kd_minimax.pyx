@@ -12,10 +12,10 @@ from libc.math cimport INFINITY, nextafter
 
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.lance_williams cimport MINIMAX, just_above
-from fastlinkage._kernels.base.simd cimport LEAF, SQEUCLIDEAN, Index, simd
+from fastlinkage._kernels.base.simd cimport LEAF, SQEUCLIDEAN, Index, Kernel, simd
 from fastlinkage._kernels.distance.hits cimport block_cost
 from fastlinkage._kernels.distance.members cimport MemberList, Members
-from fastlinkage._kernels.distance.rdist cimport distance_from_rdist, rdist_above
+from fastlinkage._kernels.distance.rdist cimport distance_from_rdist, rdist_above, rdist_between
 from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space
 from fastlinkage._kernels.kdtree.farthest_pair cimport farthest_pair
 from fastlinkage._kernels.kdtree.kdtree cimport (
@@ -27,6 +27,10 @@ import numpy as np
 
 from fastlinkage._kernels.distance.points import PointSpace
 from fastlinkage._kernels.merge.kd_clusters import leaf_work
+
+cdef enum:
+    # A thinner block takes longer to transpose for the vectors than to measure pair by pair.
+    MIN_TILE_SIDE = 4
 
 
 # The state of one cluster's search. Each array has a place for every item.
@@ -320,5 +324,18 @@ cdef class KdMinimax(Clusters):
 
     cdef int measure(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
                      double* out) except -1 nogil:
-        self.space.block(rows, n_rows, columns, n_columns, out, n_columns)
+        cdef Index r
+        if min(n_rows, n_columns) >= MIN_TILE_SIDE:
+            self.space.block(rows, n_rows, columns, n_columns, out, n_columns)
+        else:
+            for r in range(n_rows):
+                measure_row(self.tree.rdist, &self.points[0, 0], rows[r], columns, n_columns,
+                            out + r * n_columns)
         return self.spend(block_cost(self.space, n_rows, n_columns))
+
+
+cdef inline void measure_row(Kernel rdist, const double* points, Index row, const Index* columns,
+                             Index count, double* out) noexcept nogil:
+    cdef Index k, dimension = rdist.dimension
+    for k in range(count):
+        out[k] = rdist_between(&rdist, points + row * dimension, points + columns[k] * dimension)
