@@ -1,6 +1,7 @@
 """Pickles of each release open whole. tests/support/stored_results.py made the files here."""
 
 import gzip
+import inspect
 import io
 import pickle
 import re
@@ -14,7 +15,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
-from stored_results import ROWS, readings, results
+from sklearn.base import clone
+from stored_results import BITS, FRAME, ROWS, SQUARE, readings, results
 
 import fastlinkage as fl
 from fastlinkage import estimators
@@ -84,6 +86,68 @@ def test_old_results_give_the_metric_that_they_recorded(release):
     assert unrecorded.metric is None
     with pytest.warns(UserWarning, match="pickled without its metric"):
         assert fl.cost(ROWS, unrecorded) == fl.cost(ROWS, unrecorded.labels)
+
+
+def drawn(result, *arguments):
+    return result.plot(*arguments, ax=Figure().subplots()).has_data()
+
+
+def refitted(name):
+    return lambda model, X: getattr(clone(model), name)(X) is not None
+
+
+# The methods that `readings` leaves out. Each use is true, or raises an error.
+OTHER_METHODS = {
+    "plot": lambda result, X: drawn(result, *[ROWS[:, :2]] * hasattr(result, "labels")),
+    "to_scipy": lambda graph, X: graph.to_scipy().nnz >= len(graph.edges),
+    "to_html": lambda tree, X: "<html" in tree.to_html(),
+    "stable_cut": lambda tree, X: len(tree.stable_cut(2)) == tree.n_leaves,
+    "dynamic_cut": lambda tree, X: len(tree.dynamic_cut(min_size=2)) == tree.n_leaves,
+    "optimally_ordered": lambda tree, X: np.array_equal(
+        tree.optimally_ordered(ROWS[: tree.n_leaves], metric="euclidean").cophenetic(),
+        tree.cophenetic(),
+    ),
+    "dbscan_clustering": lambda model, X: len(model.dbscan_clustering(0.6, 1)) == len(ROWS),
+    "inverse_transform": lambda model, X: (
+        model.inverse_transform(model.transform(X)).shape == X.shape
+    ),
+    "get_feature_names_out": lambda model, X: len(model.get_feature_names_out()) > 1,
+    **{name: refitted(name) for name in ("fit", "fit_predict", "fit_transform")},
+}
+OF_SKLEARN = {"get_metadata_routing", "get_params", "set_params"}
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_every_other_method_of_an_old_result_works(release):
+    for name, (data, expected) in stored_by(release).items():
+        if name.startswith(("cluster,", "gonzalez,")) and not name.endswith(("frame", "dask")):
+            continue
+        result = pickle.loads(data)
+        methods = {
+            key for key in dir(result) if inspect.isfunction(inspect.getattr_static(result, key))
+        }
+        others = {key for key in methods if key[0] != "_"} - expected.keys() - OF_SKLEARN
+        X = {"k-center, square": SQUARE, "k-center, bits": BITS}.get(name, ROWS)
+        for method in others:
+            assert OTHER_METHODS[method](result, X), (name, method)
+
+
+@pytest.mark.filterwarnings("ignore:this .* was pickled without its metric")
+@pytest.mark.parametrize("release", RELEASES)
+def test_today_s_functions_take_old_results(release):
+    stored = {name: pickle.loads(data) for name, (data, _) in stored_by(release).items()}
+    flat = {"cluster, frame", "gonzalez, frame", "solution", "butina", "cover"} & stored.keys()
+    for result in map(stored.get, flat):
+        for function in fl.cost, fl.silhouette, fl.representatives:
+            np.testing.assert_array_equal(function(FRAME, result), function(ROWS, result.labels))
+        assert not len(fl.track(result, result).changes)
+    tree = stored["tree"]
+    assert fl.support(ROWS, tree, 2, method="ward").bp[-1] == 1
+    assert fl.choose_k(ROWS, tree).k == fl.choose_k(ROWS, fl.agglomerate(ROWS, "ward")).k
+    graph = stored["threshold graph"]
+    assert (
+        fl.cluster(graph, threshold=0.6).labels.tolist() == stored["cluster, graph"].labels.tolist()
+    )
 
 
 def test_an_old_solution_is_drawn_without_the_centres_that_it_lacks():
