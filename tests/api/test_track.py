@@ -210,3 +210,8 @@ def test_the_memory_that_is_asked_for_covers_a_change_of_every_cluster(n_levels)
     tracemalloc.stop()
     with pytest.raises(MemoryError, match="Tracking needs"):
         fl.track(labels, labels, **names, max_memory=peak)
+
+
+def test_previous_names_need_names_to_match():
+    with pytest.raises(ValueError, match="Pass names= too"):
+        fl.track([0, 1], [1, 0], previous_names=["a", "b"])

@@ -240,3 +240,11 @@ def test_a_pair_with_no_column_in_common_has_no_share(metric):
     X[5, :100] = X[300, 100:] = np.nan
     with pytest.raises(ValueError, match="row 5 and row 300 have no column in common"):
         fl.threshold_graph(X, 0.01, metric=metric, nan_policy="omit")
+
+
+@pytest.mark.parametrize("form", [list, np.array, pd.DataFrame])
+def test_an_empty_cell_of_text_is_a_blank(form):
+    X = form([["1", "", "3"], ["1", "2", "4"], ["1", " ", "4"]])
+    assert fl.pdist(X, "mismatches", nan_policy="omit").tolist() == [1, 1, 0]
+    with pytest.raises(ValueError, match="blank at row 0, column 1"):
+        fl.pdist(X, "mismatches")

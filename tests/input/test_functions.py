@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from samples import same_partition
+from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist, pdist
 
 import fastlinkage as fl
@@ -221,3 +222,16 @@ def test_batches_grow_until_their_pairs_take_long(per_call, per_pair, largest, m
     X = np.random.default_rng(0).random((700 if largest > 64 else 100, 2))
     assert fl.pdist(X, fl.Batched(gaps_and_sizes), n_jobs=1).tolist() == pdist(X).tolist()
     assert largest <= max(sizes) < 4 * largest
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda D: np.ma.masked_greater(D, 0), "gives nan between"),
+        (lambda D: D + 1j, "real numbers"),
+        (csr_array, "dense array"),
+    ],
+)
+def test_a_batch_s_distances_are_not_reinterpreted(change, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        fl.pdist(ROWS, fl.Batched(lambda A, B: change(cdist(A, B))))

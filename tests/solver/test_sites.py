@@ -5,10 +5,12 @@ import itertools
 import math
 import pickle
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
+from advice import followed
 from forms import packed, peak_memory
 from scipy import optimize, sparse
 from scipy.spatial.distance import cdist
@@ -323,3 +325,12 @@ def test_a_row_is_covered_though_its_first_copy_weighs_nothing():
     # A tenth of the weight is less than any row has, so only a row of no weight may be left out.
     found = fl.cover([[0], [9], [9]], 1, weights=[3, 0, 5], outliers=0.1)
     assert found.labels.tolist() == [0, 1, 1]
+
+
+def test_existing_sites_that_may_be_titles_or_places_are_a_question():
+    table = pd.DataFrame([[1, 9, 9], [9, 1, 9], [9, 9, 1]], columns=[2, 0, 1])
+    cover = partial(fl.cover, radius=1, candidates="columns")
+    for condition, name in ("places", "2"), ("titles", "0"):
+        found = followed(cover, table, condition, {"existing": [0]}, existing=[0])
+        assert found.existing_names.tolist() == [name]
+    assert cover(table.add_prefix("site "), existing=[0]).existing_names.tolist() == ["site 2"]

@@ -170,6 +170,8 @@ def _of_table(X: Data, existing: Data, job: Job) -> Sites:
     titles = None if is_numbered else np.fromiter(table.columns or (), object)
     columns = _checked_columns(existing, distances.n_sites)
     existing_names = None if titles is None else titles[columns]
+    if titles is not None and len(columns):
+        _require_no_titles(columns, titles)
     measurement = Measurement("precomputed")
     return Sites(
         distances, distances.n_sites, columns, measurement, table.names, titles, existing_names
@@ -184,6 +186,20 @@ def _checked_columns(existing: Data, n_columns: int) -> Indices:
             "X.columns.get_indexer(names)"
         )
     return np.array([arguments.integer("existing", n, 0, n_columns - 1) for n in numbers], np.int64)
+
+
+def _require_no_titles(columns: Indices, titles: Names) -> None:
+    """Refuse numbers of columns that are also the titles of other columns, as sites' IDs may be."""
+    numbers = set(columns.tolist())
+    if numbers <= set(titles) and numbers != set(titles[columns]):
+        raise InputError(
+            "existing may hold the places of columns or their titles, since X is titled by numbers",
+            Remedy("If they are places", "pass X.rename(columns=str)"),
+            Remedy(
+                "If they are titles",
+                "pass X.rename(columns=str) with existing=X.columns.get_indexer(existing)",
+            ),
+        )
 
 
 def _of_rows(

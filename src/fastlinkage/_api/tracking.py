@@ -156,6 +156,12 @@ def track(
         level_bytes, result_bytes = _BYTES_PER_ROW * (n + m), _BYTES_PER_LABEL * n * n_levels
         job.memory.require(level_bytes + result_bytes, "Tracking", n, 1)
         names = names_of(labels, names, "names", n)
+        if names is None and previous_names is not None:
+            raise InputError(
+                "previous_names is given, but the new rows have no names to match",
+                Remedy("", "pass names= too"),
+                Remedy("If the old rows come first and in their order", "leave previous_names out"),
+            )
         previous_names = names_of(previous, previous_names, "previous_names", m)
         if names is not None and previous_names is not None:
             previous_rows = previous_places(names, previous_names)

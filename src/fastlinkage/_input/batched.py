@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fastlinkage._input.arrays import is_sparse
 from fastlinkage._kernels.base import interrupt
 from fastlinkage._util.pickling import Versioned
 from fastlinkage._util.types import Floats
@@ -104,7 +105,12 @@ class PacedBatches:
 
 
 def measure_batch(batched: Batched, A: NDArray[Any], B: NDArray[Any], parameters: Any) -> Floats:
-    distances = np.asarray(batched.function(A, B, **parameters), np.float64)
+    given = batched.function(A, B, **parameters)
+    if is_sparse(given) or np.iscomplexobj(given):
+        raise TypeError("a Batched function must give a dense array of real numbers")
+    distances = np.asarray(given, np.float64)
+    if isinstance(given, np.ma.MaskedArray):
+        distances = np.where(np.ma.getmaskarray(given), np.nan, distances)
     if distances.shape != (len(A), len(B)):
         raise ValueError(
             f"a Batched function must give a row for each item of its first argument, and a column "

@@ -114,6 +114,10 @@ def are_missing(values: NDArray[Any]) -> Mask:
     return np.fromiter(map(_is_missing, values), bool) if is_objects else values != values
 
 
+def is_blank_text(value: object) -> bool:
+    return isinstance(value, str | bytes) and not value.strip()
+
+
 def _is_missing(label: object) -> bool:
     # pandas's NA is neither equal nor unequal to itself.
     is_equal = label == label

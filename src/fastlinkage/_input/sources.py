@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastlinkage._input.labels import are_missing, require_same_order
+from fastlinkage._input.labels import are_missing, is_blank_text, require_same_order
 from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.types import Data, Indices, Names
 
@@ -24,8 +24,7 @@ def checked_sources(apart: Data, n: int, names: Names | None) -> Indices:
     except TypeError as error:
         raise TypeError(f"apart must hold one name or number for each row: {error}") from None
     distinct = np.fromiter(firsts, object, len(firsts))
-    is_empty = [isinstance(value, str | bytes) and not value.strip() for value in distinct]
-    is_source = ~(are_missing(distinct) | is_empty)
+    is_source = ~(are_missing(distinct) | list(map(is_blank_text, distinct)))
     numbers = np.empty(n, np.int64)
     numbers[list(firsts.values())] = np.where(is_source, is_source.cumsum() - 1, NO_SOURCE)
     return numbers[first_rows]

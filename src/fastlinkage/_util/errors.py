@@ -35,4 +35,6 @@ class InputError(ValueError):
 
 def _message(problem: str, remedies: list[tuple[str, str | None]]) -> str:
     sentences = [f"{when}, {advice}" if when else advice for when, advice in remedies if advice]
-    return " ".join([f"{problem}.", *(f"{text[0].upper()}{text[1:]}." for text in sentences)])
+    return " ".join(
+        [f"{problem.removesuffix('.')}.", *(f"{text[0].upper()}{text[1:]}." for text in sentences)]
+    )

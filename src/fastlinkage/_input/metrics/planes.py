@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlinkage._input.arrays import Table, tile_ranges
+from fastlinkage._input.labels import is_blank_text
 from fastlinkage._input.metrics.blanks import is_blank
 from fastlinkage._input.tables import is_real
 from fastlinkage._kernels.distance.code_space import number_columns
@@ -65,7 +66,9 @@ def _number_objects(table: Table, column: int) -> Indices:
         raise ValueError(f"column {label!r} holds a value that cannot be a code: {error}") from None
     _require_one_spelling(distinct, label)
     numbers = count(1)
-    codes = {cell: 0 if is_blank(cell) else next(numbers) for cell in distinct}
+    codes = {
+        cell: 0 if is_blank(cell) or is_blank_text(cell) else next(numbers) for cell in distinct
+    }
     return np.fromiter(map(codes.__getitem__, cells), np.int64, len(cells))
 
 
