@@ -173,6 +173,21 @@ static void digest_filters(const Primitives *simd)
         absorb(out, N_ROWS * STRIDE * sizeof *out);
         simd->project((int32_t *)shorts[5], &quantized.records, count, room);
         absorb(room, count * sizeof *room);
+
+        float values[STRIDE], depths[N_ROWS][2 * STRIP_WIDTH], least[N_ROWS];
+        for (int k = 0; k < STRIDE; ++k)
+            values[k] = a[k];
+        Planes planes = {&quantized, rows.items, N_ROWS, values + 2};
+        CellMembers members = {items, count, values, values};
+        simd->nearest_centers(&quantized, items, count, &planes, room, places, out);
+        absorb(places, count * sizeof *places);
+        absorb(out, count * sizeof *out);
+        simd->plane_depths(&quantized, &members, &planes, room, *depths, 2 * STRIP_WIDTH, least);
+        absorb(least, sizeof least);
+        for (int row = 0; row < N_ROWS; ++row) {
+            absorb(depths[row], count * sizeof **depths);
+            absorb(places, simd->select_singles(depths[row], 0, count, places) * sizeof *places);
+        }
     }
     report(simd->name, "filters");
 }

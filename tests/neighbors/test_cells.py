@@ -15,7 +15,7 @@ from fastlinkage._kernels.base.simd import Formula
 from fastlinkage._kernels.distance.close_pairs import PairList
 from fastlinkage._kernels.distance.points import PointSpace
 from fastlinkage._kernels.filters.cells import Cells, Centers, blurs_of
-from fastlinkage._neighbors import cells
+from fastlinkage._neighbors import cell_trial, cells
 from fastlinkage._neighbors.all_pairs import nearest_lists, renew_lists
 from fastlinkage._neighbors.cell_layouts import layouts
 from fastlinkage._neighbors.filters import Query, quantize
@@ -74,7 +74,7 @@ def compare(monkeypatch, caplog):
         tune(monkeypatch, max_cell_share=0)
         expected = call(1)
         for n_jobs, centers_per_root, order in (1, 0.3, smallest_first), (2, 2, layouts):
-            monkeypatch.setattr(cells, "layouts", order)
+            monkeypatch.setattr(cell_trial, "layouts", order)
             caplog.clear()
             force_cells(monkeypatch, centers_per_root=centers_per_root, **changes)
             for ours, theirs in zip(call(n_jobs), expected, strict=True):
@@ -95,14 +95,11 @@ def test_any_centres_and_any_assignment_keep_every_pair(X, placing):
     }[placing]
     with Job(1) as job:
         points = quantize(space_of(np.vstack([X, places])), job)
-    centers, owners, squares = Centers(6, X.shape[1]), np.zeros(N, np.int64), np.empty(N)
-    centers.move_to_means(points.take(N + np.arange(6)), np.arange(6))
-    centers.assign(points, items, owners, squares)
+    centers = Centers(points, N + np.arange(6))
+    owners, squares = centers.assign(points, items)
     # A tenth of the rows are put with the last centre, whether or not that is their nearest.
-    last, strays = Centers(1, X.shape[1]), items[::10].copy()
-    last.move_to_means(points.take(np.array([N + 5])), np.arange(1))
-    last.assign(points, strays, owners[strays], stray_squares := np.empty(len(strays)))
-    owners[strays], squares[strays] = 5, stray_squares
+    last, strays = Centers(points, np.array([N + 5])), items[::10].copy()
+    owners[strays], squares[strays] = 5, last.assign(points, strays)[1]
 
     members = Cells(items, owners, squares, blurs_of(points, items), 0, 90)
     ranges = members.ranges(2, 150)
@@ -210,7 +207,7 @@ def test_a_sample_that_misses_the_structure(compare, monkeypatch):
     """Every sample comes from the first rows, which lie in one corner."""
     X = blobs(np.random.default_rng(7))
     X[: N // 2] = 20 + X[: N // 2] / 100
-    monkeypatch.setattr(cells, "_sample", lambda items, count, seed: items[: min(count, N // 2)])
+    monkeypatch.setattr(cell_trial, "_sample", lambda items, count, *_: items[: N // 2][:count])
     limit = low_distance(X[N // 2 :])
 
     def results(n_jobs):

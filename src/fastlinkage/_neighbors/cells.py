@@ -16,40 +16,25 @@ from fastlinkage._kernels.distance.close_pairs import PairList
 from fastlinkage._kernels.distance.space import Filter, Space, Subspace
 from fastlinkage._kernels.filters.cell_lists import ListSearch, Schedule
 from fastlinkage._kernels.filters.cell_search import LinkSearch, PairSearch
-from fastlinkage._kernels.filters.cells import Cells, Centers, blurs_of, max_term_of, reaches_of
+from fastlinkage._kernels.filters.cells import Cells, Centers, blurs_of, max_term_of
 from fastlinkage._kernels.filters.filtered import Filtered
 from fastlinkage._kernels.filters.quantized import QuantizedRows
 from fastlinkage._kernels.graph.reachability import ReachabilitySpace
-from fastlinkage._neighbors.cell_layouts import (
-    FURTHER_ROUNDS,
-    MIN_TRIAL_WORK,
-    ROWS_PER_CENTER,
-    TRIAL_ROUNDS,
-    TRIAL_ROWS_PER_CENTER,
-    TRIAL_TARGETS,
-    Layout,
-    Search,
-    bytes_of_centers,
-    layouts,
-    max_members,
-)
+from fastlinkage._neighbors.cell_layouts import MIN_TRIAL_WORK, Layout, Search, layouts, max_members
+from fastlinkage._neighbors.cell_trial import find_centers, sample_for_centers, try_cells
 from fastlinkage._neighbors.filters import QuantizedSource, Query, filtered
 from fastlinkage._runtime import tuning
-from fastlinkage._runtime.job import Job, even_ranges
+from fastlinkage._runtime.job import Job
 from fastlinkage._util.log import logger
 from fastlinkage._util.sampling import sample_of
 from fastlinkage._util.types import Floats, Indices
 
-# The trial counts the surviving pairs of so many queries and TRIAL_TARGETS targets.
-_TRIAL_QUERIES = 64
-# It finds their limits from parts of the targets, whose hits take up to a megabyte.
+# A trial finds where lists end from parts of the targets, whose hits take up to a megabyte.
 _MAX_PART = 1024
-# Tiles cover about this many pairs for each that survives.
-_PAIRS_PER_SURVIVOR = 2
 # A scan has tiles of MAX_SIFTED columns.
 _COLUMNS_OF_SCAN = 256
-# Each task of a round of k-means copies the centres, which only so many rows repay.
-_MIN_BATCH = 512
+# Until the filters are chosen, a pair is taken to cost what it does on 64 axes.
+_COST_OF_FILTERED_PAIR = 1.5
 
 # This returns quantized rows that hold some items, and their slots there.
 Read = Callable[[Indices], tuple[QuantizedRows, Indices]]
@@ -88,17 +73,32 @@ def filters_and_cells(space: Space, query: Query, job: Job) -> tuple[Space, Cell
     Returns the filtered space, and cells if they pay. Their search needs no budget, since at the
     worst it visits each pair once, as the pass over all pairs does.
     """
+    space = filtered_for_cells(space, query, job)
     if not may_pay(space, query.n_pairs):
-        return filtered(space, query, job), None
-    items = np.arange(space.size)
-    search = Search(items, items, partial(_all_at, query.limit), 0, True)
-    # Cells save more than a wider filter would, so the filter leaves room for them.
-    needs = (layout.min_bytes for layout in layouts(space, search) if not layout.holds_rows)
-    n_bytes = next((n_bytes for n_bytes in needs if job.memory.allows(2 * n_bytes)), 0)
+        return space, None
+    return space, _cells_for(space, _all_pairs(np.arange(space.size), query, space.cost), job)
+
+
+def filtered_for_cells(space: Space, query: Query, job: Job) -> Space:
+    """Choose filters for a search that cells may serve.
+
+    Cells leave few pairs to filter, but nearly all those that pass a filter. So with cells a wider
+    filter pays. It must leave room for them, since they save more than it does.
+    """
+    trial, cost = None, min(space.cost, _COST_OF_FILTERED_PAIR)
+    if query.limit < np.inf and space.euclidean_width and may_pay(space, query.n_pairs):
+        search = _all_pairs(np.arange(space.size), query, cost)
+        trial = try_cells(QuantizedSource.of(space, job), search, cost, partial(_fits, job), job)
+    if trial is None:
+        return filtered(space, query, job)
+    smaller = (
+        each for each in layouts(space, search, trial.layout.n_centers) if not each.holds_rows
+    )
+    n_bytes = next((each.min_bytes for each in smaller if job.memory.allows(2 * each.min_bytes)), 0)
     job.memory.keep(n_bytes)
-    space = filtered(space, query, job)
+    space = filtered(space, query._replace(share_visited=trial.share_visited), job)
     job.memory.keep(-n_bytes)
-    return space, _cells_for(space, search._replace(plain_work=query.n_pairs * space.cost), job)
+    return space
 
 
 class ListRequest(NamedTuple):
@@ -180,63 +180,39 @@ def centers_from_sample(
 ) -> Centers | None:
     """Find centres for the pairs within the limit, among `n` rows, or None unless cells pay."""
     # A layout reads only how many items there are.
-    items, n_pairs = np.broadcast_to(np.int64(0), n), n * n / 2
-    search = Search(items, items, partial(_all_at, limit), n_pairs * pair_cost, True)
-    layout = next(layouts(sample.space, search))
-    if not _is_worth_a_trial(layout, search):
-        return None
+    query = Query.within(n, limit)
+    search = _all_pairs(np.broadcast_to(np.int64(0), n), query, pair_cost)
     items = np.arange(sample.space.size)
-    search = search._replace(queries=items, targets=items)
-    if (centers := _tried_centers(sample, layout, search, search.plain_work, job)) is not None:
-        _improve(centers, sample.all_rows(), FURTHER_ROUNDS, job)
-    return centers
+    sampled = search._replace(queries=items, targets=items)
+    if (trial := try_cells(sample, search, pair_cost, lambda _: True, job, sampled)) is None:
+        return None
+    n_centers = min(trial.layout.n_centers, len(items))
+    return find_centers(sample.all_rows(), sample_for_centers(items, n_centers), n_centers, job)
 
 
-def _all_at(limit: float, places: Indices) -> Floats:
-    return np.full(len(places), limit)
+def _all_pairs(items: Indices, query: Query, pair_cost: float) -> Search:
+    def limits_of(places: Indices) -> Floats:
+        return np.full(len(places), query.limit)
+
+    return Search(items, items, limits_of, query.n_pairs * pair_cost, True)
 
 
-def _is_worth_a_trial(layout: Layout, search: Search) -> bool:
-    return (
-        layout.fixed_work < tuning.current.max_cell_share * search.plain_work
-        and layout.trial_work * tuning.current.min_cell_return <= search.plain_work
-    )
-
-
-def _tried_centers(
-    source: QuantizedSource, layout: Layout, search: Search, work_of_pairs: float, job: Job
-) -> Centers | None:
-    """Find rough centres, or None unless they pay. `work_of_pairs` is that if all pairs survive."""
-    centers = Centers(layout.n_centers, layout.dimension)
-    sample = source.take(_sample(search.targets, TRIAL_ROWS_PER_CENTER * centers.size, 0))
-    centers.move_to_means(sample, np.arange(centers.size))
-    _improve(centers, sample, TRIAL_ROUNDS, job)
-    share = _share_surviving(source, centers, search)
-    work = layout.fixed_work + min(_PAIRS_PER_SURVIVOR * share, 1) * work_of_pairs
-    logger.debug(
-        "%d cells leave %.3g of the pairs of %d by %d rows, for %.3g of the work",
-        *(centers.size, share, len(search.queries), len(search.targets), work / search.plain_work),
-    )
-    return centers if work < tuning.current.max_cell_share * search.plain_work else None
+def _fits(job: Job, layout: Layout) -> bool:
+    return job.memory.allows(layout.min_bytes)
 
 
 def _cells_for(space: Space, search: Search, job: Job) -> CellIndex | None:
     rows = rows_under(space)
     assert rows is not None
-    fitting = (each for each in layouts(rows, search) if job.memory.allows(each.min_bytes))
-    layout = next(fitting, None)
-    if layout is None or not _is_worth_a_trial(layout, search):
-        return None
     source = QuantizedSource.of(rows, job)
-    centers = _tried_centers(source, layout, search, search.n_pairs * space.cost, job)
-    if centers is None:
+    if (trial := try_cells(source, search, space.cost, partial(_fits, job), job)) is None:
         return None
 
+    layout = trial.layout
     job.memory.keep(layout.n_bytes)
     read = _reader(source, layout.holds_rows)
-    points, slots = read(_sample(search.targets, ROWS_PER_CENTER * centers.size, 1))
-    _improve(centers, points.take(slots) if layout.holds_rows else points, FURTHER_ROUNDS, job)
-    del points
+    sample = sample_for_centers(search.targets, layout.n_centers)
+    centers = find_centers(*read(sample), layout.n_centers, job)
     targets = _cells_of(centers, read, search.targets, layout, job)
     is_same = search.queries is search.targets
     queries = targets if is_same else _cells_of(centers, read, search.queries, layout, job)
@@ -267,34 +243,14 @@ def rows_under(space: Filter) -> Space | None:
     return None
 
 
-def _sample(items: Indices, count: int, seed: int) -> Indices:
-    return items[sample_of(min(count, len(items)), len(items), seed)]
-
-
-def _improve(centers: Centers, sample: QuantizedRows, n_rounds: int, job: Job) -> None:
-    """Take some rounds of Lloyd's algorithm."""
-    n = sample.size
-    cells, squares = np.zeros(n, np.int64), np.empty(n)
-
-    def assign(first: int, last: int) -> None:
-        centers.copy().assign(
-            sample, np.arange(first, last), cells[first:last], squares[first:last]
-        )
-
-    ranges = even_ranges(n, n * centers.size * sample.cost, min_size=_MIN_BATCH)
-    for _ in range(n_rounds):
-        job.map(assign, ranges, None, bytes_of_centers(centers.size, sample.dimension))
-        centers.move_to_means(sample, cells)
-
-
 def _cells_of(centers: Centers, read: Read, items: Indices, layout: Layout, job: Job) -> Cells:
     """Give each item to its nearest centre. The rows are read in order, a batch at a time."""
     n = len(items)
-    cells, squares, blurs = np.zeros(n, np.int64), np.empty(n), np.empty(n)
+    cells, squares, blurs = np.empty(n, np.int64), np.empty(n), np.empty(n)
 
     def assign(first: int, last: int) -> float:
         points, slots = read(items[first:last])
-        centers.copy().assign(points, slots, cells[first:last], squares[first:last])
+        cells[first:last], squares[first:last] = centers.assign(points, slots)
         blurs[first:last] = blurs_of(points, slots)
         return max_term_of(points, slots)
 
@@ -303,18 +259,3 @@ def _cells_of(centers: Centers, read: Read, items: Indices, layout: Layout, job:
     ranges = list(pairwise([*range(0, n, most * min(tuning.current.cells_per_group, 4)), n]))
     max_term = max(job.map(assign, ranges, None, layout.bytes_per_task))
     return Cells(items, cells, squares, blurs, max_term, most)
-
-
-def _share_surviving(source: QuantizedSource, centers: Centers, search: Search) -> float:
-    """Estimate the share of the pairs that the planes do not rule out."""
-    places = _sample(np.arange(len(search.queries)), _TRIAL_QUERIES, 3)
-    rows = source.take(search.queries[places])
-    columns = source.take(_sample(search.targets, TRIAL_TARGETS, 4))
-    down, across = centers.squares_to(rows), centers.squares_to(columns)
-    a, b = down.argmin(axis=0), across.argmin(axis=0)
-    excesses = (down[b] - down.min(axis=0)).T + (across[a] - across.min(axis=0))
-    max_term = max_term_of(columns, np.arange(columns.size))
-    reaches = reaches_of(rows, search.limits_of(places), max_term)
-    reaches += 2 * blurs_of(rows, np.arange(rows.size))
-    gaps = np.sqrt(centers.squares_between(a, b))
-    return float(np.mean(excesses / (2 * reaches[:, None]) <= gaps))

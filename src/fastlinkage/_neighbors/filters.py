@@ -51,6 +51,8 @@ class Query(NamedTuple):
     share: float = 1.0  # of an item's pairs, only this nearest share is wanted
     # Only so many leading items are typical of the pairs that are visited. None means all.
     n_typical: int | None = None
+    # Cells leave this share of the pairs, which has nearly all those that pass a filter.
+    share_visited: float = 1.0
 
     @classmethod
     def within(cls, size: int, limit: float) -> Self:
@@ -142,7 +144,7 @@ def filtered(space: Space, query: Query, job: Job) -> Space:
     The job's budget keeps their memory until the enclosing `holding` block ends. So a function that
     may run many times in one call filters inside such a block.
     """
-    n_pairs, limit, share, n_typical = query
+    n_pairs, limit, share, n_typical, _ = query
     typical = space if n_typical is None else Subspace(space, np.arange(n_typical))
     if space.foldable_words:
         return behind_folds(space, typical, n_pairs, limit, share, job)
@@ -158,7 +160,7 @@ def filtered(space: Space, query: Query, job: Job) -> Space:
 class DenseFilters(NamedTuple):
     """A choice of filters for dense rows: none, either kind, or projected and then quantized."""
 
-    cost: float  # rough operations for each pair
+    cost: float  # rough operations for each pair of the query
     bytes_each: int = 0  # for each row
     is_quantized: bool = False
     is_projected: bool = False
@@ -289,7 +291,7 @@ def _trials(
     sources: list[QuantizedSource], count: int, n: int, query: Query, job: Job
 ) -> Iterator[DenseFilters]:
     """Yield the choices that are worth a trial, each with what it costs on `count` rows."""
-    yield DenseFilters(sources[0].space.cost)
+    yield DenseFilters(query.share_visited * sources[0].space.cost)
     samples = [source.sample(count, 0) for source in sources]
     rows, columns = np.split(np.arange(count), [min(_TRIAL_ROWS, (count + 1) // 3)])
     # The tightest bounds stand in for the distances, from which each row's limit follows.
@@ -315,18 +317,19 @@ def _trials_in_frame(
     job: Job,
 ) -> Iterator[DenseFilters]:
     space, items_per_pair = source.space, n / query.n_pairs
-    quantized = None
+    quantized, tile_cost = None, query.share_visited * sample.cost
     if space.euclidean_width:
         n_bytes = 2 * sample.dimension + _QUANTIZED_OVERHEAD
         cost_to_build = 3 * n_bytes * items_per_pair
-        cost = sample.cost + _cost_to_refine(space, share_kept(sample)) + cost_to_build
+        cost = tile_cost + _cost_to_refine(space, share_kept(sample)) + cost_to_build
         quantized = DenseFilters(cost, n_bytes, is_quantized=True, frame=source.frame)
         yield quantized
 
     min_cost = math.inf
     for axes in _axes_to_try(source, sample.dimension, n, query, job):
         projected = _project(sample, axes, job)
-        cost = projected.cost + _work_to_project(sample, axes) * items_per_pair
+        cost = query.share_visited * projected.cost
+        cost += _work_to_project(sample, axes) * items_per_pair
         if axes is not None and cost > min_cost:
             return  # More axes would cost still more.
         share, n_bytes = share_kept(projected), projected.width + _PROJECTED_OVERHEAD
@@ -334,7 +337,7 @@ def _trials_in_frame(
         choices = [DenseFilters(alone, n_bytes, False, True, axes, source.frame)]
         if quantized is not None:
             # The quantized rows then measure only the pairs that the projected rows keep.
-            both = cost + _cost_to_refine(sample, share) + quantized.cost - sample.cost
+            both = cost + _cost_to_refine(sample, share) + quantized.cost - tile_cost
             n_bytes += quantized.bytes_each
             choices.append(DenseFilters(both, n_bytes, True, True, axes, source.frame))
         min_cost = min(min_cost, *map(DenseFilters.time, choices))

@@ -9,8 +9,14 @@ from fastlinkage._kernels.distance.space import Space, Subspace
 from fastlinkage._kernels.kcenter.farthest_point import update_nearest
 from fastlinkage._kernels.kdtree.nearest_target import NearestTargets
 from fastlinkage._neighbors import kdtree_rule
-from fastlinkage._neighbors.cells import ListRequest, fill_lists, may_pay, scan_schedule
-from fastlinkage._neighbors.filters import Query, filtered
+from fastlinkage._neighbors.cells import (
+    ListRequest,
+    fill_lists,
+    filtered_for_cells,
+    may_pay,
+    scan_schedule,
+)
+from fastlinkage._neighbors.filters import Query
 from fastlinkage._neighbors.kdtree import kdtree_of, leaf_ranges
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.log import logger
@@ -87,7 +93,7 @@ def _by_kdtree(
 def _by_sweep(space: Space, first_label: int, distances: Floats, labels: Indices, job: Job) -> None:
     n_queries, n_targets = len(labels), space.size - len(labels)
     query = Query.nearest_center(n_queries, n_targets)._replace(limit=float(distances.max()))
-    space, targets = filtered(space, query, job), np.arange(n_queries, space.size)
+    space, targets = filtered_for_cells(space, query, job), np.arange(n_queries, space.size)
     if _by_cells(space, first_label, distances, labels, job):
         return
     ranges = even_ranges(n_queries, n_queries * space.cost * (n_targets + 4), _MIN_QUERIES)

@@ -178,10 +178,10 @@ def _try_cells(
 
 def _quantize(plan: _Plan, block: Block, job: Job) -> Group:
     filtered: Any = plan.filters.applied_to(plan.fitted.dataset([block], job).space, job)
-    n, bytes_each = len(block), 3 * block.values.shape[1]
-    group = Group(filtered.coarse, block.numbers, np.zeros(n, np.int64), np.empty(n), bytes_each)
-    plan.centers.copy().assign(group.points, np.arange(n), group.centers, group.squares)
-    return group
+    points = rows_under(filtered.coarse)
+    assert isinstance(points, QuantizedRows)
+    nearest = plan.centers.assign(points, np.arange(len(block)))
+    return Group(filtered.coarse, block.numbers, *nearest, 3 * block.values.shape[1])
 
 
 def _join(parts: list[Group], job: Job) -> Group:

@@ -131,6 +131,23 @@ cdef extern from "simd.h" nogil:
         double unit
         double widening  # multiplies a limit, once that is a square
 
+    enum:
+        MAX_PLANES  # the most centres in one call of `plane_depths`
+
+    # Some centres of cells. Their factors are for the planes between them and one cell's centre.
+    ctypedef struct Planes:
+        const Quantized* rows
+        const Index* centers
+        Index count
+        const float* factors
+
+    # Some points of one cell. cells.pyx explains the terms.
+    ctypedef struct CellMembers:
+        const Index* items
+        Index count
+        const float* own_squares
+        const float* allowances
+
     # Rows of bits, transposed. Each array must be filled up to MAX_SIFTED places.
     ctypedef struct BitStrip:
         const uint32_t* words  # [word, place], MAX_SIFTED places wide
@@ -247,6 +264,18 @@ cdef extern from "simd.h" nogil:
         Index (*projected_survivors)(
             const Projected* points, const Side* rows, const Side* columns, void* room,
             Hit* hits) noexcept nogil
+        # The place of each point's nearest centre, and their squared gap as quantized.pyx has it.
+        void (*nearest_centers)(
+            const Quantized* points, const Index* items, Index count, const Planes* planes,
+            void* room, Index* places, double* squares) noexcept nogil
+        # For each centre, writes a row of (squared gap - own square) * factor - allowance, and the
+        # least of that row. A row is padded to a multiple of STRIP_WIDTH.
+        void (*plane_depths)(
+            const Quantized* points, const CellMembers* members, const Planes* planes, void* room,
+            float* out, Index out_stride, float* least) noexcept nogil
+        # Lists the places of such a padded row that are below the limit. Counts them.
+        Index (*select_singles)(
+            const float* values, float limit, Index count, Index* out) noexcept nogil
 
         # Reads consecutive float64, float32 or uint8 cells, which `itemsize` tells apart.
         void (*widen)(

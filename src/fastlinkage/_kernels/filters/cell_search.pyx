@@ -4,10 +4,10 @@ from cython cimport final
 from libc.math cimport INFINITY, nextafter, sqrt
 
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
-from fastlinkage._kernels.base.simd cimport STRIP_WIDTH, Side, simd
+from fastlinkage._kernels.base.simd cimport STRIP_WIDTH, CellMembers, Side, simd
 from fastlinkage._kernels.base.union_find cimport find_shared_root, unite_shared_sets
 from fastlinkage._kernels.distance.close_pairs cimport PairList
-from fastlinkage._kernels.filters.cells cimport reach_of, steps_in
+from fastlinkage._kernels.filters.cells cimport padded, reach_of, steps_in
 
 import numpy as np
 
@@ -38,16 +38,14 @@ cdef class CellSearch:
 
     def __init__(self, Space space, read, Centers centers, Cells queries, Cells targets,
                  Index first, Index last):
-        self.space, self.read, self.centers = space, read, centers.copy()
+        self.space, self.read, self.centers = space, read, centers
         self.points, self.slots = read(queries.members(first, last))
         self.queries, self.targets = queries, targets
         self.first_cell, self.last_cell, self.first_row = first, last, queries.starts[first]
         self.n_rows = queries.starts[last] - self.first_row
-        self.limits, self.reaches = np.empty((2, self.n_rows))
+        self.limits, self.reaches = np.empty(self.n_rows), np.empty(self.n_rows, np.float32)
         self.row_labels = np.empty(self.n_rows, np.int64)
-        self.column_labels = np.empty(targets.max_members, np.int64)
         longest = max(self.n_rows, targets.max_members)
-        self.depths = np.empty((2, max(queries.max_members, targets.max_members)))
         places = np.empty((KEYS + 1, longest), np.int64)
         places[IN_ORDER] = np.arange(longest)
         self.places = places
@@ -57,17 +55,21 @@ cdef class CellSearch:
     def run(self, Index group_size, double max_work=INFINITY):
         """Search, unless that takes over `max_work`. Returns whether the search is complete."""
         cdef Index row
-        self.max_work = max_work
+        groups = self.targets.ranges(group_size, self.targets.items.shape[0])
+        n_columns = max([self.targets.starts[last] - self.targets.starts[first]
+                         for first, last in groups])
+        self.max_work, self.column_labels = max_work, np.empty(n_columns, np.int64)
         with nogil:
             for row in range(self.n_rows if self.has_labels else 0):
                 self.row_labels[row] = self.label_of(self.queries.items[self.first_row + row])
             self.search_own_cells()
-        self.row_squares = np.empty((group_size, self.n_rows))
-        self.column_squares = np.empty((self.last_cell - self.first_cell, self.targets.max_members))
-        for first in range(self.first_cell if self.is_symmetric else 0, self.targets.size,
-                           group_size):
-            if self.work <= max_work:
-                self.search_other_cells(first, min(first + group_size, self.targets.size))
+        self.row_depths = np.empty((group_size, padded(self.queries.max_members)), np.float32)
+        self.column_depths = np.empty((self.last_cell - self.first_cell, n_columns + STRIP_WIDTH),
+                                      np.float32)
+        for first, last in groups:
+            first = max(first, self.first_cell + 1) if self.is_symmetric else first
+            if first < last and self.work <= max_work:
+                self.search_other_cells(first, last)
         return self.work <= max_work
 
     cdef int take_hits(self, const Hit* hits, Index count) except -1 nogil:
@@ -93,7 +95,7 @@ cdef class CellSearch:
             for b in range(a if self.is_symmetric else 0, self.targets.size):
                 if self.queries.centers[a] != self.targets.centers[b]:
                     continue
-                self.open_cell(b)
+                self.open_cells(b, b + 1)
                 for step in range(steps_in(n_rows, MAX_SIFTED)):
                     top = step * MAX_SIFTED
                     self.meet_from(in_order + self.queries.starts[a] - self.first_row + top,
@@ -118,87 +120,92 @@ cdef class CellSearch:
 
     cdef int search_other_cells(self, Index first, Index last) except -1:
         """Meet a group of target cells. It has enough centres for their products to fill tiles."""
-        cdef Index n_own = self.last_cell - self.first_cell, n_theirs = last - first
-        cdef Index a, b, n_earlier
-        cdef const Index* own = &self.queries.centers[self.first_cell]
-        cdef const Index* theirs = &self.targets.centers[first]
+        cdef const Index[::1] own = self.queries.centers[self.first_cell:self.last_cell]
+        cdef const Index[::1] theirs = self.targets.centers[first:last]
+        cdef const float[:, ::1] factors = self.centers.factors(own, theirs)
+        cdef const float[:, ::1] their_factors = np.ascontiguousarray(factors.T)
+        cdef float[::1] least_down = np.empty(theirs.shape[0], np.float32)
+        cdef float[:, ::1] least_across = np.empty_like(their_factors)
+        cdef const Index* row_starts = &self.queries.starts[self.first_cell]
+        cdef const Index* column_starts = &self.targets.starts[first]
         cdef QuantizedRows points
         cdef const Index[::1] slots
+        cdef CellMembers members
+        cdef Index a, b, top, left
         points, slots = self.read(self.targets.members(first, last))
-        cdef double[:, ::1] between = np.empty((n_own, n_theirs))
-        cdef double gap
         with nogil:
-            self.centers.rows.block(own, n_own, theirs, n_theirs, &between[0, 0], n_theirs)
-            self.centers.measure(theirs, n_theirs, self.points, &self.slots[0], self.n_rows,
-                                 &self.row_squares[0, 0], self.n_rows)
-            for b in range(n_theirs):
-                self.open_cell(first + b)
-                self.centers.measure(own, n_own, points,
-                                     &slots[self.first_column - self.targets.starts[first]],
-                                     self.n_columns, &self.column_squares[0, 0],
-                                     self.targets.max_members)
-                n_earlier = min(n_own, first + b - self.first_cell)
-                for a in range(n_earlier if self.is_symmetric else n_own):
-                    if own[a] != theirs[b]:
-                        gap = sqrt(self.centers.square_above(own[a], theirs[b], between[a, b]))
-                        self.meet_near_plane(self.first_cell + a, &self.row_squares[b, 0],
-                                             &self.column_squares[a, 0], gap)
+            self.open_cells(first, last)
+            # Each cell's padding is overwritten by the depths of the next.
+            for b in range(theirs.shape[0]):
+                left = column_starts[b] - self.first_column
+                self.centers.write_depths(
+                    points, self.targets.members_of(first + b, &slots[left]), &own[0],
+                    &their_factors[b, 0], own.shape[0], &self.column_depths[0, left],
+                    self.column_depths.shape[1], &least_across[b, 0])
+            for a in range(min(self.last_cell, last - 1) - self.first_cell if self.is_symmetric
+                           else own.shape[0]):
+                top = row_starts[a] - self.first_row
+                members = self.queries.members_of(self.first_cell + a, &self.slots[top])
+                members.allowances = &self.reaches[top]
+                self.centers.write_depths(
+                    self.points, members, &theirs[0], &factors[a, 0], theirs.shape[0],
+                    &self.row_depths[0, 0], self.row_depths.shape[1], &least_down[0])
+                for b in range(max(self.first_cell + a + 1 - first, 0) if self.is_symmetric else 0,
+                               theirs.shape[0]):
+                    if own[a] != theirs[b] and least_down[b] < -least_across[b, a]:
+                        left = column_starts[b] - self.first_column
+                        self.meet_near_plane(
+                            Depths(&self.row_depths[b, 0], least_down[b], top, members.count),
+                            Depths(&self.column_depths[a, left], least_across[b, a], left,
+                                   column_starts[b + 1] - column_starts[b]))
         return 0
 
-    cdef void open_cell(self, Index cell) noexcept nogil:
-        """Make the members of this target cell the columns."""
+    cdef void open_cells(self, Index first, Index last) noexcept nogil:
+        """Make the members of these target cells the columns."""
         cdef Index k
-        self.first_column = self.targets.starts[cell]
-        self.n_columns = self.targets.starts[cell + 1] - self.first_column
+        self.first_column = self.targets.starts[first]
+        self.n_columns = self.targets.starts[last] - self.first_column
         for k in range(self.n_columns if self.has_labels else 0):
             self.column_labels[k] = self.label_of(self.targets.items[self.first_column + k])
 
-    cdef int meet_near_plane(self, Index a, const double* row_squares,
-                             const double* column_squares, double gap) except -1 nogil:
-        """Visit the pairs of cell a and the open cell whose depths sum to below the row's reach.
+    cdef int meet_near_plane(self, Depths down, Depths across) except -1 nogil:
+        """Visit the pairs of two cells whose depths have a negative sum.
 
-        The squares are those to the other cell's centre, and the centres are at most `gap` apart.
-        With both sides sorted by depth, the pairs lie under a staircase, which tiles cover.
+        A row's allowance is its reach, so no other pair is wanted. With both sides sorted by depth,
+        those pairs lie under a staircase, which tiles cover.
         """
-        cdef Index first = self.queries.starts[a], offset = first - self.first_row, k
-        cdef Index n_rows = self.queries.starts[a + 1] - first, n_columns = self.n_columns
-        # A row's reach is taken off its depth, so a pair is wanted only if their sum is negative.
-        cdef double* down = &self.depths[0, 0]
-        cdef double* across = &self.depths[1, 0]
-        write_depths(row_squares + offset, &self.queries.own_squares[first], 0.5 / gap,
-                     &self.reaches[offset], n_rows, down)
-        write_depths(column_squares, &self.targets.own_squares[self.first_column], 0.5 / gap,
-                     &self.targets.blurs[self.first_column], n_columns, across)
-        cdef double least_down = down[simd().argmin(down, n_rows)], least, most
-        simd().extremes64(across, n_columns, &least, &most)
-        if least_down + least >= 0:
-            return check_interrupt(n_rows + n_columns)
-
-        # A row's level is that of the greatest depth that a column may have to meet it.
-        cdef Levels levels = levels_between(least, min(most, -least_down))
-        cdef Index[LEVELS + 1] row_ends, column_ends
         cdef Index* selected = &self.places[SELECTED, 0]
         cdef Index* rows = &self.places[SORTED_ROWS, 0]
         cdef Index* columns = &self.places[SORTED_COLUMNS, 0]
         cdef Index* keys = &self.places[KEYS, 0]
-        n_rows = simd().select_below(down, down, -least, NULL, 0, n_rows, selected)
-        for k in range(n_rows):
-            keys[k] = LEVELS - 1 - level_of(levels, -down[selected[k]])
-            selected[k] += offset
-        sort_by_level(selected, keys, n_rows, rows, row_ends)
-        n_columns = simd().select_below(across, across, -least_down, NULL, 0, n_columns, selected)
+        cdef Index k, n_rows, n_columns
+        cdef float most = across.least
+        n_columns = simd().select_singles(across.values, -down.least, across.count, selected)
         for k in range(n_columns):
-            keys[k] = level_of(levels, across[selected[k]])
+            most = max(most, across.values[selected[k]])
+        cdef Levels levels = levels_between(across.least, most)
+        cdef Index[LEVELS + 1] row_ends, column_ends
+        for k in range(n_columns):
+            keys[k] = level_of(levels, across.values[selected[k]])
+            selected[k] += across.first
         sort_by_level(selected, keys, n_columns, columns, column_ends)
 
-        cdef Index left = 0, right, height, top, lower, step
+        # A row's level is that of the greatest depth that a column may have to meet it.
+        n_rows = simd().select_singles(down.values, -across.least, down.count, selected)
+        for k in range(n_rows):
+            keys[k] = LEVELS - 1 - level_of(levels, -down.values[selected[k]])
+            selected[k] += down.first
+        sort_by_level(selected, keys, n_rows, rows, row_ends)
+
+        cdef Index left = 0, right, height, top, step
         while left < n_columns:
-            height = row_ends[LEVELS - 1 - level_of(levels, across[columns[left]])]
+            k = level_of(levels, across.values[columns[left] - across.first])
+            height = row_ends[LEVELS - 1 - k]
             right = left + STRIP_WIDTH
             # A wider tile saves calls, so it goes on until the staircase has fallen by an eighth.
             while right < n_columns:
-                lower = row_ends[LEVELS - 1 - level_of(levels, across[columns[right]])]
-                if height - lower > max(height // 8, 4):
+                k = level_of(levels, across.values[columns[right] - across.first])
+                if height - row_ends[LEVELS - 1 - k] > max(height // 8, 4):
                     break
                 right += STRIP_WIDTH
             for step in range(steps_in(height, MAX_SIFTED)):
@@ -301,38 +308,30 @@ def guests_of(const Index[::1] hosts, double limit, Centers centers, QuantizedRo
     below half of that. That item is a *guest* of the other's centre. The items are slots of
     `points`, which must have no terms.
     """
-    cdef Index n_hosts = hosts.shape[0], most = cells.max_members, a, b, k, first, count
-    cdef double[:, ::1] squares = np.empty((n_hosts, most))
-    cdef double[::1] between = np.empty(n_hosts), depths = np.empty(most)
-    cdef double[::1] least = np.full(cells.items.shape[0], INFINITY)
-    cdef double gap, reach = reach_of(points, 0, nextafter(limit, INFINITY), 0)
-    centers = centers.copy()
+    cdef Index n_hosts = hosts.shape[0], a, b, k
+    cdef const float[:, ::1] factors = centers.factors(cells.centers, hosts)
+    cdef float[:, ::1] depths = np.empty((n_hosts, padded(cells.max_members)), np.float32)
+    cdef float[::1] least = np.empty(n_hosts, np.float32)
+    cdef Index[::1] places = np.empty(cells.max_members, np.int64)
+    cdef unsigned char[::1] is_guest = np.zeros(cells.items.shape[0], np.uint8)
+    cdef float half_reach = reach_of(points, 0, nextafter(limit, INFINITY), 0) / 2
+    cdef CellMembers members
     with nogil:
         for a in range(cells.size):
-            first, count = cells.starts[a], cells.starts[a + 1] - cells.starts[a]
-            centers.rows.block(&hosts[0], n_hosts, &cells.centers[a], 1, &between[0], 1)
-            centers.measure(&hosts[0], n_hosts, points, &cells.items[first], count, &squares[0, 0],
-                            most)
+            members = cells.members_of(a, &cells.items[cells.starts[a]])
+            centers.write_depths(points, members, &hosts[0], &factors[a, 0], n_hosts, &depths[0, 0],
+                                 depths.shape[1], &least[0])
             for b in range(n_hosts):
-                gap = sqrt(centers.square_above(cells.centers[a], hosts[b], between[b]))
-                write_depths(&squares[b, 0], &cells.own_squares[first], 0.5 / gap,
-                             &cells.blurs[first], count, &depths[0])
-                for k in range(count):
-                    least[first + k] = min(least[first + k], depths[k])
-    return np.asarray(cells.items)[np.asarray(least) <= reach / 2]
+                for k in range(simd().select_singles(&depths[b, 0], half_reach, members.count,
+                                                     &places[0])):
+                    is_guest[cells.starts[a] + places[k]] = True
+    return np.asarray(cells.items)[np.flatnonzero(is_guest)]
 
 
 cdef void set_one_limit(CellSearch search, double limit) noexcept:
     cdef Index row
     for row in range(search.n_rows):
         search.set_limit(row, nextafter(limit, INFINITY))
-
-
-cdef inline void write_depths(const double* squares, const double* own_squares, double factor,
-                              const double* allowances, Index count, double* out) noexcept nogil:
-    cdef Index k
-    for k in range(count):
-        out[k] = (squares[k] - own_squares[k]) * factor - allowances[k]
 
 
 # Equal steps of depth. A greater depth never has a lower level, however it is rounded.

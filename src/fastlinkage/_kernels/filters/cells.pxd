@@ -1,4 +1,4 @@
-from fastlinkage._kernels.base.simd cimport Index
+from fastlinkage._kernels.base.simd cimport STRIP_WIDTH, CellMembers, Index
 from fastlinkage._kernels.filters.quantized cimport QuantizedRows
 
 
@@ -6,10 +6,9 @@ cdef class Centers:
     cdef readonly Index size
     cdef QuantizedRows rows
 
-    cdef void load(self, QuantizedRows points, const Index* items, Index count) noexcept nogil
-    cdef int measure(self, const Index* centers, Index n_centers, QuantizedRows points,
-                     const Index* items, Index count, double* out, Index stride) except -1 nogil
-    cdef double square_above(self, Index a, Index b, double square) noexcept nogil
+    cdef int write_depths(self, QuantizedRows points, CellMembers members, const Index* centers,
+                          const float* factors, Index n_centers, float* out, Index stride,
+                          float* least) except -1 nogil
 
 
 cdef class Cells:
@@ -19,7 +18,9 @@ cdef class Cells:
     cdef const Index[::1] centers, starts
     # By place: the item, no less than its squared gap to its centre, and its blur.
     cdef const Index[::1] items
-    cdef const double[::1] own_squares, blurs
+    cdef const float[::1] own_squares, blurs
+
+    cdef CellMembers members_of(self, Index cell, const Index* slots) noexcept nogil
 
 
 cdef double reach_of(QuantizedRows points, Index item, double limit,
@@ -28,3 +29,7 @@ cdef double reach_of(QuantizedRows points, Index item, double limit,
 
 cdef inline Index steps_in(Index count, Index step) noexcept nogil:
     return (count + step - 1) // step
+
+
+cdef inline Index padded(Index count) noexcept nogil:
+    return steps_in(count, STRIP_WIDTH) * STRIP_WIDTH

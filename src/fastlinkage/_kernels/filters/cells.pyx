@@ -11,10 +11,10 @@ any centres, and whichever cell a point is put in. It also holds with a lower bo
 square, and with upper bounds on each second square and on |a - b|, which is then never zero.
 
 The points here are the rounded points of `QuantizedRows`, and the centres are rounded alike. Let T
-be the true gap of two rounded points, and g the gap that the quantized rows give. By the proof in
-quantized.pyx, their float32 square is below T^2 by less than 2^-20 + 2^-21 of |x|^2 + |y|^2, so
+be the true gap of two rounded points, S their float32 square, and g the gap that the quantized rows
+give. By the proof in quantized.pyx,
 
-    g^2 <= T^2 <= (g + margin_x + margin_y)^2 + 2^-19 (|x|^2 + |y|^2).
+    2^-21 (|x|^2 + |y|^2) <= T^2 - S <= 2^-19 (|x|^2 + |y|^2).
 
 That gives the bounds on the squares. It also gives g >= T - blur_x - blur_y, where a point's *blur*
 is its margin plus 2^-9.5 of its length. Hence
@@ -22,27 +22,29 @@ is its margin plus 2^-9.5 of its length. Hence
     g >= (depth_x - blur_x) + (depth_y - blur_y).
 
 So cells rule out only pairs that the quantized rows would, and serve any space that those bound.
-Each bound is moved outwards by a few times 2^-20 of itself. That covers the last float32 steps of
-g, which err by 2^-24 each, and all that is done in float64.
+
+Depths are computed in float32, by three steps that each err by 2^-24 of the greater square. Since
+T^2 <= 2 (|x|^2 + |y|^2), the left side above covers that for the first square. Each upper bound is
+raised by a few times 2^-20 of itself. That covers the same for the second square, the last float32
+steps of g, and all that is done in float64.
 """
 
 from cython cimport final
 from libc.float cimport FLT_MIN
-from libc.math cimport INFINITY, sqrt
+from libc.math cimport sqrt
 from libc.stdint cimport int16_t
-from libc.string cimport memcpy
 
+from fastlinkage._kernels.base.allocation cimport deallocate
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
-from fastlinkage._kernels.base.prefetch cimport prefetch
 from fastlinkage._kernels.base.simd cimport (
-    GAP, SQUARE_OVER_TERMS, SQUARE_PLUS_TERMS, QuantizedFields, simd,
+    GAP, MAX_PLANES, SQUARE_OVER_TERMS, SQUARE_PLUS_TERMS, Planes, QuantizedFields, simd,
 )
+from fastlinkage._kernels.filters.records cimport allocate_strip, cache_aligned
 
 import numpy as np
 
 cdef enum:
-    BATCH = 256  # points that are copied beside the centres at a time
-    BAND = 96  # centres in one tile
+    BATCH = 256  # points that are multiplied between two checks for Ctrl-C
 
 # SLACK is the 2^-20 above, and SQUARE_ERROR the 2^-19.
 cdef double SLACK = 2.0 ** -20, SQUARE_ERROR = 2.0 ** -19
@@ -50,45 +52,38 @@ cdef double SLACK = 2.0 ** -20, SQUARE_ERROR = 2.0 ** -19
 
 @final
 cdef class Centers:
-    """Rounded centres, with room beside them for the points that they are measured against.
+    """The rounded centres of cells.
 
-    Only one thread may use that room, so each takes a `copy`. Gaps are in the zoomed coordinates of
-    the quantized rows, and all the points must have been quantized in one frame.
+    Gaps are in the zoomed coordinates of the quantized rows, and all the points must have been
+    quantized in one frame.
     """
 
-    def __init__(self, Index size, Index dimension):
-        self.size = size
-        self.rows = QuantizedRows.__new__(QuantizedRows)
-        self.rows.make_room(size + BATCH, dimension, 0)
-        self.rows.center, self.rows.column_zooms = np.zeros(dimension), np.ones(dimension)
-        self.rows.zoom, self.rows.view.form, self.rows.view.unit = 1, SQUARE_PLUS_TERMS, 1 - SLACK
+    def __init__(self, QuantizedRows points, items):
+        """Start with a centre on each of these points."""
+        self.size, self.rows = len(items), points.take(items)
+        self.rows.center, self.rows.zoom = np.zeros(points.dimension), 1
+        self.rows.column_zooms = np.ones(points.dimension)
+        self.rows.view.form, self.rows.view.unit = SQUARE_PLUS_TERMS, 1 - SLACK
+        cdef Index center
+        for center in range(self.size):
+            self.rows.view.fields[center].term = 0
 
     def __reduce__(self):
-        own = np.arange(self.size)
-        return Centers, (self.size, self.rows.dimension), self.rows.take(own)
+        return Centers, (self.rows, np.arange(self.size))
 
-    def __setstate__(self, QuantizedRows rows):
-        self.rows.words[:self.size] = rows.words[:self.size]
-        self.rows.fields[:self.size] = rows.fields[:self.size]
-
-    def copy(self):
-        cdef Centers other = Centers(self.size, self.rows.dimension)
-        other.__setstate__(self.rows)
-        return other
-
-    def move_to_means(self, QuantizedRows points, const Index[::1] cells):
-        """Move each centre to the mean of the first points that `cells` gives it, if any."""
-        cdef Index item, cell, k, dimension = points.dimension
+    def move_to_means(self, QuantizedRows points, const Index[::1] items, const Index[::1] cells):
+        """Move each centre to the mean of the items that `cells` gives it, if there are any."""
+        cdef Index place, item, cell, k, dimension = points.dimension
         cdef double[:, ::1] sums = np.zeros((self.size, dimension))
         cdef const Index[::1] counts = np.bincount(cells, minlength=self.size)
         cdef const int16_t* record
         cdef double* total
         cdef double weight
         with nogil:
-            for item in range(cells.shape[0]):
+            for place in range(items.shape[0]):
+                item, cell = items[place], cells[place]
                 record = <int16_t*>(points.view.records.words + item * points.view.records.stride)
-                total = &sums[cells[item], 0]
-                weight = points.view.fields[item].step / <double>counts[cells[item]]
+                total, weight = &sums[cell, 0], points.view.fields[item].step / <double>counts[cell]
                 for k in range(dimension):
                     total[k] += weight * record[k]
                 check_interrupt(dimension)
@@ -96,74 +91,86 @@ cdef class Centers:
                 if counts[cell]:
                     self.rows.store(cell, &sums[cell, 0], NULL, 0)
 
-    def assign(self, QuantizedRows points, const Index[::1] items, Index[::1] cells,
-               double[::1] own_squares):
-        """Find each item's nearest centre, and no less than its squared gap to that."""
-        cdef const Index[::1] slots = np.arange(self.size + BATCH, dtype=np.int64)
-        cdef double[:, ::1] tile = np.empty((BAND, BATCH))
-        cdef Index first = 0, count, top, height, k, step
+    def assign(self, QuantizedRows points, const Index[::1] items):
+        """Return each item's nearest centre, and no less than its squared gap to that."""
+        cdef const Index[::1] centers = np.arange(self.size, dtype=np.int64)
+        cdef Index[::1] cells = np.empty(items.shape[0], np.int64)
+        cdef double[::1] squares = np.empty(items.shape[0])
+        cdef Planes planes = Planes(&self.rows.view, &centers[0], self.size, NULL)
+        cdef Index step, first, count, k
+        cdef void* room
         with nogil:
-            own_squares[:] = INFINITY
-            while first < items.shape[0]:
+            for step in range(steps_in(items.shape[0], BATCH)):
+                first = step * BATCH
                 count = min(items.shape[0] - first, <Index>BATCH)
-                self.load(points, &items[first], count)
-                for step in range(steps_in(self.size, BAND)):
-                    top = step * BAND
-                    height = min(self.size - top, <Index>BAND)
-                    self.rows.block(&slots[top], height, &slots[self.size], count, &tile[0, 0],
-                                    BATCH)
-                    for k in range(height):
-                        simd().relax(&own_squares[first], &cells[first], &tile[k, 0], top + k,
-                                     count)
-                for k in range(count):
-                    own_squares[first + k] = self.square_above(cells[first + k], self.size + k,
-                                                               own_squares[first + k])
-                first += count
+                room = allocate_strip(&points.view.records)
+                simd().nearest_centers(&points.view, &items[first], count, &planes,
+                                       cache_aligned(room), &cells[first], &squares[first])
+                deallocate(room)
+                check_interrupt(count * self.size * (1 + points.dimension // 8))
+            for k in range(items.shape[0]):
+                squares[k] = square_above(squares[k], self.rows.view.fields[cells[k]],
+                                          points.view.fields[items[k]])
+        return np.asarray(cells), np.asarray(squares)
 
-    def squares_to(self, QuantizedRows points):
-        """Return lower bounds on the squared gaps from each centre to each point."""
-        cdef const Index[::1] numbers = np.arange(max(self.size, points.size), dtype=np.int64)
-        cdef double[:, ::1] out = np.empty((self.size, points.size))
+    def squares_to(self, const Index[::1] centers, QuantizedRows points):
+        """Return lower bounds on the squared gaps from these centres to each point."""
+        cdef Index n_centers = centers.shape[0], stride = padded(points.size)
+        cdef const Index[::1] items = np.arange(points.size, dtype=np.int64)
+        cdef const float[::1] zeros = np.zeros(points.size, np.float32)
+        cdef const float[::1] ones = np.ones(n_centers, np.float32)
+        cdef float[::1] least = np.empty(n_centers, np.float32)
+        cdef float[:, ::1] out = np.empty((n_centers, stride), np.float32)
         with nogil:
-            self.measure(&numbers[0], self.size, points, &numbers[0], points.size, &out[0, 0],
-                         points.size)
-        return np.asarray(out)
+            self.write_depths(points, CellMembers(&items[0], points.size, &zeros[0], &zeros[0]),
+                              &centers[0], &ones[0], n_centers, &out[0, 0], stride, &least[0])
+        return np.asarray(out)[:, :points.size].astype(np.float64)
 
     def squares_between(self, centers, others):
         """Return the same for two arrays of centres."""
         return self.rows.distances(centers, others)
 
-    cdef void load(self, QuantizedRows points, const Index* items, Index count) noexcept nogil:
-        """Copy a batch of points to the slots after the centres, without their terms."""
-        cdef Index k, stride = points.view.records.stride
-        for k in range(count):
-            prefetch(points.view.records.words + items[k] * stride)
-            self.rows.view.fields[self.size + k] = points.view.fields[items[k]]
-            self.rows.view.fields[self.size + k].term = 0
-        for k in range(count):
-            memcpy(self.rows.view.records.words + (self.size + k) * stride,
-                   points.view.records.words + items[k] * stride,
-                   stride * sizeof(points.view.records.words[0]))
+    def factors(self, const Index[::1] centers, const Index[::1] others):
+        """Return no more than 1 / (2 |a - b|), for each centre a and each of the others b."""
+        cdef double[:, ::1] squares = self.squares_between(centers, others)
+        cdef float[:, ::1] factors = np.empty_like(squares, np.float32)
+        cdef QuantizedFields a, b
+        cdef Index row, column
+        cdef double gap
+        with nogil:
+            for row in range(centers.shape[0]):
+                for column in range(others.shape[0]):
+                    a = self.rows.view.fields[centers[row]]
+                    b = self.rows.view.fields[others[column]]
+                    gap = sqrt(squares[row, column]) + a.margin + b.margin
+                    factors[row, column] = 0.5 / sqrt(square_above(gap * gap, a, b))
+        return np.asarray(factors)
 
-    cdef int measure(self, const Index* centers, Index n_centers, QuantizedRows points,
-                     const Index* items, Index count, double* out, Index stride) except -1 nogil:
-        """Write a lower bound on the squared gap of centers[c] and items[k] at [c * stride + k]."""
-        cdef Index[BATCH] slots
-        cdef Index first, width, k, step
-        for k in range(BATCH):
-            slots[k] = self.size + k
-        for step in range(steps_in(count, BATCH)):
-            first = step * BATCH
-            width = min(count - first, <Index>BATCH)
-            self.load(points, items + first, width)
-            self.rows.block(centers, n_centers, slots, width, out + first, stride)
+    cdef int write_depths(self, QuantizedRows points, CellMembers members, const Index* centers,
+                          const float* factors, Index n_centers, float* out, Index stride,
+                          float* least) except -1 nogil:
+        """For each centre, write a padded row of the members' depths less their allowances.
+
+        The least of each row is written too.
+        """
+        cdef Planes planes
+        cdef Index step, first
+        cdef void* room
+        for step in range(steps_in(n_centers, MAX_PLANES)):
+            first = step * MAX_PLANES
+            planes = Planes(&self.rows.view, centers + first,
+                            min(n_centers - first, <Index>MAX_PLANES), factors + first)
+            room = allocate_strip(&points.view.records)
+            simd().plane_depths(&points.view, &members, &planes, cache_aligned(room),
+                                out + first * stride, stride, least + first)
+            deallocate(room)
+            check_interrupt(members.count * planes.count * (1 + points.dimension // 8))
         return 0
 
-    cdef double square_above(self, Index a, Index b, double square) noexcept nogil:
-        """Turn the lower bound on the squared gap of two slots into an upper bound."""
-        cdef QuantizedFields x = self.rows.view.fields[a], y = self.rows.view.fields[b]
-        cdef double gap = sqrt(square) + x.margin + y.margin
-        return (gap * gap + SQUARE_ERROR * (<double>x.square + y.square)) * (1 + 4 * SLACK)
+
+cdef inline double square_above(double square, QuantizedFields x, QuantizedFields y) noexcept nogil:
+    """Turn the float32 square of two points into an upper bound on their squared gap."""
+    return (max(square, 0.0) + SQUARE_ERROR * (<double>x.square + y.square)) * (1 + 4 * SLACK)
 
 
 @final
@@ -177,8 +184,9 @@ cdef class Cells:
     def __init__(self, items, centers, own_squares, blurs, double max_term, Index max_members):
         # NumPy sorts narrow integers by radix.
         order = centers.astype(np.min_scalar_type(centers.max())).argsort(kind="stable")
-        self.items, self.own_squares, self.blurs = items[order], own_squares[order], blurs[order]
-        self.max_term = max_term
+        self.items, self.max_term = items[order], max_term
+        self.own_squares = own_squares.astype(np.float32)[order]
+        self.blurs = blurs.astype(np.float32)[order]
         counts = np.bincount(centers)
         n_cells = -(-counts // max_members)
         self.centers = owners = np.repeat(np.arange(len(counts), dtype=np.int64), n_cells)
@@ -202,6 +210,12 @@ cdef class Cells:
     def members(self, Index first, Index last):
         """Return the items of these cells, by place."""
         return np.asarray(self.items)[self.starts[first]:self.starts[last]]
+
+    cdef CellMembers members_of(self, Index cell, const Index* slots) noexcept nogil:
+        """Return the members of a cell, whose points are in these slots. Each is allowed its blur."""
+        cdef Index first = self.starts[cell]
+        return CellMembers(slots, self.starts[cell + 1] - first, &self.own_squares[first],
+                           &self.blurs[first])
 
 
 def blurs_of(QuantizedRows points, const Index[::1] items):

@@ -137,9 +137,14 @@ inline QuantizedLanes lanes_of(const QuantizedFields *fields, const Index *items
             gathered(fields, items, &QuantizedFields::margin), gathered(fields, items, &QuantizedFields::term)};
 }
 
+inline Singles squares_from(Words products, const QuantizedLanes &x, const QuantizedLanes &y)
+{
+    return (x.square + y.square) - 2 * x.step * y.step * singles(products);
+}
+
 inline Singles bounds_from(Words products, const QuantizedLanes &x, const QuantizedLanes &y, Form form)
 {
-    Singles square = (x.square + y.square) - 2 * x.step * y.step * singles(products);
+    Singles square = squares_from(products, x, y);
     Singles gap = root(square > 0 ? square : 0) - (x.margin + y.margin);
     gap = gap > 0 ? gap : 0;
     if (form == SQUARE_PLUS_TERMS)
@@ -201,12 +206,12 @@ struct Cutoffs {
 
     Cutoffs(const Projected &points, const Side &side, int32_t no_label)
     {
-        const double unit = points.unit, widening = points.widening;
+        const double per_unit = 1 / points.unit, widening = points.widening;
         const bool is_squared = points.form == GAP;
         for (Index k = 0; k < (side.count + STRIP - 1) / STRIP * STRIP; ++k)
             limits[k] = -INF, labels[k] = no_label;
         for (Index k = 0; side.limits && k < side.count; ++k) {
-            const double limit = side.limits[k] / unit;
+            const double limit = side.limits[k] * per_unit;
             const float cutoff = greater<double>((is_squared ? limit * limit : limit) * widening, __FLT_MIN__);
             limits[k] = side.limits[k] <= 0 ? limits[k] : cutoff;
         }
@@ -215,12 +220,16 @@ struct Cutoffs {
     }
 };
 
+// Returns whether it has marked any pair.
 template <bool OVER_TERMS>
-inline void mark_survivors(const Projected points, const Side rows, const Side columns,
+inline bool mark_survivors(const Projected points, const Side rows, const Side columns,
                            void *room, uint8_t *marks, Index marks_stride)
 {
     const Cutoffs of_rows(points, rows, 0), of_columns(points, columns, -1);
+    uint32_t any = 0;
     for (Index left = 0; left < columns.count; left += STRIP) {
+        for (Index k = left; k < lesser<Index>(left + STRIP, columns.count); ++k)
+            __builtin_prefetch(points.fields + columns.items[k]);
         const Strip strip(points.records, columns.items + left, columns.count - left, room,
                           [](Words w) { return with_offset(w); });
         Singles square[VECTORS], step[VECTORS], tail[VECTORS], term[VECTORS], limit[VECTORS];
@@ -248,11 +257,13 @@ inline void mark_survivors(const Projected points, const Side rows, const Side c
                 survivors |= lanes_to_keep(bound, cutoff, of_rows.labels[row] + Words{}, label[v]) << v * WORDS;
             }
             survivors &= filled;
+            any |= survivors;
             memcpy(marks + row * marks_stride + left / 8, &survivors, STRIP / 8);
         };
         multiply(points.records, rows.items, rows.count, strip,
                  [](Words s, Words a, Words b) { return add_bytes(s, a, b); }, finish);
     }
+    return any;
 }
 
 Index projected_survivors(const Projected *points, const Side *rows, const Side *columns, void *room,
@@ -260,10 +271,15 @@ Index projected_survivors(const Projected *points, const Side *rows, const Side 
 {
     uint64_t marks[MAX_SIFTED][MAX_SIFTED / 64];
     const Index n_marks = (columns->count + 63) / 64;
-    for (Index r = 0; r < rows->count; ++r)
+    for (Index r = 0; r < rows->count; ++r) {
+        // The rows of a search by cells lie all over memory.
+        __builtin_prefetch(points->records.words + rows->items[r] * points->records.stride);
+        __builtin_prefetch(points->fields + rows->items[r]);
         marks[r][n_marks - 1] = 0;
-    (points->form == SQUARE_OVER_TERMS ? mark_survivors<true> : mark_survivors<false>)(
-        *points, *rows, *columns, room, (uint8_t *)marks, sizeof *marks);
+    }
+    const auto mark = points->form == SQUARE_OVER_TERMS ? mark_survivors<true> : mark_survivors<false>;
+    if (!mark(*points, *rows, *columns, room, (uint8_t *)marks, sizeof *marks))
+        return 0;
 
     Index count = 0;
     for (int32_t r = 0; r < rows->count; ++r)

@@ -2,6 +2,7 @@
 #include "boxes.h"
 #include "distances.h"
 #include "mismatches.h"
+#include "planes.h"
 #include "popcount.h"
 #include "products.h"
 #include "rows.h"
@@ -209,4 +210,5 @@ TABLE(INSTRUCTION_SET)
     select_below, insert_sorted, relax, fold, sum_rows, add_squares, lanes_near_box, leaf_rdists,
     argmin_of_leaf, places_below, quantized_bounds, quantized_pairs, project, projected_survivors,
     widen, to_columns, paired_squares, count_shared, select_by_bits, shared_ranks, add_mismatches,
+    nearest_centers, plane_depths, select_singles,
 };

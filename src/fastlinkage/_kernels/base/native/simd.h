@@ -66,6 +66,10 @@ typedef struct {
     double unit, widening;
 } Projected;
 
+enum { MAX_PLANES = 64 };
+typedef struct { const Quantized *rows; const Index *centers; Index count; const float *factors; } Planes;
+typedef struct { const Index *items; Index count; const float *own_squares, *allowances; } CellMembers;
+
 enum { MAX_SLAB_WORDS = 96 };
 typedef struct {
     const uint64_t *words;
@@ -128,6 +132,11 @@ typedef struct {
                          double *out, Index out_stride);
     void (*add_mismatches)(const CodeSlab *slab, const Index *rows, Index n_rows,
                            const Index *columns, Index n_columns, double *out, Index out_stride);
+    void (*nearest_centers)(const Quantized *points, const Index *items, Index count,
+                            const Planes *planes, void *room, Index *places, double *squares);
+    void (*plane_depths)(const Quantized *points, const CellMembers *members, const Planes *planes,
+                         void *room, float *out, Index out_stride, float *least);
+    Index (*select_singles)(const float *values, float limit, Index count, Index *out);
 } Primitives;
 
 /* The rank-th instruction set that this processor runs, narrowest first; NULL past the last. */
