@@ -153,3 +153,23 @@ def test_several_files(run):
     assert "line 3 of b.csv, column 'x'" in run("tree a.csv b.csv")[2]
     Path("b.csv").write_text("id,x,z\n03,1,1\n")
     assert "has the column 'y'" in run("tree a.csv b.csv")[2]
+
+
+@pytest.mark.parametrize("method", ["single", "complete", "average", "ward", "centroid", "minimax"])
+def test_levels_of_many_rows_are_the_cuts_of_their_tree(run, small_pieces, method):
+    X = np.random.default_rng(0).random((150, 3))
+    text = pd.DataFrame(np.r_[X, X[:9]], columns=list("uvw")).to_csv(index=False)
+    command = f"cluster - --method {method} --threshold 0.1,0,0.2 --max-size 9 -q"
+    found = table(run(command, text)[1]).filter(like="cluster")
+    expected = fl.agglomerate(np.r_[X, X[:9]], method).cut(height=[0.1, 0, 0.2], max_size=9)
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_levels_that_keep_rows_apart_nest(run):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.integers(9, size=(300, 2)), columns=["u", "v"])
+    rows["file"] = rng.choice(list("abcd"), 300)
+    command = "cluster - --columns u,v --apart file --threshold 1,2,inf -q"
+    found = table(run(command, rows.to_csv(index=False))[1]).filter(like="cluster")
+    assert len(found.drop_duplicates()) == found.iloc[:, 0].nunique()
+    assert not found.iloc[:, [2]].assign(file=rows.file).duplicated().any()

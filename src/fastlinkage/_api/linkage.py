@@ -14,6 +14,7 @@ from fastlinkage._agglomerative.graph_hierarchy import (
     filled_hierarchy,
     graph_hierarchy,
 )
+from fastlinkage._agglomerative.low_tree import hierarchy_up_to
 from fastlinkage._agglomerative.methods import METHODS, Method, resolve_method
 from fastlinkage._agglomerative.reachability import reachability_tree
 from fastlinkage._agglomerative.threshold import labels_at_height
@@ -416,6 +417,21 @@ def adapters_tree(
         built = _build(given, connectivity, resolved, "auto", job, None)
     origin = origin_of(given, connectivity, resolved, metric, parameters, built.Z)
     return Dendrogram._built(*built, given.names, origin)
+
+
+def tree_up_to(
+    given: Dataset | Graph, method: str, threshold: float, strict: bool, apart: Data, job: Job
+) -> Dendrogram:
+    """For the command's levels: a tree whose cuts are right up to the highest threshold."""
+    resolved, limit = resolve_method(method), limit_for("threshold", threshold, strict)
+    if apart is not None:
+        _check_apart(None, threshold, resolved, "auto", None, None)
+        if has_repeats(sources := checked_sources(apart, given.size, None)):
+            return _tree_apart(given, resolved, limit, sources, job, None)
+    if isinstance(given, Graph):
+        return Dendrogram(_build(given, None, resolved, "auto", job, None).Z)
+    weights = checked_weights(None, given.size)
+    return Dendrogram(hierarchy_up_to(given, resolved, max(limit, 0), job, weights).Z)
 
 
 def checked_method(name: str, min_samples: int | None, connectivity: Data) -> Method:

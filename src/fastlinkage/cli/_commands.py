@@ -1,6 +1,7 @@
 """A run from start to end, and the commands that cluster."""
 
 import math
+import sys
 import warnings
 from argparse import Namespace
 from typing import Any, cast
@@ -10,9 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 import fastlinkage as fl
+from fastlinkage._api.linkage import tree_up_to
 from fastlinkage._dendrogram.cuts import without_small
 from fastlinkage._input.arrays import Table
 from fastlinkage._input.edge_list import EdgeList
+from fastlinkage._input.graph import Graph
 from fastlinkage._input.metrics import resolve_metric
 from fastlinkage._input.metrics.codes import MostlyBlankWarning
 from fastlinkage._input.questions import check_question
@@ -140,6 +143,18 @@ def _grown(work: Work) -> fl.Dendrogram:
     return tree
 
 
+def _grown_to_levels(work: Work) -> fl.Dendrogram:
+    """The tree below the highest threshold, since no level needs the rest."""
+    options = work.options
+    if isinstance(work.measured, Graph) and not options.apart:
+        return _grown(work)
+    top = max(level.threshold.measured for level in options.levels)
+    check_question(work.measured, threshold=top)
+    apart = _origins(work) if options.apart else None
+    with work.job() as job:
+        return tree_up_to(work.measured, options.method, top, bool(options.strict), apart, job)
+
+
 def _labels(work: Work, tree: fl.Dendrogram) -> Indices:
     """The cut that the options ask for, with a column for each level if there are several."""
     options = work.options
@@ -161,7 +176,9 @@ def _labels(work: Work, tree: fl.Dendrogram) -> Indices:
     if options.levels and k:
         k = [level.k for level in options.levels]
     elif options.levels:
-        height = [level.threshold.measured for level in options.levels]
+        # The clusters that are kept apart join at infinite height.
+        top = sys.float_info.max if getattr(options, "apart", None) else math.inf
+        height = [min(level.threshold.measured, top) for level in options.levels]
     return tree.cut(
         k,
         height=height,
@@ -196,16 +213,13 @@ def _cluster(work: Work) -> Content:
         found = fl.butina(work.X, work.limit, order="pdist" if is_flat else None, **work.keywords)
         labels = without_small(found.labels, options.min_size or 1)
         centers = found.centers[labels[found.centers] >= 0]
-    elif options.apart and options.levels:
-        # Rows that are kept apart have no tree.
-        labels = np.column_stack(
-            [_flat(work, level.threshold.measured) for level in options.levels]
-        )
+    elif options.levels and options.threshold and not is_shaped:
+        labels = _labels(work, _grown_to_levels(work))
     elif is_drawn or is_shaped or options.levels or not (options.k or options.threshold):
         tree = _grown(work)
         labels = _labels(work, tree)
     else:
-        labels = _flat(work, work.limit)
+        labels = _flat(work)
     if last:
         track(work, last, labels)
     if options.levels:
@@ -224,13 +238,13 @@ def _cluster(work: Work) -> Content:
     return clustered_rows(work, labels, centers, distances_to_centers(work, labels, centers))
 
 
-def _flat(work: Work, threshold: float | None) -> Indices:
+def _flat(work: Work) -> Indices:
     """The labels without a tree, since a threshold needs only the merges below it."""
     options = work.options
     return fl.cluster(
         work.X,
         options.k,
-        threshold=threshold,
+        threshold=work.limit,
         strict=bool(options.strict),
         method=options.method,
         missing=work.missing,
