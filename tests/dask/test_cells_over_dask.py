@@ -86,11 +86,20 @@ def test_pairs_that_the_quantized_rows_leave_in_doubt_are_measured(meetings, met
 
 def test_only_the_rows_in_doubt_meet_unquantized(meetings):
     X = sample("blobs", 150, 24)
-    with mock.patch.object(_close_pairs, "joined", wraps=_close_pairs.joined) as sweeps:
+    with mock.patch.object(_close_pairs, "_by_routes", wraps=_close_pairs._by_routes) as exact:
         assert_same_components(X, fl.linkage(X)[90, 2])
-    ((block,), _) = sweeps.call_args.args
-    assert sweeps.call_count == 1
-    assert 2 <= len(block) <= 10
+    (call,) = exact.call_args_list
+    assert 2 <= len(call.args[1]) <= 10
+
+
+def test_rows_in_doubt_meet_only_those_that_they_are_near(meetings):
+    """At so low a threshold the bounds settle no pair. One clump of such rows outgrows a block."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(101, 24)).repeat([70, *[2] * 100], axis=0)
+    X += 1e-7 * rng.normal(size=X.shape)
+    with mock.patch.object(_close_pairs, "_by_routes", wraps=_close_pairs._by_routes) as exact:
+        assert_same_components(X, fl.linkage(X)[100, 2])
+    assert [len(call.args[1]) for call in exact.call_args_list] == [70, *[30] * 6, 20]
 
 
 def test_shrunk_columns_prove_no_pair_close(monkeypatch, meetings):

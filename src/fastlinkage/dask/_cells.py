@@ -3,7 +3,7 @@
 Each row is quantized where it lies, and only that travels. The quantized rows are sorted by cell,
 and cut into *groups*. Of two close rows in two groups, one is a *guest* of the other's group: see
 `guests_of`. So a group need meet only its guests. A task searches its cells as one machine does,
-and names the few rows that their bounds leave in doubt.
+and says which few pairs their bounds leave in doubt.
 """
 
 from collections.abc import Callable, Iterator
@@ -82,12 +82,12 @@ def tasks_by_cells(
     items: Indices,
     limit: float,
     filters: DenseFilters | None,
-    search: Callable[[CellIndex], Indices | None],
+    search: Callable[[CellIndex, Indices, Indices], object],
 ) -> list[Lazy] | None:
-    """Return tasks that give what `search` finds, as rows of X, and the rows in doubt.
+    """Return tasks that call ``search(index, doubts, numbers)``, or None unless cells pay.
 
-    Each pair of these items that is within the limit is offered to `search` once or twice, unless
-    both its rows are in doubt. Returns None unless cells pay.
+    The numbers are the index's rows of X. Each pair of these items that is within the limit is
+    found in one index or in two, or else is left in one set of the `doubts` of `CertainPairs`.
     """
     n = len(items)
     min_work = tuning.current.min_cell_return * MIN_TRIAL_WORK
@@ -223,19 +223,17 @@ def _invite(group: Group, lists: list[Indices], host: int, job: Job) -> Group:
     return group.take(lists[host])
 
 
-def _meet(
-    plan: _Plan, sides: list[Group], search: Callable[[CellIndex], Indices | None], job: Job
-) -> tuple[Indices | None, Indices]:
+def _meet(plan: _Plan, sides: list[Group], search: Callable[..., object], job: Job) -> object:
     """Search within the first side if it is alone, and otherwise between it and the others."""
     both, n_hosts = _join(sides, job), len(sides[0])
     hosts = both.cells(np.arange(n_hosts))
     guests = both.cells(np.arange(n_hosts, len(both))) if len(sides) > 1 else hosts
     # Where columns were shrunk, a low bound does not show that a pair is close.
     is_shrunk = plan.filters.frame is not None and plan.filters.frame.factors is not None
-    space = CertainPairs(both.space, both.points, 0 if is_shrunk else plan.limit)
+    doubts = np.arange(len(both))
+    space = CertainPairs(both.space, both.points, 0 if is_shrunk else plan.limit, doubts)
     ranges = hosts.ranges(tuning.current.cells_per_group, n_hosts)
     index = CellIndex(
         space, lambda items: (both.points, items), plan.centers, hosts, guests, ranges, 0
     )
-    pairs = search(index)
-    return None if pairs is None else both.numbers[pairs], both.numbers[space.doubtful_items()]
+    return search(index, doubts, both.numbers)

@@ -6,11 +6,13 @@ from functools import partial
 
 import numpy as np
 
+from fastlinkage._agglomerative.merges import NO_MERGES
 from fastlinkage._agglomerative.methods import METHODS
 from fastlinkage._agglomerative.threshold import merges_at_height
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._kernels.distance.close_pairs import PairList, link_close_pairs, sweep_close_pairs
 from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.graph.components import component_labels
 from fastlinkage._kernels.graph.spanning_forest import spanning_forest
 from fastlinkage._neighbors.cells import CellIndex
 from fastlinkage._neighbors.filters import Query
@@ -18,7 +20,14 @@ from fastlinkage._neighbors.radius_graph import close_pair_search
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.log import logger
 from fastlinkage._util.types import Indices
-from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, pairs_between
+from fastlinkage.dask._blocks import (
+    Block,
+    BlockedRows,
+    FittedMetric,
+    block_size,
+    bundles_of,
+    pairs_between,
+)
 from fastlinkage.dask._cells import tasks_by_cells
 from fastlinkage.dask._filters import BlockFilters, FilteredBlock, joined, suits_trees
 from fastlinkage.dask._scheduler import Lazy, fetched, folded, task
@@ -52,8 +61,7 @@ class Links:
         return _edges_to(parents)
 
     def reduced(self, pairs: Indices) -> Indices:
-        rows, places = np.unique(pairs, return_inverse=True)
-        return pairs[spanning_forest(len(rows) + 1, places.reshape(-1, 2), np.zeros(len(pairs)))]
+        return _forest_of(pairs)
 
 
 @dataclass(frozen=True)
@@ -97,66 +105,81 @@ class _TooManyPairs(Exception):
     pass
 
 
-# Some pairs of rows of X, or None, and some rows whose pairs with each other are yet to be found.
+Wanted = Links | AllPairs
+# Some pairs of rows of X, or None; and links between the rows whose pairs are yet to be measured.
 _Found = tuple[Indices | None, Indices]
-_NO_ROWS = np.arange(0)
 
 
-def close_pairs(rows: BlockedRows, items: Indices, wanted: Links | AllPairs) -> Indices | None:
+def close_pairs(rows: BlockedRows, items: Indices, wanted: Wanted) -> Indices | None:
     """Find pairs of these rows, which ascend. No component depends on the blocks or the cells."""
-
-    def collected(tasks: list[Lazy]) -> _Found:
-        found: _Found = fetched([folded(_combine, tasks, wanted)])[0]
-        return found
-
-    def by_blocks(rows: BlockedRows) -> _Found:
-        blocks = filters.applied_to(rows).blocks
-        numbers = [block.numbers for block in rows.blocks]
-        return collected(
-            [
-                task(_sweep, [blocks[b] for b in sides], [numbers[b] for b in sides], wanted)
-                for sides in rows.sides()
-            ]
-        )
-
-    n, in_place = len(items), rows.in_place()
-    filters = BlockFilters(rows, items, Query.within(n, wanted.limit))
-    if suits_trees(in_place):
-        # Trees search each block again with every other, so the blocks must be few.
-        rows = rows.among(items)
-        return collected([rows.task_on(sides, _route, wanted) for sides in rows.unions()])[0]
-    tasks = tasks_by_cells(in_place, items, wanted.limit, filters.dense(), wanted.by_cells)
-    if tasks is None:
-        n_copies = _FEW_COPIES * rows.size if isinstance(wanted, Links) else 0
-        return by_blocks(in_place if n >= rows.size - n_copies else rows.among(items))[0]
-    pairs, doubtful = collected(tasks)
-    logger.debug("the quantized rows leave %d of %d rows in doubt", len(doubtful), n)
-    if pairs is None or not len(doubtful):
+    pairs, doubts = _collected(_searches(rows, items, wanted), wanted)
+    if pairs is None or not len(doubts):
         return pairs
-    others, _ = by_blocks(rows.among(doubtful))
+    doubtful, places = np.unique(doubts, return_inverse=True)
+    logger.debug("the quantized rows leave %d of %d rows in doubt", len(doubtful), len(items))
+    labels = component_labels(len(doubtful), places.reshape(-1, 2))
+    bundles = (np.sort(doubtful[own]) for own in bundles_of(labels, block_size(rows.size)))
+    others, _ = _collected([t for own in bundles for t in _by_routes(rows, own, wanted)], wanted)
     return None if others is None else np.concatenate([pairs, others])
 
 
-def _route(fitted: FittedMetric, blocks: list[Block], wanted: Links | AllPairs, job: Job) -> _Found:
+def _collected(tasks: list[Lazy], wanted: Wanted) -> _Found:
+    found: _Found = fetched([folded(_combine, tasks, wanted)])[0]
+    return found
+
+
+def _searches(rows: BlockedRows, items: Indices, wanted: Wanted) -> list[Lazy]:
+    n, in_place = len(items), rows.in_place()
+    filters = BlockFilters(rows, items, Query.within(n, wanted.limit))
+    if suits_trees(in_place):
+        return _by_routes(rows, items, wanted)
+    search = partial(_search_cells, wanted)
+    if tasks := tasks_by_cells(in_place, items, wanted.limit, filters.dense(), search):
+        return tasks
+    n_copies = _FEW_COPIES * rows.size if isinstance(wanted, Links) else 0
+    rows = in_place if n >= rows.size - n_copies else rows.among(items)
+    blocks, numbers = filters.applied_to(rows).blocks, [block.numbers for block in rows.blocks]
+    return [
+        task(_sweep, [blocks[b] for b in sides], [numbers[b] for b in sides], wanted)
+        for sides in rows.sides()
+    ]
+
+
+def _by_routes(rows: BlockedRows, items: Indices, wanted: Wanted) -> list[Lazy]:
+    # One machine's routes search each block again with every other, so the blocks must be few.
+    rows = rows.among(items)
+    return [rows.task_on(sides, _route, wanted) for sides in rows.unions()]
+
+
+def _route(fitted: FittedMetric, blocks: list[Block], wanted: Wanted, job: Job) -> _Found:
     pairs = wanted.by_routes(fitted.dataset(blocks, job), job)
-    return _renamed(pairs, [block.numbers for block in blocks])
+    return _renamed(pairs, NO_MERGES.pairs, np.concatenate([block.numbers for block in blocks]))
 
 
-def _sweep(
-    blocks: list[FilteredBlock], numbers: list[Indices], wanted: Links | AllPairs, job: Job
-) -> _Found:
-    return _renamed(wanted.by_sweep(joined(blocks, job), *pairs_between(blocks)[:3]), numbers)
+def _sweep(blocks: list[FilteredBlock], numbers: list[Indices], wanted: Wanted, job: Job) -> _Found:
+    pairs = wanted.by_sweep(joined(blocks, job), *pairs_between(blocks)[:3])
+    return _renamed(pairs, NO_MERGES.pairs, np.concatenate(numbers))
 
 
-def _renamed(pairs: Indices | None, numbers: list[Indices]) -> _Found:
-    return None if pairs is None else np.concatenate(numbers)[pairs], _NO_ROWS
+def _search_cells(wanted: Wanted, index: CellIndex, doubts: Indices, numbers: Indices) -> _Found:
+    pairs = wanted.by_cells(index)
+    return _renamed(pairs, _edges_to(doubts), numbers)
 
 
-def _combine(parts: list[_Found], wanted: Links | AllPairs, job: Job) -> _Found:
-    pairs, doubtful = zip(*parts, strict=True)
+def _renamed(pairs: Indices | None, doubts: Indices, numbers: Indices) -> _Found:
+    return None if pairs is None else numbers[pairs], numbers[doubts]
+
+
+def _combine(parts: list[_Found], wanted: Wanted, job: Job) -> _Found:
+    pairs, doubts = zip(*parts, strict=True)
     if any(part is None for part in pairs):
-        return None, _NO_ROWS
-    return wanted.reduced(np.concatenate(pairs)), np.unique(np.concatenate(doubtful))
+        return None, NO_MERGES.pairs
+    return wanted.reduced(np.concatenate(pairs)), _forest_of(np.concatenate(doubts))
+
+
+def _forest_of(pairs: Indices) -> Indices:
+    rows, places = np.unique(pairs, return_inverse=True)
+    return pairs[spanning_forest(len(rows) + 1, places.reshape(-1, 2), np.zeros(len(pairs)))]
 
 
 def _edges_to(parents: Indices) -> Indices:

@@ -4,7 +4,7 @@ One chain of filters is chosen for all the rows, and each block's part of it is 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,69 +31,41 @@ _SPANNING_TREE = Effort(searches=2.4, passes=1)
 
 
 @dataclass(frozen=True)
-class _Points:
-    """Points and their filters, in a space that can be pickled and `followed_by` another."""
+class FilteredBlock:
+    """A block that is ready to meet others."""
 
-    space: Any
+    # Points and their filters, in a space that can be pickled and `followed_by` another. Any other
+    # rows are a `Block`, or packed bits, and each task stacks and filters those for itself.
+    content: Any
+    size: int
     n_bytes: int
+    fitted: FittedMetric | None = None  # This and the query are for those other rows.
+    query: Query = Query(0)
+    cores: Floats | None = None  # With these, pairs are measured by mutual reachability.
 
     def __len__(self) -> int:
-        return int(self.space.size)
+        return self.size
 
     def __sizeof__(self) -> int:
         return self.n_bytes
 
 
-@dataclass(frozen=True)
-class _Rows:
-    """Any other rows, which each task stacks and filters for itself. Bits are packed already."""
-
-    rows: Any
-    fitted: FittedMetric
-    query: Query
-    n_bytes: int
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __sizeof__(self) -> int:
-        return self.n_bytes
-
-
-@dataclass(frozen=True)
-class _Reachable:
-    """Either kind with its core distances, whose pairs are measured by mutual reachability."""
-
-    block: _Points | _Rows
-    cores: Floats
-
-    def __len__(self) -> int:
-        return len(self.cores)
-
-    def __sizeof__(self) -> int:
-        return self.block.n_bytes
-
-
-FilteredBlock = _Points | _Rows | _Reachable
-
-
-def joined(blocks: Sequence[Any], job: Job) -> Space:
-    """The items of a `FilteredBlock`, or of two, behind their filters."""
-    head, tail = blocks[0], blocks[-1]
-    if isinstance(head, _Reachable):
-        cores = np.concatenate([each.cores for each in blocks])
-        return ReachabilitySpace(joined([each.block for each in blocks], job), cores)
-    if isinstance(head, _Points):
-        space: Space = head.space.followed_by(tail.space) if len(blocks) > 1 else head.space
-        return space
-    if head.fitted.is_packed:
-        # Stacking also aligns words that came over the network.
-        bits = stack_bits(head.rows, tail.rows if len(blocks) > 1 else head.rows[:0])
-        space = describe_features(bits, head.fitted.metric, job).space
+def joined(blocks: Sequence[FilteredBlock], job: Job) -> Space:
+    """The items of one block, or of two, behind their filters."""
+    head, parts = blocks[0], [block.content for block in blocks]
+    if head.fitted is None:
+        space: Space = parts[0].followed_by(parts[1]) if len(parts) > 1 else parts[0]
     else:
-        space = head.fitted.dataset([block.rows for block in blocks], job).space
-    n_pairs = len(head) * len(tail) * len(blocks) / 2
-    return filtered(space, head.query._replace(n_pairs=n_pairs), job)
+        if head.fitted.is_packed:
+            # Stacking also aligns words that came over the network.
+            bits = stack_bits(parts[0], parts[1] if len(parts) > 1 else parts[0][:0])
+            space = describe_features(bits, head.fitted.metric, job).space
+        else:
+            space = head.fitted.dataset(parts, job).space
+        n_pairs = len(head) * len(blocks[-1]) * len(blocks) / 2
+        space = filtered(space, head.query._replace(n_pairs=n_pairs), job)
+    cores = [block.cores for block in blocks if block.cores is not None]
+    return ReachabilitySpace(space, np.concatenate(cores)) if cores else space
 
 
 class BlockFilters:
@@ -130,15 +102,15 @@ def with_cores(blocks: Blocks, cores: Floats) -> Blocks:
     return Blocks(kept(task(_add_cores, *part) for part in parts), blocks.starts)
 
 
-def _add_cores(block: _Points | _Rows, cores: Floats, job: Job) -> _Reachable:
-    return _Reachable(block, cores)
+def _add_cores(block: FilteredBlock, cores: Floats, job: Job) -> FilteredBlock:
+    return replace(block, cores=cores)
 
 
 def sent(lower_bounds: Any, n: int, bytes_each: int, slots: Indices) -> Blocks:
     """Some of the `n` quantized rows that the driver holds, with their filter."""
     parts = even_blocks(slots, n)
-    blocks = [shared(_Points(lower_bounds.take(part), bytes_each * len(part))) for part in parts]
-    return Blocks(blocks, np.cumsum([0, *map(len, parts)]))
+    blocks = (FilteredBlock(lower_bounds.take(p), len(p), bytes_each * len(p)) for p in parts)
+    return Blocks([*map(shared, blocks)], np.cumsum([0, *map(len, parts)]))
 
 
 def _choose(
@@ -155,9 +127,11 @@ def _choose(
 def _build(
     fitted: FittedMetric, block: Block, chain: DenseFilters | None, query: Query, job: Job
 ) -> FilteredBlock:
+    n, n_bytes = len(block), block.__sizeof__()
     if fitted.is_packed:
-        return _Rows(fitted.dataset([block], job).compact, fitted, query, block.values.size // 8)
+        bits = fitted.dataset([block], job).compact
+        return FilteredBlock(bits, n, block.values.size // 8, fitted, query)
     if chain is None:
-        return _Rows(block, fitted, query, block.__sizeof__())
+        return FilteredBlock(block, n, n_bytes, fitted, query)
     space = chain.applied_to(fitted.dataset([block], job).space, job)
-    return _Points(space, block.__sizeof__() + chain.bytes_each * len(block))
+    return FilteredBlock(space, n, n_bytes + chain.bytes_each * n)
