@@ -1,7 +1,12 @@
 """Two one-thread Dask workers, against two threads of one process."""
 
+import os
+import re
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from importlib import import_module
+from pathlib import Path
 from typing import Any
 from unittest import mock
 
@@ -23,6 +28,8 @@ def on_two_workers(X: np.ndarray) -> da.Array:
     """The rows, in the memory of a new cluster."""
     scheduler = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
     client = Client(n_workers=2, threads_per_worker=1, host="127.0.0.1", scheduler_kwargs=scheduler)
+    # The threads' process has imported it too, before its time is taken.
+    client.run(import_module, "fastlinkage.dask")
     parts = np.array_split(X, 12)
     chunks = zip(client.scatter(parts), parts, strict=True)
     rows = da.concatenate([da.from_delayed(chunk, part.shape, X.dtype) for chunk, part in chunks])
@@ -69,7 +76,29 @@ def threshold() -> Contest:
 
 @row("dask-sentences-million-threshold")
 def threshold_by_cells() -> Contest:
-    return at_threshold(made_rows("sentences"), "complete", 0.1)
+    """No worker may grow by the size of the rows, nor the driver by a quarter of that."""
+    X = made_rows("sentences")
+    contest = at_threshold(X, "complete", 0.1)
+    workers = [Path("/proc", str(pid)) for pid in get_client().run(os.getpid).values()]
+    for worker in workers:
+        (worker / "clear_refs").write_text("5")  # This resets the peak.
+    before = peak_bytes(workers)
+
+    def agree(ours: np.ndarray, theirs: np.ndarray) -> bool:
+        rises = peak_bytes(workers) - before
+        print(
+            f"dask-sentences-million-threshold: the workers held {before // 10**6} MB, and grew by "
+            f"{rises // 10**6}, target < {X.nbytes // 10**6}",
+            flush=True,
+        )
+        return same_answers(ours, theirs) and rises.max() < X.nbytes
+
+    return replace(contest, agree=agree, most_bytes=X.nbytes / 4)
+
+
+def peak_bytes(processes: list[Path]) -> np.ndarray:
+    peaks = (re.findall(r"VmHWM:\s*(\d+)", (path / "status").read_text()) for path in processes)
+    return np.array([1024 * int(peak) for (peak,) in peaks])
 
 
 @row("dask-gonzalez")

@@ -40,7 +40,7 @@ class FilteredBlock:
     size: int
     n_bytes: int
     fitted: FittedMetric | None = None  # This and the query are for those other rows.
-    query: Query = Query(0)
+    query: Query | None = None
     cores: Floats | None = None  # With these, pairs are measured by mutual reachability.
 
     def __len__(self) -> int:
@@ -53,7 +53,7 @@ class FilteredBlock:
 def joined(blocks: Sequence[FilteredBlock], job: Job) -> Space:
     """The items of one block, or of two, behind their filters."""
     head, parts = blocks[0], [block.content for block in blocks]
-    if head.fitted is None:
+    if head.fitted is None or head.query is None:
         space: Space = parts[0].followed_by(parts[1]) if len(parts) > 1 else parts[0]
     else:
         if head.fitted.is_packed:
