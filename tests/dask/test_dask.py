@@ -430,7 +430,7 @@ def test_equal_rows_are_measured_once(monkeypatch, collide):
     if collide:
         monkeypatch.setattr(_copies, "row_hashes", lambda rows: np.zeros(len(rows), np.int64))
     X = sample("blobs", 7, 3)[np.arange(1000) % 7]
-    rows = _reading.read(_reading.bands_of(da.from_array(X, 90)), None, {}).rows
+    rows = _reading.Source(da.from_array(X, 90), None, {}).read().rows
     copies = _copies.find_copies(rows)
     assert copies.distinct.tolist() == list(range(7))
     assert_array_equal(copies.places, np.arange(1000) % 7)

@@ -9,14 +9,13 @@ from fastlinkage._agglomerative.methods import METHODS, Method
 from fastlinkage._api.assignment import ASSIGN_METHODS, Assignment, labels_within, nearest_clusters
 from fastlinkage._api.new_rows import called
 from fastlinkage._input.labels import Labels, checked_labels
-from fastlinkage._input.measurement import Measurement, as_measured
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
 from fastlinkage._util.cutoffs import limit_for
 from fastlinkage._util.spelling import checks_spelling
 from fastlinkage._util.types import Data, Floats, Indices, MetricLike
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, block_size, bundles_of
-from fastlinkage.dask._reading import bands_of, checked_metric, read, read_like
+from fastlinkage.dask._reading import Source, bands_of, read_like
 from fastlinkage.dask._scheduler import fetched, folded, kept, shared, task
 
 _Nearest = tuple[Indices, Floats]
@@ -81,18 +80,16 @@ def assign(
     rule = METHODS[arguments.one_of("method", method, ASSIGN_METHODS)]
     max_task_rows = arguments.integer("max_task_rows", max_task_rows, 1)
     limit = np.inf if threshold is None else limit_for("threshold", threshold)
-    checked_metric(metric, metric_parameters)
-    bands = bands_of(X)
+    source = Source(X, metric, metric_parameters)
+    width, items = source.bands.width, np.arange(source.size)
     with called("new_rows"):
         new = bands_of(da.from_array(new_rows) if isinstance(new_rows, np.ndarray) else new_rows)
-    if new.width != bands.width:
-        raise ValueError(f"new_rows has {new.width} columns, but X has {bands.width}")
-    # A result's metric applies to any rows of features. These are not square, and so no matrix.
-    any_rows = np.broadcast_to(0.0, (bands.width + 1, bands.width))
-    _, metric, parameters = as_measured(labels, any_rows, metric, metric_parameters, Job(1))
-    rule.check_metric(checked_metric(metric, parameters))
-    rows, items = read(bands, metric, parameters, threshold=threshold).rows, np.arange(bands.size)
-    clusters = Labels(items, items, items) if labels is None else checked_labels(labels, bands.size)
+    if new.width != width:
+        raise ValueError(f"new_rows has {new.width} columns, but X has {width}")
+    source.measure_as(labels)
+    rule.check_metric(source.metric)
+    rows = source.read(threshold=threshold).rows
+    clusters = Labels(items, items, items) if labels is None else checked_labels(labels, rows.size)
     if not rule.is_single and (largest := np.bincount(clusters.numbers).max()) > max_task_rows:
         raise NotImplementedError(
             f"assigning by {rule.name} linkage to a cluster of {largest:,} rows is not "
@@ -101,8 +98,7 @@ def assign(
     with called("new_rows"):
         numbers, distances = _nearest_clusters(read_like(new, rows), rows, clusters, rule, limit)
     found = labels_within(clusters, numbers, distances, None if threshold is None else limit)
-    measurement = Measurement.of_rows(metric, parameters, bands.width)
-    return Assignment(found, distances, _measurement=measurement)
+    return Assignment(found, distances, _measurement=source.measurement)
 
 
 def _nearest_clusters(

@@ -6,13 +6,7 @@ from typing import Any
 import numpy as np
 
 import fastlinkage as fl
-from fastlinkage._api.butina import (
-    MAX_PAIRS_PER_ROW,
-    ButinaClusters,
-    cluster_twins,
-    owners_by_measuring,
-)
-from fastlinkage._input.measurement import Measurement
+from fastlinkage._api.butina import MAX_PAIRS_PER_ROW, cluster_twins, owners_by_measuring
 from fastlinkage._neighbors.adjacency import (
     NeighborCounts,
     NeighborLists,
@@ -28,8 +22,8 @@ from fastlinkage._util.types import Data, Indices, MetricLike
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric
 from fastlinkage.dask._close_pairs import AllPairs, close_pairs
 from fastlinkage.dask._copies import find_copies
-from fastlinkage.dask._reading import bands_of, checked_metric, read
-from fastlinkage.dask._scheduler import Lazy, fetched, folded, on_driver, task
+from fastlinkage.dask._reading import Source
+from fastlinkage.dask._scheduler import Lazy, fetched, folded, task
 
 # A pair takes 16 bytes as it arrives, and again in the copies that sorting and listing make.
 _BYTES_PER_PAIR = 64
@@ -44,7 +38,7 @@ def butina(
     metric: MetricLike = None,
     max_memory: float | None = None,
     **metric_parameters: Any,
-) -> ButinaClusters:
+) -> fl.ButinaClusters:
     """Cluster the rows of a Dask array around those that have the most neighbours.
 
     Parameters
@@ -78,15 +72,12 @@ def butina(
     (array([1, 4, 3]), array([0, 0, 0, 2, 1]))
     """
     limit = limit_for("threshold", threshold)
-    checked_metric(metric, metric_parameters)
-    bands = bands_of(X)
-    if (values := bands.if_small(metric, max_memory)) is not None:
-        return fl.butina(values, threshold, **on_driver(metric, **metric_parameters))
-    rows = read(bands, metric, metric_parameters, threshold=threshold).rows
+    source = Source(X, metric, metric_parameters)
+    if source.is_small(max_memory):
+        return source.on_driver(fl.butina, threshold)
     with Job(1, max_memory=max_memory) as job:
-        labels, centers = _cluster_rows(rows, limit, job)
-    measurement = Measurement.of_rows(metric, metric_parameters, bands.width)
-    return ButinaClusters(labels, centers, _measurement=measurement)
+        labels, centers = _cluster_rows(source.read(threshold=threshold).rows, limit, job)
+    return fl.ButinaClusters(labels, centers, _measurement=source.measurement)
 
 
 def _cluster_rows(rows: BlockedRows, limit: float, job: Job) -> tuple[Indices, Indices]:

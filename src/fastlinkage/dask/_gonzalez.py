@@ -8,7 +8,6 @@ import numpy as np
 
 import fastlinkage as fl
 from fastlinkage._api.kcenter import Centers, checked_starts
-from fastlinkage._input.measurement import Measurement
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._neighbors.farthest_first import (
     PICKED,
@@ -23,8 +22,8 @@ from fastlinkage._util.cutoffs import limit_for
 from fastlinkage._util.spelling import checks_spelling
 from fastlinkage._util.types import Data, Floats, Indices, MetricLike
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, stacked
-from fastlinkage.dask._reading import bands_of, checked_metric, read
-from fastlinkage.dask._scheduler import Lazy, fetched, kept, on_driver, shared, task
+from fastlinkage.dask._reading import Source
+from fastlinkage.dask._scheduler import Lazy, fetched, kept, shared, task
 
 # Rows fetched in a round trip, from all the blocks. More of them settle more centres.
 _MIN_PER_BLOCK = 32
@@ -76,12 +75,10 @@ def gonzalez(
     """
     arguments.exactly_one(k=k, radius=radius)
     reach = -np.inf if radius is None else limit_for("radius", radius)
-    checked_metric(metric, metric_parameters)
-    bands = bands_of(X)
-    if (values := bands.if_small(metric)) is not None:
-        options = on_driver(metric, **metric_parameters)
-        return fl.gonzalez(values, k, radius=radius, start=start, **options)
-    rows = read(bands, metric, metric_parameters, radius=radius).rows
+    source = Source(X, metric, metric_parameters)
+    if source.is_small():
+        return source.on_driver(fl.gonzalez, k, radius=radius, start=start)
+    rows = source.read(radius=radius).rows
     most = rows.size if k is None else arguments.integer("k", k, 1, rows.size)
     starts = checked_starts(start, rows.size, most)
     with Job(1) as job:
@@ -90,7 +87,7 @@ def gonzalez(
         dataset = rows.fitted.dataset(state.centers, job)
     return Centers(
         **found._asdict(),
-        _measurement=Measurement.of_rows(metric, metric_parameters, bands.width),
+        _measurement=source.measurement,
         _rows=dataset.features,
         _metric=dataset.metric,
         _columns=None,

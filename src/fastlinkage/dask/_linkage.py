@@ -2,15 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 import fastlinkage as fl
+from fastlinkage._agglomerative.build import Hierarchy
 from fastlinkage._agglomerative.merges import to_linkage_matrix
 from fastlinkage._agglomerative.methods import Method
-from fastlinkage._agglomerative.reachability import ReachabilityTree
 from fastlinkage._api.clustering import Clustering
 from fastlinkage._api.graphs import SpanningTree
 from fastlinkage._api.linkage import checked_method
 from fastlinkage._dendrogram.dendrogram import Dendrogram
-from fastlinkage._input.measurement import Measurement
 from fastlinkage._input.metrics import Metric
 from fastlinkage._input.weights import checked_weights
 from fastlinkage._objectives.partition import lightest_first
@@ -19,12 +20,10 @@ from fastlinkage._util import arguments
 from fastlinkage._util.cutoffs import limit_for, refuse_strict
 from fastlinkage._util.spelling import checks_spelling
 from fastlinkage._util.types import Data, Floats, MetricLike
-from fastlinkage.dask._blocks import BlockedRows
 from fastlinkage.dask._centers import DaskCenterFinder
 from fastlinkage.dask._components import labels_at_height
 from fastlinkage.dask._means import is_reducible_with_means, merges_by_means
-from fastlinkage.dask._reading import Reading, bands_of, checked_metric, read
-from fastlinkage.dask._scheduler import on_driver
+from fastlinkage.dask._reading import Reading, Source, not_distributed
 from fastlinkage.dask._spanning import reachability_tree, spanning_tree
 
 
@@ -91,20 +90,13 @@ def linkage(
            [3., 5., 4., 4.]])
     """
     if arguments.flag("optimal_ordering", optimal_ordering):
-        raise NotImplementedError(
-            "optimal_ordering is not distributed: give X.compute() to fastlinkage.linkage"
-        )
+        raise not_distributed("optimal_ordering")
     resolved = checked_method(method, min_samples, None)
-    measure = checked_metric(metric, metric_parameters)
-    _require_tree(resolved, measure)
-    bands = bands_of(X)
-    if (values := bands.if_small(metric, max_memory)) is not None:
-        options = on_driver(metric, weights=weights, min_samples=min_samples, **metric_parameters)
-        return fl.linkage(values, method, **options)
-    reading = read(bands, metric, metric_parameters, min_samples is not None)
-    if min_samples is not None:
-        return _reachability_tree(reading.rows, min_samples, weights).hierarchy().Z
-    return _linkage_matrix(reading, resolved, weights, max_memory)
+    source = Source(X, metric, metric_parameters)
+    _require_tree(resolved, source.metric)
+    if source.is_small(max_memory):
+        return source.on_driver(fl.linkage, method, weights=weights, min_samples=min_samples)
+    return _hierarchy(source.read(min_samples), resolved, weights, min_samples, max_memory).Z
 
 
 @checks_spelling
@@ -175,35 +167,31 @@ def cluster(
     arguments.exactly_one(k=k, threshold=threshold)
     max_task_rows = arguments.integer("max_task_rows", max_task_rows, 1)
     resolved = checked_method(method, min_samples, None)
-    measure = checked_metric(metric, metric_parameters)
+    source = Source(X, metric, metric_parameters)
     if threshold is None:
         refuse_strict(strict, "threshold")
-        _require_tree(resolved, measure)
+        _require_tree(resolved, source.metric)
     else:
         limit = limit_for("threshold", threshold, strict)
-        _require_components(resolved, measure)
+        resolved.check_metric(source.metric)
+        if not resolved.is_reducible:
+            raise not_distributed(f"{method} linkage, whose merges can cross any components,")
 
-    bands = bands_of(X)
-    if bands.size <= max_task_rows and (values := bands.if_small(metric, max_memory)) is not None:
-        options = on_driver(metric, weights=weights, min_samples=min_samples, **metric_parameters)
-        return fl.cluster(values, k, threshold=threshold, strict=strict, method=method, **options)
-    reading = read(bands, metric, metric_parameters, min_samples is not None, threshold=threshold)
-    if k is not None:
-        k = arguments.integer("k", k, 1, reading.rows.size)
-    if min_samples is not None:
-        hierarchy = _reachability_tree(reading.rows, min_samples, weights).hierarchy()
+    if source.size <= max_task_rows and source.is_small(max_memory):
+        options = {"method": method, "weights": weights, "min_samples": min_samples}
+        return source.on_driver(fl.cluster, k, threshold=threshold, strict=strict, **options)
+    reading = source.read(min_samples, threshold=threshold)
+    if threshold is None or min_samples is not None:
+        k = None if k is None else arguments.integer("k", k, 1, source.size)
+        hierarchy = _hierarchy(reading, resolved, weights, min_samples, max_memory)
         labels = Dendrogram._built(*hierarchy).cut(k, height=threshold, strict=strict)
-    elif threshold is None:
-        Z = _linkage_matrix(reading, resolved, weights, max_memory)
-        labels = Dendrogram._built(Z, "dask", None).cut(k)
     else:
-        sizes = checked_weights(weights, reading.rows.size)
+        sizes = checked_weights(weights, source.size)
         labels = labels_at_height(reading.rows, resolved, limit, sizes, max_task_rows)
     finder = DaskCenterFinder(
-        lambda: read(bands_of(X), metric, metric_parameters), reading.checksums, max_task_rows
+        lambda: Source(X, metric, metric_parameters).read(), reading.checksums, max_task_rows
     )
-    measurement = Measurement.of_rows(metric, metric_parameters, bands.width)
-    return Clustering(labels, _measurement=measurement, _source=finder)
+    return Clustering(labels, _measurement=source.measurement, _source=finder)
 
 
 @checks_spelling
@@ -241,31 +229,34 @@ def minimum_spanning_tree(
     ([[0, 3], [2, 3], [1, 2]], array([1., 2., 4.]))
     """
     checked_method("single", min_samples, None)
-    checked_metric(metric, metric_parameters)
-    bands = bands_of(X)
-    if (values := bands.if_small(metric)) is not None:
-        options = on_driver(metric, min_samples=min_samples, **metric_parameters)
-        return fl.minimum_spanning_tree(values, **options)
-    rows = read(bands, metric, metric_parameters, min_samples is not None).rows
+    source = Source(X, metric, metric_parameters)
+    if source.is_small():
+        return source.on_driver(fl.minimum_spanning_tree, min_samples=min_samples)
+    rows = source.read(min_samples).rows
     if min_samples is None:
         edges = spanning_tree(rows)
     else:
-        edges = _reachability_tree(rows, min_samples, None).edges
+        edges = reachability_tree(rows, min_samples, np.ones(rows.size)).edges
     return SpanningTree(rows.size, *lightest_first(edges))
 
 
-def _reachability_tree(rows: BlockedRows, min_samples: int, weights: Data) -> ReachabilityTree:
-    return reachability_tree(rows, min_samples, checked_weights(weights, rows.size))
-
-
-def _linkage_matrix(
-    reading: Reading, method: Method, weights: Data, max_memory: float | None
-) -> Floats:
-    sizes = checked_weights(weights, reading.rows.size)
+def _hierarchy(
+    reading: Reading,
+    method: Method,
+    weights: Data,
+    min_samples: int | None,
+    max_memory: float | None,
+) -> Hierarchy:
+    rows, sizes = reading.rows, checked_weights(weights, reading.rows.size)
     with Job(max_memory=max_memory) as job:
-        if method.is_single:
-            return to_linkage_matrix(spanning_tree(reading.rows), method)
-        return to_linkage_matrix(merges_by_means(reading, method, sizes, job), method)
+        if min_samples is not None:
+            return reachability_tree(rows, min_samples, sizes).hierarchy()
+        merges = (
+            spanning_tree(rows)
+            if method.is_single
+            else merges_by_means(reading, method, sizes, job)
+        )
+        return Hierarchy(to_linkage_matrix(merges, method), "dask")
 
 
 def _require_tree(method: Method, metric: Metric) -> None:
@@ -275,13 +266,4 @@ def _require_tree(method: Method, metric: Metric) -> None:
             f"the whole tree of {method.name} linkage by {metric} is not distributed. Single, Ward "
             "and average cosine linkage are, and so is cluster(X, threshold=...) for all methods "
             "but centroid and median. Or give X.compute() to the function in fastlinkage."
-        )
-
-
-def _require_components(method: Method, metric: Metric) -> None:
-    method.check_metric(metric)
-    if not method.is_reducible:
-        raise NotImplementedError(
-            f"{method.name} linkage is not distributed, since its merges can cross the components "
-            "of a threshold: give X.compute() to fastlinkage.cluster"
         )

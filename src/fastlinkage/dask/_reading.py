@@ -1,9 +1,10 @@
 """Checking a Dask array where its chunks lie."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
 
 import dask.array
 import numpy as np
@@ -12,6 +13,7 @@ from fastlinkage._input.arrays import Table, readable_features
 from fastlinkage._input.callables import similarity_error
 from fastlinkage._input.dataset import describe_features, features_for
 from fastlinkage._input.kinds import AS_FEATURES, Kind, appearance, diagonal_kind
+from fastlinkage._input.measurement import Measurement, as_measured
 from fastlinkage._input.metrics import Metric, resolve_metric
 from fastlinkage._input.metrics.dense import Features
 from fastlinkage._input.metrics.linear import CENTER_ROWS
@@ -21,7 +23,9 @@ from fastlinkage._runtime.job import Job
 from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.types import Data, Indices, MetricLike, Numbers
 from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, stacked
-from fastlinkage.dask._scheduler import Lazy, fetched, folded, kept, task
+from fastlinkage.dask._scheduler import Lazy, fetched, folded, kept, local_threads, task
+
+_Result = TypeVar("_Result")
 
 # These are estimated from the rows. A sum by chunks would round otherwise than on one machine.
 _ESTIMATED = {"seuclidean": "V", "mahalanobis": "VI"}
@@ -47,26 +51,6 @@ class _Survey(NamedTuple):
     checksum: int
 
 
-def checked_metric(metric: MetricLike, parameters: Mapping[str, Any]) -> Metric:
-    if isinstance(metric, str) and metric == "precomputed":
-        raise NotImplementedError(
-            'metric="precomputed" is not distributed: pass rows of features, '
-            "or give X.compute() to the function in fastlinkage"
-        )
-    resolved = resolve_metric(metric, parameters)
-    if resolved.needs_strings or (resolved.function is None and resolved.name == "gower"):
-        raise NotImplementedError(
-            f'metric="{resolved.name}" is not distributed: give X.compute() to the function in '
-            "fastlinkage"
-        )
-    key = _ESTIMATED.get(resolved.name) if resolved.function is None else None
-    if key is not None and key not in resolved.parameters:
-        raise NotImplementedError(
-            f"estimating {key} for {resolved.name} is not distributed: pass {key}="
-        )
-    return resolved
-
-
 class Bands(NamedTuple):
     """The chunks of X, computed once and joined into whole rows, which stay on the workers."""
 
@@ -74,20 +58,89 @@ class Bands(NamedTuple):
     starts: Indices
     width: int
 
+
+class Source:
+    """A Dask array and its metric. No chunk is computed until the rows are asked about."""
+
+    def __init__(self, X: Data, metric: MetricLike, parameters: Mapping[str, Any]) -> None:
+        self._X, self._given, self._parameters = X, metric, parameters
+        self.metric = _checked_metric(metric, parameters)
+
+    @cached_property
+    def bands(self) -> Bands:
+        return bands_of(self._X)
+
     @property
     def size(self) -> int:
-        return int(self.starts[-1])
+        return int(self.bands.starts[-1])
 
-    def if_small(self, metric: MetricLike, max_memory: float | None = None) -> Numbers | None:
-        """The rows, if the driver would be done with them before the tasks were scheduled."""
-        is_in_tree = self.width <= _MAX_TREE_WIDTH and metric in _TREE_METRICS
+    @property
+    def measurement(self) -> Measurement:
+        return Measurement.of_rows(self._given, self._parameters, self.bands.width)
+
+    def measure_as(self, result: Data) -> None:
+        """Take the metric of a result, unless another was given."""
+        # It applies to any rows of features. These are not square, and so no matrix.
+        rows = np.broadcast_to(0.0, (self.bands.width + 1, self.bands.width))
+        _, metric, parameters = as_measured(result, rows, self._given, self._parameters, Job(1))
+        self._given, self._parameters = metric, parameters
+        self.metric = _checked_metric(metric, parameters)
+
+    def is_small(self, max_memory: float | None = None) -> bool:
+        """Whether the driver would be done with the rows before the tasks were scheduled."""
+        metric, n, width = self._given, self.size, self.bands.width
+        is_in_tree = width <= _MAX_TREE_WIDTH and metric in _TREE_METRICS
         most_rows = MAX_LOCAL_ROWS * (_MORE_ROWS_IN_A_TREE if is_in_tree else 1)
-        is_small = self.size <= most_rows and self.size * self.width <= _MAX_LOCAL_CELLS
         # `read` refuses a square that may be a matrix, and `max_memory` may forbid fetching.
-        is_in_doubt = metric is None and self.size == self.width
-        if not is_small or is_in_doubt or callable(metric) or max_memory is not None:
-            return None
-        return np.concatenate(fetched(self.parts))
+        if (metric is None and n == width) or callable(metric) or max_memory is not None:
+            return False
+        return n <= most_rows and n * width <= _MAX_LOCAL_CELLS
+
+    def on_driver(self, function: Callable[..., _Result], *more: Any, **options: Any) -> _Result:
+        """Fetch the rows, and give them to a function of one machine."""
+        options |= {"metric": self._given, "n_jobs": local_threads() or None, "progress": False}
+        values = np.concatenate(fetched(self.bands.parts))
+        return function(values, *more, **options, **self._parameters)
+
+    def read(self, min_samples: int | None = None, **cutoffs: float | None) -> Reading:
+        """Check the rows where they lie, and the question as `check_question` does."""
+        blocks, surveys = _surveyed(self.bands, self.metric)
+        lows, highs, have_blanks, are_packed, sizes, checksums = zip(*surveys, strict=True)
+        if self._given is None and self.size == self.bands.width > 1:
+            _require_features(blocks, min(lows), max(highs))
+        metric = replace(self.metric, has_blanks=any(have_blanks))
+        fitted = FittedMetric(metric, min(lows), max(highs), all(are_packed))
+        rows = BlockedRows(blocks, self.bands.starts, fitted)
+        head = rows.gathered(np.arange(min(rows.size, CENTER_ROWS)))
+        if metric.function is None and metric.parameters:
+            if min_samples is not None:  # One machine then fits the metric to the sorted rows.
+                head = folded(_sorted_head, [task(_sorted_head, [block]) for block in blocks])
+            rows = replace(rows, fitted=fetched([task(_fitted_to_head, fitted, head)])[0])
+        if metric.function is None:
+            check_named_metric(metric, self.bands.width, lambda: (fitted.low, fitted.high), cutoffs)
+        elif (error := fetched([task(_similarity_error, head, metric)])[0]) is not None:
+            raise error
+        return Reading(rows, sum(sizes), list(checksums))
+
+
+def not_distributed(what: str) -> NotImplementedError:
+    return NotImplementedError(
+        f"{what} is not distributed: give X.compute() to the function in fastlinkage"
+    )
+
+
+def _checked_metric(metric: MetricLike, parameters: Mapping[str, Any]) -> Metric:
+    if isinstance(metric, str) and metric == "precomputed":
+        raise not_distributed('metric="precomputed", in place of rows of features,')
+    resolved = resolve_metric(metric, parameters)
+    if resolved.needs_strings or (resolved.function is None and resolved.name == "gower"):
+        raise not_distributed(f'metric="{resolved.name}"')
+    key = _ESTIMATED.get(resolved.name) if resolved.function is None else None
+    if key is not None and key not in resolved.parameters:
+        raise NotImplementedError(
+            f"estimating {key} for {resolved.name} is not distributed: pass {key}="
+        )
+    return resolved
 
 
 def bands_of(X: Data) -> Bands:
@@ -102,37 +155,6 @@ def bands_of(X: Data) -> Bands:
         raise ValueError(f"X is not a table: its chunks have {widths[0]} and {widths[1]} columns")
     starts = np.cumsum([0, *(shape[0] for _, shape in filled)])
     return Bands([band for band, _ in filled], starts, widths[0])
-
-
-def read(
-    bands: Bands,
-    metric: MetricLike,
-    parameters: Mapping[str, Any],
-    fits_in_sorted_order: bool = False,
-    **cutoffs: float | None,
-) -> Reading:
-    """Check the rows where they lie, and the question as `check_question` does.
-
-    With `min_samples`, one machine fits a metric to the rows in sorted order.
-    """
-    resolved, starts = checked_metric(metric, parameters), bands.starts
-    blocks, surveys = _surveyed(bands, resolved)
-    lows, highs, have_blanks, are_packed, sizes, checksums = zip(*surveys, strict=True)
-    if metric is None and bands.size == bands.width > 1:
-        _require_features(blocks, min(lows), max(highs))
-    resolved = replace(resolved, has_blanks=any(have_blanks))
-    fitted = FittedMetric(resolved, min(lows), max(highs), all(are_packed))
-    rows = BlockedRows(blocks, starts, fitted)
-    head = rows.gathered(np.arange(min(rows.size, CENTER_ROWS)))
-    if resolved.function is None and resolved.parameters:
-        if fits_in_sorted_order:
-            head = folded(_sorted_head, [task(_sorted_head, [block]) for block in blocks])
-        rows = replace(rows, fitted=fetched([task(_fitted_to_head, fitted, head)])[0])
-    if resolved.function is None:
-        check_named_metric(resolved, bands.width, lambda: (fitted.low, fitted.high), cutoffs)
-    elif (error := fetched([task(_similarity_error, head, resolved)])[0]) is not None:
-        raise error
-    return Reading(rows, sum(sizes), list(checksums))
 
 
 def read_like(bands: Bands, old: BlockedRows) -> BlockedRows:
@@ -196,10 +218,7 @@ def _require_table(X: Data) -> None:
             "or a Dask frame's .to_dask_array()"
         )
     if X.ndim == 1:
-        raise NotImplementedError(
-            "a condensed vector is not distributed: pass rows of features, "
-            "or give X.compute() to the function in fastlinkage"
-        )
+        raise not_distributed("a condensed vector, in place of rows of features,")
     if X.ndim != 2:
         raise ValueError(f"X must be a table of rows, but it has {X.ndim} dimensions")
     if X.dtype.kind not in "biuf":

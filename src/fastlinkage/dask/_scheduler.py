@@ -10,7 +10,6 @@ import dask
 import numpy as np
 
 from fastlinkage._runtime.job import Job
-from fastlinkage._util.types import MetricLike
 
 # A `dask.delayed` object.
 Lazy: TypeAlias = Any
@@ -82,8 +81,3 @@ def local_threads() -> int:
     from distributed import LocalCluster
 
     return sum(client.nthreads().values()) if isinstance(client.cluster, LocalCluster) else 0
-
-
-def on_driver(metric: MetricLike, **options: Any) -> dict[str, Any]:
-    """The keywords for a function of one machine, when the driver solves a small array itself."""
-    return {"metric": metric, "n_jobs": local_threads() or None, "progress": False, **options}
