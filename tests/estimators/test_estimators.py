@@ -101,3 +101,22 @@ def test_kcenter_makes_features_for_a_pipeline():
     pipeline = make_pipeline(KCenter(5).set_output(transform="pandas"), LogisticRegression())
     assert pipeline.fit(frame, y).score(frame, y) > 0.8
     assert list(pipeline[1].feature_names_in_) == [f"kcenter{place}" for place in range(5)]
+
+
+@pytest.mark.parametrize("metric", ["jaccard", "Tanimoto", "hamming", "dice"])
+def test_packed_bits_stay_packed(monkeypatch, metric):
+    bits = np.random.default_rng(0).random((60, 100)) < 0.3
+    packed = fl.PackedBits(np.packbits(bits, axis=1), 100)
+    centers = KCenter(5, metric=metric).fit(packed)
+    expected = KCenter(5, metric=metric).fit(bits)
+    np.testing.assert_array_equal(centers.cluster_centers_, expected.cluster_centers_)
+    np.testing.assert_array_equal(expected.transform(packed), centers.transform(bits))
+
+    monkeypatch.setattr(fl.PackedBits, "toarray", None)
+    np.testing.assert_array_equal(centers.predict(packed), expected.labels_)
+    for options in {"n_clusters": 4}, {"n_clusters": None, "distance_threshold": 0.5}:
+        model = AgglomerativeClustering(linkage="average", metric=metric, **options)
+        labels, children = model.fit(bits).labels_, model.children_
+        np.testing.assert_array_equal(model.fit(packed).labels_, labels)
+        np.testing.assert_array_equal(model.children_, children)
+        assert model.n_features_in_ == 100

@@ -248,3 +248,12 @@ def test_an_empty_cell_of_text_is_a_blank(form):
     assert fl.pdist(X, "mismatches", nan_policy="omit").tolist() == [1, 1, 0]
     with pytest.raises(ValueError, match="blank at row 0, column 1"):
         fl.pdist(X, "mismatches")
+
+
+def test_a_few_centres_need_no_packing(monkeypatch):
+    X = np.random.default_rng(0).integers(5, size=(400, 60))
+    many = fl.gonzalez(X, 150, metric="hamming")
+    monkeypatch.setattr("fastlinkage._input.metrics.codes.pack_planes", None)
+    few = fl.gonzalez(X, 5, metric="hamming")
+    np.testing.assert_array_equal(few.centers, many.centers[:5])
+    np.testing.assert_array_equal(few.radii, many.radii[:5])

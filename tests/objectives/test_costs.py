@@ -62,6 +62,24 @@ def test_extents_in_any_metric(metric, parameters):
     assert_extents(sample("blobs", 120, 4), metric, **parameters)
 
 
+@pytest.mark.parametrize("metric", ["euclidean", "sqeuclidean", "cityblock", "cosine"])
+def test_one_hot_rows_need_no_search(monkeypatch, metric):
+    rng = np.random.default_rng(0)
+    X = np.hstack([np.eye(k)[rng.integers(k, size=900)] for k in (3, 10, 40)])
+    for odd_row in (2 * X[-1], -X[-1], X[-1] + X[-2], np.ones(53), np.eye(53)[0]):
+        Y = np.vstack([X, odd_row])
+        assert fl.diameter(Y, metric) == fl.pdist(Y, metric).max()
+    monkeypatch.setattr(extents, "_min_path", None)
+    assert fl.diameter(X, metric) == fl.pdist(X, metric).max()
+
+
+def test_strings_that_share_nothing_end_the_search(monkeypatch):
+    words = [f"a{number}" for number in range(600)]
+    assert fl.diameter(words, "normalized_levenshtein") == 0.75
+    monkeypatch.setattr(extents, "_among_all_pairs", None)
+    assert fl.diameter([*words, "z"], "normalized_levenshtein") == 1
+
+
 def test_extents_on_the_globe():
     places = np.random.default_rng(0).uniform(-1, 1, (600, 2)) * [np.pi / 2, np.pi]
     assert_extents(places, "haversine")

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,8 @@ _BYTES_PER_ROW = 48
 _BYTES_PER_CENTER = 100
 # With fewer centres, finding the copies of rows would take longer than measuring them.
 MIN_K_TO_MERGE = 24
+# With so few, packing codes into bits would take longer than measuring the rows as they are.
+_MAX_K_IN_PLACE = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -217,6 +220,9 @@ def gonzalez(
     limit = -np.inf if radius is None else limit_for("radius", radius)
     with Job(n_jobs, progress, max_memory) as job:
         given = as_given(X, metric)
+        is_short = isinstance(k, Integral) and k <= _MAX_K_IN_PLACE and existing is None
+        if is_short and isinstance(given, Table) and not callable(metric):
+            given = replace(given, is_batch=True)
         dataset = describe(given, metric, metric_parameters, job)
         check_question(dataset, radius=radius)
         n = dataset.size

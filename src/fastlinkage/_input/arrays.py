@@ -36,7 +36,7 @@ class Table:
     is_series: bool = False
     # Whether some integers were too large for float64, and were rounded when they were read.
     is_rounded: bool = False
-    # Whether these rows are stacked for one short pass, such as new rows above their centres.
+    # Whether each row will meet only a few others, as new rows that are stacked on centres do.
     is_batch: bool = False
 
     @property

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastlinkage._input.arrays import tile_ranges
 from fastlinkage._input.copies import first_equals_among
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.triangle import metric_power
@@ -34,6 +35,9 @@ from fastlinkage._util.types import Indices, Mask
 FEW_ITEMS = 400
 # The search for a centre hands over to a kd-tree after it has tried this many candidates.
 PROBES_BEFORE_TREE = 32
+_AT_MOST_ONE = ("hamming", "jaccard", "jaro_winkler", "normalized_indel", "normalized_levenshtein")
+# These depend only on the gaps in the columns, which they all treat alike.
+_SUMS_OF_GAPS = ("cityblock", "cosine", "euclidean", "sqeuclidean")
 _N_HOPS = 4
 _MAX_CELLS = 128
 # The rows that are measured together: in general, and in the search of a cell.
@@ -66,6 +70,10 @@ def farthest_pair(
     which are more than `above` apart are one from that part and one from the rest.
     """
     space, power = dataset.space, metric_power(dataset)
+    if power is None and len(items) > FEW_ITEMS and _is_at_most_one(dataset):
+        best, _ = _hop_to_the_farthest(space, items, job)
+        if best.distance == 1:
+            return best
     if power is None and in_part is not None:
         return _across(space, items[in_part[items]], items[~in_part[items]], job)
     if power is None or len(items) <= FEW_ITEMS:
@@ -80,8 +88,8 @@ def farthest_pair(
         return _among_all_pairs(space, np.unique(ends), job)
 
     best, pivot = _hop_to_the_farthest(space, items, job)
-    if best.distance == 1 and dataset.metric.name in ("hamming", "jaccard"):
-        return best  # No distance is greater under these.
+    if (best.distance == 1 and _is_at_most_one(dataset)) or _has_most_bits(best, dataset, items):
+        return best
     # Two items are no farther apart than the sum of their lengths from the pivot. So one of a
     # farther pair has half of the path, and the other has what the longest length leaves.
     lengths = farthest_distances(space, np.array([pivot]), items, job) ** power
@@ -100,6 +108,31 @@ def farthest_pair(
     search = FarthestNeighbors(kdtree_of(Subspace(space, items), job))
     _, first, second = max(job.map(search.farthest_pair, _tree_ranges(items), "diameter"))
     return max(best, _among_all_pairs(space, items[[first, second]], job))
+
+
+def _is_at_most_one(dataset: Dataset) -> bool:
+    metric = dataset.metric
+    return metric is not None and metric.function is None and metric.name in _AT_MOST_ONE
+
+
+def _has_most_bits(pair: Pair, dataset: Dataset, items: Indices) -> bool:
+    """Whether the rows are zeros and ones, and no two can differ in more columns than the pair.
+
+    In one-hot rows most pairs tie with the farthest, so no bound would rule them out.
+    """
+    rows, metric = dataset.rows, dataset.metric
+    if rows is None or metric is None or not metric.is_plain or metric.name not in _SUMS_OF_GAPS:
+        return False
+    n_differing = np.count_nonzero(rows[pair.first] != rows[pair.second])
+    for first, last in tile_ranges(len(items), rows.shape[1]):
+        tile = rows[items[first:last]]
+        counts = np.count_nonzero(tile, axis=1)
+        if 2 * counts.max() > n_differing or counts.sum() != np.count_nonzero(tile == 1):
+            return False
+        # Rows with other counts are scaled otherwise, so their angles round otherwise.
+        if metric.name == "cosine" and 2 * counts.min() < n_differing:
+            return False
+    return True
 
 
 def _hop_to_the_farthest(space: Space, items: Indices, job: Job) -> tuple[Pair, int]:

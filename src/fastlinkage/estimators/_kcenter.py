@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from fastlinkage._api.kcenter import gonzalez
 from fastlinkage._api.new_rows import center_distances
+from fastlinkage._input.bit_rows import PackedBits
 from fastlinkage._input.dataset import as_new_rows
 from fastlinkage._input.exchange import loaded
 from fastlinkage._input.kinds import is_precomputed
@@ -140,7 +141,8 @@ class KCenter(
             **metric_parameters(self),
         )
         self.center_indices_ = result.centers
-        self.cluster_centers_ = (X.iloc if hasattr(X, "iloc") else X)[result.centers]
+        centers = (X.iloc if hasattr(X, "iloc") else X)[result.centers]
+        self.cluster_centers_ = np.asarray(centers, float) if isinstance(X, PackedBits) else centers
         self.labels_ = result.labels
         self.n_clusters_ = self._n_features_out = len(result.centers)
         self.radius_ = result.radius

@@ -7,10 +7,12 @@ import numpy as np
 from sklearn.utils.validation import validate_data
 
 from fastlinkage._input.arrays import Table, is_sparse
+from fastlinkage._input.bit_rows import PackedBits
 from fastlinkage._input.code_rows import is_mismatches
 from fastlinkage._input.exchange import exchanged, is_arrow
 from fastlinkage._input.kinds import Kind, appearance, as_given, misreading
-from fastlinkage._input.metrics import is_string_metric
+from fastlinkage._input.metrics import full_name, is_string_metric
+from fastlinkage._input.metrics.compact import BOOLEAN
 from fastlinkage._input.metrics.gower import is_gower
 from fastlinkage._input.strings import as_strings
 from fastlinkage._input.tables import as_table, holds_vectors, is_frame
@@ -35,6 +37,9 @@ def validated(estimator: Any, X: Data, *, reset: bool = True, **checks: Any) -> 
         strings = as_strings(X).values
         validate_data(estimator, strings, reset=reset, skip_check_array=True)
         return strings
+    if isinstance(X, PackedBits) and isinstance(metric, str) and full_name(metric) in BOOLEAN:
+        # As floats, they would take 64 times the memory, only to be packed again.
+        return validate_data(estimator, X, reset=reset, skip_check_array=True)
     if is_gower(metric) and not is_sparse(X):
         # A frame stays one, since its columns have types.
         X = X if is_frame(X) or is_arrow(X) or isinstance(X, np.ndarray) else np.array(X, object)

@@ -129,7 +129,7 @@ def pays_to_pack(metric: "Metric", table: Table, job: Job) -> bool:
     """Whether bits are quicker than the formula, and there is room for them."""
     n, width = table.values.shape
     is_large = n >= tuning.current.min_size_to_plan and width >= _MIN_WIDTH_TO_PACK
-    # A batch of new rows may meet only a few centres, which would not repay the packing.
+    # Rows that meet only a few centres would not repay the packing.
     if table.is_batch or not is_large or "w" in metric.parameters:
         return False
     return job.memory.allows(2 * bytes_to_code(n, width))

@@ -22,12 +22,12 @@ from fastlinkage._runtime.job import Job
 from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.types import Indices
 
-_BOOLEAN = ("dice", "hamming", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
+BOOLEAN = ("dice", "hamming", "jaccard", "rogerstanimoto", "russellrao", "sokalsneath", "yule")
 
 
 def packed_for(metric: Metric, table: Table, job: Job) -> PackedBits | None:
     """The table's bits, if they are all that the metric sees of it."""
-    if not _is_one_of(metric, _BOOLEAN):
+    if not _is_one_of(metric, BOOLEAN):
         return None
     return pack(table, job, any_nonzero=metric.name == "jaccard")
 
