@@ -11,7 +11,7 @@ from tuning import prefer, tune
 
 import fastlinkage as fl
 from fastlinkage._agglomerative import rules
-from fastlinkage._agglomerative.routes import lists
+from fastlinkage._agglomerative.routes import complete
 
 
 @pytest.fixture
@@ -35,9 +35,10 @@ def test_near_copies_that_pass_for_low_dimension_do_not_keep_the_kdtree(monkeypa
     prefer(monkeypatch, "tree")
     rng = np.random.default_rng(0)
     X = rng.normal(size=(150, 40)).repeat(10, axis=0) + 1e-3 * rng.normal(size=(1500, 40))
-    Z = fl.linkage(X, "complete")
+    tree = fl.agglomerate(X, "complete")
     assert "has spent its budget" in log.text
-    np.testing.assert_array_equal(Z, fl.linkage(X, "complete", algorithm="heap"))
+    assert tree.algorithm == "heap"
+    np.testing.assert_array_equal(tree.Z, fl.linkage(X, "complete", algorithm="heap"))
 
 
 def test_a_kdtree_that_suits_the_rows_is_within_its_budget(log):
@@ -50,7 +51,7 @@ def test_a_kdtree_that_suits_the_rows_is_within_its_budget(log):
 @pytest.mark.parametrize("threshold", [np.inf, 2.5])
 def test_tied_bounds_hand_over_to_the_exact_matrix(monkeypatch, log, threshold):
     tune(monkeypatch, min_size_to_quantize=8, max_share_mistaken=1)
-    monkeypatch.setattr(lists, "_MERGING_WORK_PER_PAIR", 0)
+    monkeypatch.setattr(complete, "_MERGING_WORK_PER_PAIR", 0)
     rng = np.random.default_rng(0)
     X = np.hstack([np.eye(levels)[rng.integers(levels, size=400)] for levels in (3, 5, 10, 20)])
     if threshold == np.inf:

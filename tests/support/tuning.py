@@ -50,6 +50,7 @@ def shrink_pieces(monkeypatch):
         cached_size=20,
         max_size_for_heap=10,
         max_clusters_for_heap=10,
+        min_merges_by_means=5,
         list_length=18,
         spanning_list_length=1,
         means_list_length=2,

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastlinkage._agglomerative.engine import solve
+from fastlinkage._agglomerative.engine import follow_plan
 from fastlinkage._agglomerative.merges import NO_MERGES, Merges, to_linkage_matrix
 from fastlinkage._agglomerative.methods import Method
 from fastlinkage._agglomerative.problem import Problem
@@ -67,8 +67,8 @@ def find_merges(
     distinct = without_copies(dataset, method, weights)
     with job.memory.holding(distinct.bytes_of_copies):
         plan = make_plan(distinct.problem, algorithm, job)
-        merges = solve(distinct.problem, plan, job)
-    return distinct.whole_tree(merges), plan.route
+        merges, route = follow_plan(distinct.problem, plan, job)
+    return distinct.whole_tree(merges), route
 
 
 def without_copies(dataset: Dataset, method: Method, weights: Floats | None) -> Distinct:

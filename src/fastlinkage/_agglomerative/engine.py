@@ -29,8 +29,8 @@ from fastlinkage._util.sampling import sample_of
 # It is given the merges that have been made, and returns them with the rest.
 Route = Callable[[Problem, Plan, Job, Merges], Merges]
 
-# A component with more than this share of the items is no clump: close pairs have chained them.
-_MAX_SHARE_IN_CLUMP = 0.8
+# A component with more than this share of the items is no island or clump, but a chain of them.
+_MAX_SHARE_IN_PART = 0.8
 
 
 def take_route(problem: Problem, plan: Plan, job: Job, made: Merges) -> Merges:
@@ -55,19 +55,27 @@ def take_route(problem: Problem, plan: Plan, job: Job, made: Merges) -> Merges:
 
 def solve(problem: Problem, plan: Plan, job: Job, route: Route = take_route) -> Merges:
     """The merges up to the problem's threshold, and perhaps some above it."""
+    return follow_plan(problem, plan, job, route)[0]
+
+
+def follow_plan(
+    problem: Problem, plan: Plan, job: Job, route: Route = take_route
+) -> tuple[Merges, str]:
+    """The same merges, and the name of the route that made them, which may be the fallback's."""
     n = problem.space.size
     if n < 2:
-        return NO_MERGES
+        return NO_MERGES, plan.route
     if n < tuning.current.min_size_to_plan and plan.route in ("heap", "prim"):
         # Such a plan has one step, and counting its stages and bytes would add a tenth to its time.
-        return route(problem, plan, job, NO_MERGES)
+        return route(problem, plan, job, NO_MERGES), plan.route
     with job.progress.expecting(planned_stages(problem, plan)):
         if plan.route == "components":
-            return _by_components(problem, job)
+            return _by_components(problem, job), plan.route
         if not plan.shuffles:
             return _solve_in_order(problem, plan, job, route)
         order = sample_of(n, n)
-        return _solve_in_order(problem.shuffled(order), plan, job, route).renamed(order)
+        merges, name = _solve_in_order(problem.shuffled(order), plan, job, route)
+        return merges.renamed(order), name
 
 
 def solve_part(part: Problem, job: Job) -> Merges:
@@ -75,20 +83,21 @@ def solve_part(part: Problem, job: Job) -> Merges:
     return solve(part, make_plan(part, "auto", job, is_part=True), job)
 
 
-def _solve_in_order(problem: Problem, plan: Plan, job: Job, route: Route) -> Merges:
+def _solve_in_order(problem: Problem, plan: Plan, job: Job, route: Route) -> tuple[Merges, str]:
     made = merges_in_balls(problem, job) if plan.merges_balls else NO_MERGES
     if len(made.pairs) == problem.space.size - 1:
-        return made
-    if plan.clump_height and not len(made.pairs):
-        made = _merges_in_clumps(problem, plan.clump_height, job)
+        return made, plan.route
+    for height in (plan.island_height, plan.clump_height):
+        if height and not len(made.pairs):
+            made = _merges_below(problem, height, job)
     try:
         with job.memory.holding(plan.n_bytes):
-            return route(problem, plan, job, made)
+            return route(problem, plan, job, made), plan.route
     except OverBudget:
         if plan.fallback is None:
             raise
     logger.debug('"%s" has spent its budget, so "%s" starts again', plan.route, plan.fallback.route)
-    return solve(problem, plan.fallback, job, route)
+    return follow_plan(problem, plan.fallback, job, route)
 
 
 def _by_components(problem: Problem, job: Job) -> Merges:
@@ -99,13 +108,14 @@ def _by_components(problem: Problem, job: Job) -> Merges:
     return parts.merges_in_components(problem, parts.parts_of(labels), solve_part, job)
 
 
-def _merges_in_clumps(problem: Problem, height: float, job: Job) -> Merges:
-    """The merges that are too low for quantized rows to tell apart.
+def _merges_below(problem: Problem, height: float, job: Job) -> Merges:
+    """The merges within islands, or within clumps of near-copies, each solved on its own.
 
-    Each clump is quantized about its own centre, where the same 16 bits do resolve it.
+    That spares the pairs between islands. A clump is then quantized about its own centre, where 16
+    bits can tell its rows apart.
     """
     low = problem._replace(threshold=height, is_flat=False)
     labels = threshold_components(problem.space, low.link_distance(), job)
-    if np.bincount(labels).max() > _MAX_SHARE_IN_CLUMP * len(labels):
+    if np.bincount(labels).max() > _MAX_SHARE_IN_PART * len(labels):
         return NO_MERGES
     return parts.merges_in_components(low, parts.parts_of(labels), solve_part, job)

@@ -59,7 +59,7 @@ def useful_matrix_memory(route: str, problem: Problem) -> float:
         return heap_memory(n, n * n)
     if route == "lists" or (route == "tree" and problem.method.is_mean and not problem.has_means):
         # Merging takes up to two thirds as much as the matrix, and another level of lists as much.
-        return 2 * min(8 * problem.n_pairs, max_bytes) + heap_memory(MIN_ROWS, 0) * MIN_ROWS
+        return 2 * min(8 * problem.n_pairs, max_bytes)
     return 0
 
 
@@ -77,6 +77,13 @@ def scan_memory(size: int) -> float:
 
 def quantized_rows_memory(problem: Problem) -> float:
     return problem.space.size * (2 * problem.space.euclidean_width + 64)
+
+
+def bounds_memory(route: str, problem: Problem) -> float:
+    """What the quantized rows take on the "lists" or "scan" route."""
+    # Complete linkage adds a copy in the order of the clusters, and two of the clusters' means.
+    n_copies = 4 if route == "lists" and problem.method.is_complete else 1
+    return n_copies * quantized_rows_memory(problem)
 
 
 def filter_memory(problem: Problem) -> float:

@@ -26,7 +26,9 @@ class Plan(NamedTuple):
     uses_products: bool = False
     # Whether to look first for balls of near-copies, which merge unmeasured below a threshold.
     merges_balls: bool = False
-    # The merges up to this height are made first, in each clump of near-copies on its own.
+    # The merges up to this height are made first, in each of some groups that lie far apart.
+    island_height: float = 0
+    # Failing that, the merges up to this height are made first, in each clump of near-copies.
     clump_height: float = 0
     # After this many operations the route gives up, and the `fallback` solves the problem.
     max_work: float = math.inf

@@ -12,9 +12,9 @@ from functools import cache, partial
 from itertools import chain
 
 from fastlinkage._agglomerative import footprints
+from fastlinkage._agglomerative.islands import gap_between_islands
 from fastlinkage._agglomerative.plan import Plan
 from fastlinkage._agglomerative.problem import Problem
-from fastlinkage._neighbors.filters import quantized_memory
 from fastlinkage._neighbors.kdtree_rule import (
     CLOSE_PAIRS,
     Effort,
@@ -40,8 +40,8 @@ _MEANS = Effort(searches=2.1, passes=1)
 _AVERAGE = Effort(searches=3.5, passes=1)
 _MINIMAX = Effort(searches=6, passes=3)
 _COMPLETE = Effort(searches=13, passes=7)
-# Wide rows have quantized bounds, and cells serve the first two passes over them.
-_WIDE_COMPLETE = Effort(searches=13, passes=4)
+# Wide rows have quantized bounds, and cells serve the passes over them and their clusters' means.
+_WIDE_COMPLETE = Effort(searches=13, passes=4, has_cells=True)
 # Two threads do about ten operations a nanosecond. The kd-tree gets half as much again as the next
 # route should take, so that a wrong choice costs at most 2.5 times that route.
 _OPERATIONS_PER_NANOSECOND = 15
@@ -256,13 +256,18 @@ def _with_options(problem: Problem, plan: Plan, trial: Trial, job: Job) -> Plan:
         is_between = (method.folds_pairs or method.has_prototypes) and not method.is_single
         plan = plan._replace(merges_balls=is_between)
     may_quantize = route in ("lists", "scan") and is_wide and n >= limits.min_size_to_quantize
-    if may_quantize and job.memory.allows(plan.n_bytes + quantized_memory(problem.space)):
+    n_bytes = plan.n_bytes + footprints.bounds_memory(route, problem)
+    if may_quantize and job.memory.allows(n_bytes + footprints.filter_memory(problem)):
         plan = _with_quantized_rows(problem, plan, trial())
     has_bounds = route == "means" or (route == "lists" and is_wide and not method.has_prototypes)
     may_split = has_bounds and n >= limits.min_size_to_plan
     if may_split and trial().has_clumps:
         height = trial().resolution * problem.min_height_per_distance()
         plan = plan._replace(clump_height=min(height, problem.threshold))
+    if may_split and method.is_reducible:
+        height = gap_between_islands(problem.space, job) * problem.min_height_per_distance()
+        if plan.clump_height < (height := min(height, problem.threshold)):
+            plan = plan._replace(island_height=height)
     if wanted := footprints.useful_matrix_memory(route, problem):
         used = plan.n_bytes + (footprints.filter_memory(problem) if route != "tree" else 0)
         spare = job.memory.room_for(used + wanted / (1 - _SHARE_FOR_THREADS)) - used
@@ -280,7 +285,7 @@ def _with_quantized_rows(problem: Problem, plan: Plan, trial: QuantizationTrial)
     needs_last_bits = problem.threshold < math.inf or method.is_complete
     is_wide = problem.space.euclidean_width >= tuning.current.min_width_for_products
     return plan._replace(
-        n_bytes=plan.n_bytes + footprints.quantized_rows_memory(problem),
+        n_bytes=plan.n_bytes + footprints.bounds_memory(plan.route, problem),
         quantizes=True,
         uses_products=is_wide and not needs_last_bits,
     )

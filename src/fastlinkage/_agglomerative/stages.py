@@ -31,7 +31,7 @@ def planned_stages(problem: Problem, plan: Plan) -> Iterator[Stage]:
     all_distances = one_pass * (_PASSES_FOR_DISTANCES if space.euclidean_width else 1)
     # A kd-tree has a fallback only where it may be as slow as a pass.
     in_tree = on_items + (one_pass if plan.fallback else 0)
-    if plan.route == "components" or plan.clump_height:
+    if plan.route == "components" or plan.island_height or plan.clump_height:
         yield Stage("pairs", one_pass)
         yield Stage(PART, 0 if method.is_single else on_items)
     match plan.route:
@@ -62,9 +62,10 @@ def planned_stages(problem: Problem, plan: Plan) -> Iterator[Stage]:
             merging = Stage("merging", all_distances + on_items)
             yield merging._replace(share_done=_by_halvings) if method.has_prototypes else merging
         case "lists":
-            on_bounds = plan.quantizes and method.is_complete
-            last_pass = _PASSES_FOR_BOUNDS * one_pass if on_bounds else all_distances
-            yield from _stages_of_lists(problem, plan, one_pass, last_pass)
+            if plan.quantizes and method.is_complete:
+                yield from _stages_by_means(problem, one_pass)
+            else:
+                yield from _stages_of_lists(problem, plan, one_pass, all_distances)
 
 
 def stages_of_parts(
@@ -93,6 +94,22 @@ def _stages_of_lists(
         a_pass = _PASSES_FOR_BOUNDS * first_pass if plan.quantizes else last_pass
     yield Stage("distances", last_pass)
     yield Stage("merging", _on_matrix(n_clusters))
+
+
+def _stages_by_means(problem: Problem, first_pass: float) -> Iterator[Stage]:
+    """Complete linkage, whose later passes read only the pairs of the clusters' means."""
+    n, on_items, share_left = problem.space.size, _time_of(problem.space, 0), 1.0
+    while True:
+        # The lists hold as many entries in every pass.
+        yield Stage("neighbours", first_pass * share_left**2 + on_items)
+        yield Stage("merging", on_items)
+        share_left *= _SHARE_LEFT_BY_LISTS
+        if share_left * n * _SHARE_LEFT_BY_LISTS <= tuning.current.min_merges_by_means:
+            break
+    # Each item meets half the means, and as many witnesses.
+    yield Stage("distances", 2 * share_left * _PASSES_FOR_BOUNDS * first_pass)
+    # The last merges measure most pairs of text, and few of images.
+    yield Stage("merging", _on_matrix(share_left * n) + first_pass / 2)
 
 
 def _by_surfaces(n_made: int, n_merges: int) -> float:

@@ -24,6 +24,9 @@ from fastlinkage._util.sampling import sample_of
 # With so few columns, a search scans about this many leaves on any data.
 _LEAVES_BY_WIDTH = {1: 2.0, 2: 3.0, 3: 5.0}
 _MAX_SAMPLE, _MAX_SAMPLE_CELLS, _LEAVES_TO_SEARCH_FROM = 8192, 1 << 18, 8
+# A larger tree prunes more, but on real data only a little more. With this, the count for up to
+# 250,000 images, in 8 to 50 principal components, is within a third of the true one.
+_DAMPING = 1.25
 # Building a tree of wider rows takes as long as a filtered pass, unless the rows are very many.
 _MAX_WIDTH, _MIN_ROWS_PER_COLUMN = 64, 1000
 # The sample may be measured in vain, so it may take only this share of the time without a tree.
@@ -106,6 +109,6 @@ def _leaves_per_search(space: Space, count: int, job: Job) -> float:
     starts = np.sort(sample_of(min(_LEAVES_TO_SEARCH_FROM, count // LEAF), count // LEAF))
     leaves = list_nearest(tree, lists, starts) / (LEAF * len(starts))
     # So far the count has grown as this power of the size: 0 in a plane, where it stays at 3, and
-    # 1 where nothing is pruned. A larger tree prunes more, so it is taken to grow as its square.
+    # 1 where nothing is pruned.
     power = max(0.0, math.log(leaves / 3) / math.log(tree.n_leaves / 3))
-    return float(leaves * (space.size / count) ** (power * power))
+    return float(leaves * (space.size / count) ** (power**_DAMPING))

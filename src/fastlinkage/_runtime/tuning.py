@@ -26,6 +26,9 @@ class Tuning:
     max_size_for_heap: int = 2000
     # With so few clusters left, the generic algorithm is done sooner than another pass would be.
     max_clusters_for_heap: int = 1200
+    # A pass of complete linkage by the clusters' means must promise so many merges, since it takes
+    # as long as that many columns of their matrix.
+    min_merges_by_means: int = 2600
     # Borůvka's algorithm may finish on the matrix of up to this many times sqrt(n) trees, since
     # that takes linear memory.
     trees_per_root: int = 8

@@ -9,22 +9,21 @@ import math
 import numpy as np
 
 from fastlinkage._agglomerative import footprints
-from fastlinkage._agglomerative.merge_loops import run_generic, run_reciprocal
+from fastlinkage._agglomerative.merge_loops import run_reciprocal
 from fastlinkage._agglomerative.merges import NO_MERGES, Merges
 from fastlinkage._agglomerative.plan import Plan
 from fastlinkage._agglomerative.problem import Problem
+from fastlinkage._agglomerative.routes.complete import lists_from_means, merge_on_bounds
 from fastlinkage._agglomerative.routes.heap import merge_on_matrix, with_linkage_distances
 from fastlinkage._agglomerative.routes.lower_bounds import LowerBounds
 from fastlinkage._agglomerative.routes.scan import merge_in_window
 from fastlinkage._kernels.distance.candidates import Candidates
 from fastlinkage._kernels.distance.groups import GroupSpace
 from fastlinkage._kernels.distance.space import Space
-from fastlinkage._kernels.filters.quantized import QuantizedRows
 from fastlinkage._kernels.graph.components import component_labels
 from fastlinkage._kernels.merge.hybrid_clusters import HybridClusters
 from fastlinkage._kernels.merge.list_clusters import ListClusters
 from fastlinkage._kernels.merge.reciprocal import survivors
-from fastlinkage._kernels.merge.refined_complete import RefinedComplete
 from fastlinkage._neighbors.all_pairs import materialize, nearest_lists
 from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job
@@ -35,10 +34,10 @@ from fastlinkage._util.types import Indices, Mask
 _GOOD_SHARE_MERGED = 0.3
 # After one that merges less than this, the passes would never end, so a window takes over.
 _MIN_SHARE_MERGED = 0.1
+# After one that merges less than this by the clusters' means, the rest measure their members.
+_MIN_SHARE_BY_MEANS = 0.2
 # Leaving out the finished clusters takes new filters, which pay only if at most this share remain.
 _MAX_SHARE_UNFINISHED = 0.7
-# Merging on a matrix takes about this many operations for each pair of clusters, when few keys tie.
-_MERGING_WORK_PER_PAIR = 16
 # Lists reach this far beyond the threshold, which is more than the merge loops allow for rounding.
 # The second margin is a share of the largest distance, and its square does not underflow.
 _RELATIVE_MARGIN, _ABSOLUTE_MARGIN = 1e-9, 1e-150
@@ -52,10 +51,15 @@ def by_lists(problem: Problem, plan: Plan, job: Job, made: Merges = NO_MERGES) -
 def merge_in_passes(problem: Problem, plan: Plan, job: Job, merges: Merges) -> Merges:
     """Complete the merges made so far. The problem's distances must be linkage distances."""
     bounds, share_merged = LowerBounds(problem, plan, job), 1.0
+    trusts_means = problem.method.is_complete and plan.quantizes
     while len(merges.heights) < problem.space.size - 1:
         clusters, names = clusters_after(problem, merges)
         n = clusters.space.size
-        if _has_room_for_matrix(clusters, problem.space.size, plan, share_merged):
+        by_means = trusts_means and n < problem.space.size
+        is_worth_a_pass = by_means and share_merged * n > tuning.current.min_merges_by_means
+        if not is_worth_a_pass and _has_room_for_matrix(
+            clusters, problem.space.size, plan, share_merged
+        ):
             rest = _merge_stored(clusters, plan, bounds, share_merged, job)
             return merges.then(rest, names)
         if share_merged < _MIN_SHARE_MERGED:
@@ -64,8 +68,12 @@ def merge_in_passes(problem: Problem, plan: Plan, job: Job, merges: Merges) -> M
             has_reached_threshold = n - len(found.heights) > n // 2
             unfinished = np.arange(0 if has_reached_threshold else n)
         else:
-            found, unfinished = _merge_listed(clusters, plan, bounds, job)
+            listing = _by_means if by_means else _by_members
+            found, unfinished = _merge_listed(clusters, *listing(clusters, plan, bounds, job), job)
         merges, share_merged = merges.then(found, names), len(found.heights) / n
+        if by_means and share_merged < _MIN_SHARE_BY_MEANS:
+            logger.debug("the means prove too few merges, so lists now measure the members")
+            trusts_means, share_merged = False, _MIN_SHARE_BY_MEANS
         if len(unfinished) < 2:
             break
         if problem.threshold < math.inf:
@@ -88,7 +96,7 @@ def clusters_after(problem: Problem, merges: Merges) -> tuple[Problem, Indices]:
 def neighbor_lists(clusters: Problem, plan: Plan, bounds: LowerBounds, job: Job) -> Candidates:
     """Each cluster's nearest few below the threshold, by their lower bounds."""
     space, length = clusters.space, min(plan.list_length, clusters.space.size - 1)
-    limit = clusters.threshold * (1 + _RELATIVE_MARGIN) + _ABSOLUTE_MARGIN * space.magnitude
+    limit = _list_limit(clusters)
     return nearest_lists(bounds.filtered(space), length, job, None, limit, clusters.is_shuffled)
 
 
@@ -108,14 +116,30 @@ def hybrid_clusters(
     )
 
 
-def _merge_listed(
+def _by_members(
     clusters: Problem, plan: Plan, bounds: LowerBounds, job: Job
+) -> tuple[Space, Candidates]:
+    return bounds.tight(clusters.space), neighbor_lists(clusters, plan, bounds, job)
+
+
+def _by_means(
+    clusters: Problem, plan: Plan, bounds: LowerBounds, job: Job
+) -> tuple[Space, Candidates]:
+    assert bounds.quantized is not None
+    n_entries = plan.list_length * bounds.quantized.size
+    return lists_from_means(clusters, bounds.quantized, n_entries, _list_limit(clusters), job)
+
+
+def _list_limit(clusters: Problem) -> float:
+    return clusters.threshold * (1 + _RELATIVE_MARGIN) + _ABSOLUTE_MARGIN * clusters.space.magnitude
+
+
+def _merge_listed(
+    clusters: Problem, lower_bounds: Space, lists: Candidates, job: Job
 ) -> tuple[Merges, Indices]:
     """The merges that one pass can prove, and the clusters that may yet merge."""
-    space, lists = clusters.space, neighbor_lists(clusters, plan, bounds, job)
-    listed = ListClusters(
-        space, bounds.tight(space), lists, clusters.method.linkage, clusters.sizes
-    )
+    space = clusters.space
+    listed = ListClusters(space, lower_bounds, lists, clusters.method.linkage, clusters.sizes)
     merges = run_reciprocal(listed, clusters.threshold, job)
     logger.debug("the lists of %d clusters prove %d merges", space.size, len(merges.heights))
     return merges, survivors(listed, np.arange(space.size))[0]
@@ -161,7 +185,12 @@ def _merge_stored(
     space, n = clusters.space, clusters.space.size
     logger.debug("storing the matrix of %d clusters", n)
     if clusters.method.is_complete and bounds.quantized is not None:
-        return _merge_on_bounds(clusters, bounds.tight(space), bounds.quantized, job)
+        merges, is_finished = merge_on_bounds(clusters, bounds.quantized, job)
+        if is_finished:
+            return merges
+        rest, names = clusters_after(clusters, merges)
+        logger.debug("bounds tie, so the exact matrix of %d clusters takes over", rest.space.size)
+        return merges.then(merge_on_matrix(rest, job), names)
     stored = clusters._replace(space=materialize(bounds.distances(space), job))
     spare = plan.matrix_bytes - 8 * _matrix_cells(clusters)
     is_few = n <= tuning.current.max_clusters_for_heap
@@ -170,24 +199,3 @@ def _merge_stored(
     # Passes read a stored matrix in order and on all threads, which is quicker than the heap.
     on_matrix = plan._replace(matrix_bytes=spare, quantizes=False, uses_products=False)
     return merge_in_passes(stored, on_matrix, job, NO_MERGES)
-
-
-def _merge_on_bounds(
-    clusters: Problem, bounds: Space, quantized: QuantizedRows, job: Job
-) -> Merges:
-    """Complete linkage on a matrix of lower bounds, where only the pairs that merge are measured.
-
-    Pairs that tie must all be measured, one by one. So this may spend only a part of what the exact
-    matrix would take, and then that takes over.
-    """
-    space = clusters.space
-    labels = space.labels if isinstance(space, GroupSpace) else np.arange(space.size)
-    refined = RefinedComplete(materialize(bounds, job), space, quantized, labels, clusters.sizes)
-    refined.budget = clusters.n_pairs * (_MERGING_WORK_PER_PAIR + space.cost / 4)
-    merges = run_generic(refined, clusters.threshold, job)
-    if not refined.is_over_budget:
-        return merges
-    del refined
-    rest, names = clusters_after(clusters, merges)
-    logger.debug("many bounds tie, so the exact matrix of %d clusters takes over", rest.space.size)
-    return merges.then(merge_on_matrix(rest, job), names)

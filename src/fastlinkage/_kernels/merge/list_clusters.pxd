@@ -21,6 +21,7 @@ cdef struct Shortlist:
     Index count
     Index* clusters
     double* keys
+    double** entries  # for complete linkage: where a list has the cluster's bound
     bint* is_tight  # whether the key is from the lower bounds of all the members' pairs
     int* places  # by cluster: one more than its place above, or zero
 

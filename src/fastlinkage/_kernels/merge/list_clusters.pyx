@@ -28,7 +28,7 @@ cdef class ListClusters(Clusters):
     and the cluster waits for the next pass.
 
     The lists may hold lower bounds in place of distances. They only choose which clusters to
-    measure, and every key that is returned comes from `space`.
+    measure, and every key that is returned comes from `space`. Complete linkage overwrites them.
     """
 
     def __init__(self, Space space, Space lower_bounds, Candidates lists, Linkage method, sizes):
@@ -38,7 +38,7 @@ cdef class ListClusters(Clusters):
         self.lower_bounds = lower_bounds
         self.lists = lists
         self.search_cost = 1000 + 50 * space.cost
-        self.scratch_bytes = 16 * self.shortlist_room() + (n + self.shortlist_room()) * sizeof(int)
+        self.scratch_bytes = 24 * self.shortlist_room() + (n + self.shortlist_room()) * sizeof(int)
         self.cluster_of = np.arange(n, dtype=np.int64)
         self.next_member = np.full(n, END, np.int64)
         self.n_members = np.ones(n, np.int64)
@@ -72,7 +72,8 @@ cdef class ListClusters(Clusters):
         shortlist.count = 0
         shortlist.clusters = <Index*>scratch
         shortlist.keys = <double*>(shortlist.clusters + self.shortlist_room())
-        shortlist.places = <int*>(shortlist.keys + self.shortlist_room())
+        shortlist.entries = <double**>(shortlist.keys + self.shortlist_room())
+        shortlist.places = <int*>(shortlist.entries + self.shortlist_room())
         shortlist.is_tight = <bint*>(shortlist.places + self.n_items)
         self.list_members(cluster, &shortlist.members)
         if self.method == COMPLETE:
@@ -80,9 +81,12 @@ cdef class ListClusters(Clusters):
         else:
             self.bound_means(cluster, &shortlist.members, shortlist)
         key_of(shortlist, cluster)[0] = INFINITY
+        # Under complete linkage, an item's own list holds the bounds of all its pairs.
+        cdef bint is_tight = self.lower_bounds is self.space or (
+            self.method == COMPLETE and shortlist.members.count == 1)
         for place in range(shortlist.count):
             shortlist.places[shortlist.clusters[place]] = 0
-            shortlist.is_tight[place] = self.lower_bounds is self.space
+            shortlist.is_tight[place] = is_tight
 
     cdef int measure_shortlist(self, Index cluster, Shortlist* shortlist,
                                Neighbor* nearest) except -1 nogil:
@@ -101,11 +105,14 @@ cdef class ListClusters(Clusters):
             if not shortlist.is_tight[place]:
                 key = self.measure(self.lower_bounds, cluster, members, other)
                 shortlist.keys[place], shortlist.is_tight[place] = key * BELOW_SUM, True
-                continue
-            key = self.measure(self.space, cluster, members, other)
-            if improves(key, nearest):
-                self.improve(nearest, key, other)
-            shortlist.keys[place] = INFINITY
+            else:
+                key = self.measure(self.space, cluster, members, other)
+                if improves(key, nearest):
+                    self.improve(nearest, key, other)
+                shortlist.keys[place] = INFINITY
+            if self.method == COMPLETE:
+                # The key of two clusters only rises as they grow, so later searches can start here.
+                shortlist.entries[place][0] = max(shortlist.entries[place][0], key)
         return check_interrupt(16 * members.count * self.lists.length)
 
     cdef int absorb(self, Index kept, Index gone, double key) except -1 nogil:
@@ -145,15 +152,27 @@ cdef class ListClusters(Clusters):
         The cluster's bound is the greatest of its members'. Another cluster is within it only if
         all its members are in the list of that one member.
         """
-        cdef Index k, other, item = cluster
+        cdef Index k, place, item = cluster
+        cdef double* key
+        cdef int* n_listed = <int*>shortlist.is_tight  # borrowed, since that is filled later
         for k in range(members.count):
             if self.lists.bounds[members.items[k]] > self.lists.bounds[item]:
                 item = members.items[k]
         for k in range(1, self.lists.length + 1):
             if self.lists.neighbors[item, k] == END:
                 break
-            other = self.cluster_of[self.lists.neighbors[item, k]]
-            key_of(shortlist, other)[0] = self.lists.distances[item, k]
+            n_listed[shortlist.count] = 0
+            key = key_of(shortlist, self.cluster_of[self.lists.neighbors[item, k]])
+            place = key - shortlist.keys
+            key[0] = max(key[0], self.lists.distances[item, k])
+            shortlist.entries[place] = &self.lists.distances[item, k]
+            n_listed[place] += 1
+        # A key can equal the list's bound only if the lists hold the distances themselves.
+        cdef bint is_exact = self.lower_bounds is self.space
+        cdef double beyond = self.lists.bounds[item] if is_exact else INFINITY
+        for place in range(shortlist.count):
+            if n_listed[place] < self.n_members[shortlist.clusters[place]]:
+                shortlist.keys[place] = max(shortlist.keys[place], beyond)
 
     cdef void bound_means(self, Index cluster, const FewMembers* members,
                           Shortlist* shortlist) noexcept nogil:
