@@ -12,7 +12,7 @@ from tuning import force_cells, prefer, tune
 import fastlinkage as fl
 import fastlinkage.dask as fld
 from fastlinkage._neighbors.filters import DenseFilters, Frame
-from fastlinkage.dask import _blocks, _cells, _close_pairs, _filters, _reading, _scheduler
+from fastlinkage.dask import _blocks, _cells, _close_pairs, _plan, _reading, _scheduler
 
 
 @pytest.fixture(autouse=True)
@@ -107,7 +107,7 @@ def test_shrunk_columns_prove_no_pair_close(monkeypatch, meetings):
         factors = np.append(1e-3, np.ones(7))
         return DenseFilters(1, is_quantized=True, frame=Frame.of(space)._replace(factors=factors))
 
-    monkeypatch.setattr(_filters, "choose_filters", shrunk)
+    monkeypatch.setattr(_plan, "choose_filters", shrunk)
     X = sample("blobs", 130, 8) * np.append(100, np.ones(7))
     assert_same_components(X, fl.linkage(X)[60, 2])
     assert meetings.called

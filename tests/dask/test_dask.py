@@ -30,6 +30,7 @@ from fastlinkage.dask import (
     _gonzalez,
     _lists,
     _means,
+    _plan,
     _reading,
     _scheduler,
     _spanning,
@@ -282,7 +283,7 @@ def use_chain(monkeypatch, **kinds):
         axes = rounded(principal_axes(quantize(space, job), 8, job), job)
         return DenseFilters(1, axes=axes, frame=Frame.of(space), **kinds)
 
-    monkeypatch.setattr(_filters, "choose_filters", chain)
+    monkeypatch.setattr(_plan, "choose_filters", chain)
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "correlation"])

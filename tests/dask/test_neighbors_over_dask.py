@@ -179,20 +179,18 @@ def test_min_samples_fits_a_metric_as_one_machine_does(metric, parameters):
     assert_array_equal(ours[:, 2], fl.linkage(X, **options)[:, 2])
 
 
-@pytest.mark.parametrize("shape", ["blobs", "few values", "offset"])
-def test_cells_change_no_bit_of_a_tree(monkeypatch, shape):
-    rows = chunked(sample(shape, 110, 6))
-    expected = fld.linkage(rows, min_samples=4)
-    force_cells(monkeypatch)
-    fill_lists, answers = _lists.fill_lists, []
-
-    def now_and_then(*arguments):
-        answers.append(len(answers) % 5 < 4 and fill_lists(*arguments))
-        return answers[-1]
-
-    monkeypatch.setattr(_lists, "fill_lists", now_and_then)
-    assert_array_equal(fld.linkage(rows, min_samples=4), expected)
-    assert any(answers)
+@pytest.mark.parametrize("min_samples", [None, 4, 50])
+@pytest.mark.parametrize("shape", ["blobs", "few values", "offset", "even line", "duplicates"])
+def test_lists_from_groups_of_cells(monkeypatch, shape, min_samples):
+    X = sample(shape, 130, 6)
+    expected = fl.linkage(X, min_samples=min_samples)
+    force_cells(monkeypatch, min_filter_return=0)
+    prefer(monkeypatch, "boruvka")
+    with mock.patch.object(_lists, "ListSearch", wraps=_lists.ListSearch) as searches:
+        Z = fld.linkage(chunked(X), min_samples=min_samples)
+    assert_array_equal(Z[:, 2], expected[:, 2])
+    assert_array_equal(fld.linkage(da.from_array(X), min_samples=min_samples), Z)
+    assert searches.called
 
 
 @pytest.mark.parametrize(

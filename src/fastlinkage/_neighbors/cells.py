@@ -34,7 +34,7 @@ _MAX_PART = 1024
 # A scan has tiles of MAX_SIFTED columns.
 _COLUMNS_OF_SCAN = 256
 # Until the filters are chosen, a pair is taken to cost what it does on 64 axes.
-_COST_OF_FILTERED_PAIR = 1.5
+COST_OF_FILTERED_PAIR = 1.5
 
 # This returns quantized rows that hold some items, and their slots there.
 Read = Callable[[Indices], tuple[QuantizedRows, Indices]]
@@ -85,7 +85,7 @@ def filtered_for_cells(space: Space, query: Query, job: Job) -> Space:
     Cells leave few pairs to filter, but nearly all those that pass a filter. So with cells a wider
     filter pays. It must leave room for them, since they save more than it does.
     """
-    trial, cost = None, min(space.cost, _COST_OF_FILTERED_PAIR)
+    trial, cost = None, min(space.cost, COST_OF_FILTERED_PAIR)
     if query.limit < np.inf and space.euclidean_width and may_pay(space, query.n_pairs):
         search = _all_pairs(np.arange(space.size), query, cost)
         trial = try_cells(QuantizedSource.of(space, job), search, cost, partial(_fits, job), job)
@@ -173,21 +173,6 @@ def _sampled_limits(space: Space, request: ListRequest, items: Indices, bounds: 
         hits = hits[own != other if labels is None else labels[own] != labels[other]]
         np.minimum.at(limits, hits["row"], hits["distance"])
     return limits
-
-
-def centers_from_sample(
-    sample: QuantizedSource, n: int, limit: float, pair_cost: float, job: Job
-) -> Centers | None:
-    """Find centres for the pairs within the limit, among `n` rows, or None unless cells pay."""
-    # A layout reads only how many items there are.
-    query = Query.within(n, limit)
-    search = _all_pairs(np.broadcast_to(np.int64(0), n), query, pair_cost)
-    items = np.arange(sample.space.size)
-    sampled = search._replace(queries=items, targets=items)
-    if (trial := try_cells(sample, search, pair_cost, lambda _: True, job, sampled)) is None:
-        return None
-    n_centers = min(trial.layout.n_centers, len(items))
-    return find_centers(sample.all_rows(), sample_for_centers(items, n_centers), n_centers, job)
 
 
 def _all_pairs(items: Indices, query: Query, pair_cost: float) -> Search:

@@ -29,7 +29,8 @@ from fastlinkage.dask._blocks import (
     pairs_between,
 )
 from fastlinkage.dask._cells import tasks_by_cells
-from fastlinkage.dask._filters import BlockFilters, FilteredBlock, joined, suits_trees
+from fastlinkage.dask._filters import FilteredBlock, joined, prepared
+from fastlinkage.dask._plan import Plan, plan_for, suits_trees
 from fastlinkage.dask._scheduler import Lazy, fetched, folded, task
 
 # Measuring this share of copies costs less than moving all the rows to be rid of them.
@@ -130,19 +131,14 @@ def _collected(tasks: list[Lazy], wanted: Wanted) -> _Found:
 
 def _searches(rows: BlockedRows, items: Indices, wanted: Wanted) -> list[Lazy]:
     n, in_place = len(items), rows.in_place()
-    filters = BlockFilters(rows, items, Query.within(n, wanted.limit))
-    if suits_trees(in_place):
+    if suits_trees(rows.fitted, in_place.blocks[np.diff(in_place.starts).argmax()]):
         return _by_routes(rows, items, wanted)
-    search = partial(_search_cells, wanted)
-    if tasks := tasks_by_cells(in_place, items, wanted.limit, filters.dense(), search):
-        return tasks
+    plan = plan_for(rows, items, Query.within(n, wanted.limit))
+    if plan.centers is not None:
+        return tasks_by_cells(in_place, items, plan, partial(_search_cells, wanted))
     n_copies = _FEW_COPIES * rows.size if isinstance(wanted, Links) else 0
-    rows = in_place if n >= rows.size - n_copies else rows.among(items)
-    blocks, numbers = filters.applied_to(rows).blocks, [block.numbers for block in rows.blocks]
-    return [
-        task(_sweep, [blocks[b] for b in sides], [numbers[b] for b in sides], wanted)
-        for sides in rows.sides()
-    ]
+    blocks = prepared(in_place if n >= rows.size - n_copies else rows.among(items), plan)
+    return [task(_sweep, plan.sent, [blocks.blocks[b] for b in s], wanted) for s in blocks.sides()]
 
 
 def _by_routes(rows: BlockedRows, items: Indices, wanted: Wanted) -> list[Lazy]:
@@ -156,9 +152,10 @@ def _route(fitted: FittedMetric, blocks: list[Block], wanted: Wanted, job: Job) 
     return _renamed(pairs, NO_MERGES.pairs, np.concatenate([block.numbers for block in blocks]))
 
 
-def _sweep(blocks: list[FilteredBlock], numbers: list[Indices], wanted: Wanted, job: Job) -> _Found:
-    pairs = wanted.by_sweep(joined(blocks, job), *pairs_between(blocks)[:3])
-    return _renamed(pairs, NO_MERGES.pairs, np.concatenate(numbers))
+def _sweep(plan: Plan, blocks: list[FilteredBlock], wanted: Wanted, job: Job) -> _Found:
+    both = joined(plan, blocks, job)
+    pairs = wanted.by_sweep(both.space, *pairs_between(blocks)[:3])
+    return _renamed(pairs, NO_MERGES.pairs, both.by_item["numbers"])
 
 
 def _search_cells(wanted: Wanted, index: CellIndex, doubts: Indices, numbers: Indices) -> _Found:

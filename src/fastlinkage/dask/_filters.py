@@ -1,10 +1,7 @@
-"""Blocks behind their lower-bound filters, ready for a pass over pairs of them.
-
-One chain of filters is chosen for all the rows, and each block's part of it is built once.
-"""
+"""Blocks behind their lower-bound filters, and in their cells, ready to meet each other."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,126 +9,100 @@ import numpy as np
 from fastlinkage._input.bit_rows import stack_bits
 from fastlinkage._input.dataset import describe_features
 from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.filters.cells import Cells, blurs_of
+from fastlinkage._kernels.filters.quantized import QuantizedRows
 from fastlinkage._kernels.graph.reachability import ReachabilitySpace
-from fastlinkage._neighbors.filters import (
-    ROWS_FOR_AXES,
-    DenseFilters,
-    Query,
-    choose_filters,
-    filtered,
-)
-from fastlinkage._neighbors.kdtree_rule import Effort, prefers_kdtree
+from fastlinkage._neighbors.cells import CellIndex, rows_under
+from fastlinkage._neighbors.filters import filtered
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job
-from fastlinkage._util.types import Floats, Indices
-from fastlinkage.dask._blocks import Block, BlockedRows, Blocks, FittedMetric, even_blocks
-from fastlinkage.dask._scheduler import fetched, kept, shared, task
+from fastlinkage._util.types import Indices
+from fastlinkage.dask._blocks import Block, BlockedRows, Blocks
+from fastlinkage.dask._plan import Plan
+from fastlinkage.dask._scheduler import kept, task
 
-# Trees search each block again with every other, which doubles their work.
-_SPANNING_TREE = Effort(searches=2.4, passes=1)
+# This bounds a search's scratch memory, where one centre has many of a block's rows.
+_MAX_CELL_ROWS = 4096
 
 
 @dataclass(frozen=True)
 class FilteredBlock:
-    """A block that is ready to meet others."""
-
-    # Points and their filters, in a space that can be pickled and `followed_by` another. Any other
+    # Points and their filters, in a space that can be pickled and `followed_by` others. Any other
     # rows are a `Block`, or packed bits, and each task stacks and filters those for itself.
     content: Any
-    size: int
-    n_bytes: int
-    fitted: FittedMetric | None = None  # This and the query are for those other rows.
-    query: Query | None = None
-    cores: Floats | None = None  # With these, pairs are measured by mutual reachability.
+    bytes_each: int
+    # Each item's row of X, under "numbers". In cells it has "centers", and "squares" that are no
+    # less than its squared gap to its own. With "cores", distances are mutual reachability.
+    by_item: dict[str, Any]
 
     def __len__(self) -> int:
-        return self.size
+        return len(self.by_item["numbers"])
 
     def __sizeof__(self) -> int:
-        return self.n_bytes
+        return self.bytes_each * len(self)
+
+    @property
+    def space(self) -> Space:
+        cores = self.by_item.get("cores")
+        return self.content if cores is None else ReachabilitySpace(self.content, cores)
+
+    @property
+    def points(self) -> QuantizedRows:
+        points = rows_under(self.content)
+        assert isinstance(points, QuantizedRows)
+        return points
+
+    def take(self, places: Indices) -> "FilteredBlock":
+        by_item = {name: values[places] for name, values in self.by_item.items()}
+        return FilteredBlock(self.content.take(places), self.bytes_each, by_item)
+
+    def cells(self, items: Indices) -> Cells:
+        centers, squares = self.by_item["centers"][items], self.by_item["squares"][items]
+        return Cells(items, centers, squares, blurs_of(self.points, items), 0, _MAX_CELL_ROWS)
+
+    def index(self, plan: Plan, space: Space, queries: Indices, targets: Indices) -> CellIndex:
+        """Prepare one machine's search by cells, in this block's space or one that it bounds."""
+        assert plan.centers is not None
+        own = self.cells(queries)
+        other = own if targets is queries else self.cells(targets)
+        points, ranges = self.points, own.ranges(tuning.current.cells_per_group, len(queries))
+        return CellIndex(space, lambda items: (points, items), plan.centers, own, other, ranges, 0)
 
 
-def joined(blocks: Sequence[FilteredBlock], job: Job) -> Space:
-    """The items of one block, or of two, behind their filters."""
-    head, parts = blocks[0], [block.content for block in blocks]
-    if head.fitted is None or head.query is None:
-        space: Space = parts[0].followed_by(parts[1]) if len(parts) > 1 else parts[0]
+def prepared(rows: BlockedRows, plan: Plan, keeps_rows: bool = True) -> Blocks:
+    """Keep a `FilteredBlock` on the workers for each block. In cells, its bounds may do alone."""
+    return Blocks(kept(task(_build, plan.sent, b, keeps_rows) for b in rows.blocks), rows.starts)
+
+
+def joined(plan: Plan | None, blocks: Sequence[FilteredBlock], job: Job) -> FilteredBlock:
+    """These blocks as one, whose content is a space. Only two may hold rows."""
+    head, (first, *others) = blocks[0], (block.content for block in blocks)
+    if plan is None or plan.filters is not None:
+        space = first.followed_by(*others) if others else first
     else:
-        if head.fitted.is_packed:
+        if plan.fitted.is_packed:
             # Stacking also aligns words that came over the network.
-            bits = stack_bits(parts[0], parts[1] if len(parts) > 1 else parts[0][:0])
-            space = describe_features(bits, head.fitted.metric, job).space
+            bits = stack_bits(first, others[0] if others else first[:0])
+            space = describe_features(bits, plan.fitted.metric, job).space
         else:
-            space = head.fitted.dataset(parts, job).space
+            space = plan.fitted.dataset([first, *others], job).space
         n_pairs = len(head) * len(blocks[-1]) * len(blocks) / 2
-        space = filtered(space, head.query._replace(n_pairs=n_pairs), job)
-    cores = [block.cores for block in blocks if block.cores is not None]
-    return ReachabilitySpace(space, np.concatenate(cores)) if cores else space
+        space = filtered(space, plan.query._replace(n_pairs=n_pairs), job)
+    by_item = {name: np.concatenate([b.by_item[name] for b in blocks]) for name in head.by_item}
+    return FilteredBlock(space, head.bytes_each, by_item)
 
 
-class BlockFilters:
-    """The filters that answer a query about these `items` of the rows soonest."""
-
-    def __init__(self, rows: BlockedRows, items: Indices, query: Query) -> None:
-        self._query = query
-        sample = rows.sample(items, ROWS_FOR_AXES)
-        (self._chain,) = kept([task(_choose, rows.fitted, sample, len(items), query)])
-
-    def dense(self) -> DenseFilters | None:
-        """The choice, or None unless the rows are points."""
-        chain: DenseFilters | None = fetched([self._chain])[0]
-        return chain
-
-    def applied_to(self, rows: BlockedRows) -> Blocks:
-        """Keep a `FilteredBlock` on the workers for each block of these rows, or of some."""
-        blocks = (task(_build, rows.fitted, b, self._chain, self._query) for b in rows.blocks)
-        return Blocks(kept(blocks), rows.starts)
-
-
-def suits_trees(rows: BlockedRows) -> bool:
-    """Whether a kd-tree spares the largest block most of its pairs, so that it needs no filter."""
-    return bool(fetched([rows.task_on([int(np.diff(rows.starts).argmax())], _probe)])[0])
-
-
-def _probe(fitted: FittedMetric, blocks: list[Block], job: Job) -> bool:
-    return prefers_kdtree(fitted.dataset(blocks, job).space, _SPANNING_TREE, job)
-
-
-def with_cores(blocks: Blocks, cores: Floats) -> Blocks:
-    """Measure these filtered blocks by mutual reachability."""
-    parts = zip(blocks.blocks, blocks.slices_of(cores), strict=True)
-    return Blocks(kept(task(_add_cores, *part) for part in parts), blocks.starts)
-
-
-def _add_cores(block: FilteredBlock, cores: Floats, job: Job) -> FilteredBlock:
-    return replace(block, cores=cores)
-
-
-def sent(lower_bounds: Any, n: int, bytes_each: int, slots: Indices) -> Blocks:
-    """Some of the `n` quantized rows that the driver holds, with their filter."""
-    parts = even_blocks(slots, n)
-    blocks = (FilteredBlock(lower_bounds.take(p), len(p), bytes_each * len(p)) for p in parts)
-    return Blocks([*map(shared, blocks)], np.cumsum([0, *map(len, parts)]))
-
-
-def _choose(
-    fitted: FittedMetric, sample: Block, n: int, query: Query, job: Job
-) -> DenseFilters | None:
-    """None unless the rows are points, whose scale is the same in every block."""
-    space = fitted.dataset([sample], job).space
-    # A metric with parameters maps the rows, and takes its scale from those that it is given.
-    if fitted.metric.parameters or not space.euclidean_width:
-        return None
-    return choose_filters(space, n, query, job)
-
-
-def _build(
-    fitted: FittedMetric, block: Block, chain: DenseFilters | None, query: Query, job: Job
-) -> FilteredBlock:
-    n, n_bytes = len(block), block.__sizeof__()
-    if fitted.is_packed:
-        bits = fitted.dataset([block], job).compact
-        return FilteredBlock(bits, n, block.values.size // 8, fitted, query)
-    if chain is None:
-        return FilteredBlock(block, n, n_bytes, fitted, query)
-    space = chain.applied_to(fitted.dataset([block], job).space, job)
-    return FilteredBlock(space, n, n_bytes + chain.bytes_each * n)
+def _build(plan: Plan, block: Block, keeps_rows: bool, job: Job) -> FilteredBlock:
+    by_item, row_bytes = {"numbers": block.numbers}, block.values[0].nbytes
+    if plan.fitted.is_packed:
+        bits = plan.fitted.dataset([block], job).compact
+        return FilteredBlock(bits, 8 + block.values.shape[1] // 8, by_item)
+    if plan.filters is None:
+        return FilteredBlock(block, row_bytes, by_item)
+    space: Any = plan.filters.applied_to(plan.fitted.dataset([block], job).space, job)
+    bytes_each = plan.filters.bytes_each + keeps_rows * row_bytes
+    built = FilteredBlock(space if keeps_rows else space.coarse, bytes_each, by_item)
+    if plan.centers is not None:
+        nearest = plan.centers.assign(built.points, np.arange(len(block)))
+        built.by_item["centers"], built.by_item["squares"] = nearest
+    return built

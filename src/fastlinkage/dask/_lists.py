@@ -1,6 +1,7 @@
 """Each item's nearest few, from one look at each pair of filtered blocks.
 
-The items are in random order, so a block need list only about its share of an item's nearest.
+Where cells pay, the blocks are groups of cells. Otherwise the items are in random order, so a block
+need list only about its share of an item's nearest.
 """
 
 from collections.abc import Callable
@@ -11,13 +12,15 @@ from typing import NamedTuple
 import numpy as np
 
 from fastlinkage._kernels.distance.candidates import Candidates
-from fastlinkage._kernels.filters.cell_lists import Schedule
+from fastlinkage._kernels.filters.cell_lists import ListSearch
 from fastlinkage._neighbors.all_pairs import nearest_lists
-from fastlinkage._neighbors.cells import ListRequest, fill_lists
+from fastlinkage._neighbors.cells import scan_schedule
+from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Indices
 from fastlinkage.dask._blocks import Blocks, pairs_between
 from fastlinkage.dask._filters import FilteredBlock, joined
+from fastlinkage.dask._plan import Plan
 from fastlinkage.dask._scheduler import Lazy, fetched, folded, task
 
 
@@ -34,6 +37,7 @@ class Lister(NamedTuple):
 
     blocks: Blocks
     blocks_of: Callable[[Indices], Blocks]
+    plan: Plan | None  # None for quantized rows that the driver sent
     # What the lists call each item, if not by its place in the blocks.
     names: Indices | None = None
 
@@ -45,7 +49,9 @@ class Lister(NamedTuple):
         Unless it `may_guess` a block's share of the nearest, no list is cut short.
         """
         blocks, slices = self.blocks, self.blocks.slices_of(labels)
-        rest = lists.length, 1 / len(slices) if may_guess else 1
+        is_shuffled = self.plan is None or self.plan.centers is None
+        share = 1 / len(slices) if may_guess and is_shuffled else 1
+        rest = self.plan and self.plan.sent, lists.length, share
         sides = list(zip(blocks.blocks, blocks.starts.tolist(), slices, strict=False))
         if may_guess and 2 * len(items) > blocks.size:
             items, seekers, parts = np.arange(blocks.size), blocks, _of_all(sides, *rest)
@@ -71,32 +77,38 @@ class Lister(NamedTuple):
 _Side = tuple[Lazy, int, Lazy]
 
 
-def _of_all(sides: list[_Side], length: int, share: float) -> list[list[Lazy]]:
+def _of_all(sides: list[_Side], *rest: object) -> list[list[Lazy]]:
     """Return each block's partial lists.
 
     A block meets itself first. That gives each item a bound, with which the filter rules out
     nearly all of any other block.
     """
-    parts = [[task(_list_within, *side, length, share)] for side in sides]
+    parts = [[task(_list_within, *side, *rest)] for side in sides]
     bounds = [own.bounds for (own,) in parts]
     for a, b in combinations(range(len(sides)), 2):
-        found = _between(sides[a], sides[b], [bounds[a], bounds[b]], length, share)
+        found = _between(sides[a], sides[b], [bounds[a], bounds[b]], *rest)
         parts[a].append(found[0])
         parts[b].append(found[1])
     return parts
 
 
-def _between(one: _Side, other: _Side, bounds: list[Lazy], length: int, share: float) -> Lazy:
+def _between(one: _Side, other: _Side, bounds: list[Lazy], *rest: object) -> Lazy:
     blocks, firsts, labels = map(list, zip(one, other, strict=True))
-    return task(_list_neighbors, blocks, firsts, labels, bounds, length, share)
+    return task(_list_neighbors, blocks, firsts, labels, bounds, *rest)
 
 
 def _list_within(
-    block: FilteredBlock, first: int, labels: Indices, length: int, share: float, job: Job
+    block: FilteredBlock,
+    first: int,
+    labels: Indices,
+    plan: Plan | None,
+    length: int,
+    share: float,
+    job: Job,
 ) -> _Lists:
     # Even so short a list has a bound that leaves the other blocks, as a rule, enough to fill it.
     length = min(length, 2 + int(length * share))
-    lists = nearest_lists(joined([block], job), length, job, labels, is_shuffled=True)
+    lists = nearest_lists(joined(plan, [block], job).space, length, job, labels, np.inf, share < 1)
     distances, places, bounds = lists.arrays()
     return _Lists(distances.copy(), np.where(places < 0, -1, first + places), bounds)
 
@@ -106,43 +118,29 @@ def _list_neighbors(
     firsts: list[int],
     labels: list[Indices],
     bounds: list[Floats | float],
+    plan: Plan | None,
     length: int,
     share: float,
     job: Job,
 ) -> list[_Lists]:
     """Each block's lists among the other's items, which are numbered from `firsts`."""
-    space, all_labels = joined(blocks, job), np.concatenate(labels)
-    lists, sides = (
-        Candidates(space, length, all_labels),
-        np.split(np.arange(space.size), [len(blocks[0])]),
-    )
-    distances, places, limits = lists.arrays()
-    for side, bound in zip(sides, bounds, strict=True):
-        limits[side] = bound
-    if not _by_cells(lists, sides, all_labels, share, job):
+    both, all_labels = joined(plan, blocks, job), np.concatenate(labels)
+    lists, items = Candidates(both.space, length, all_labels), np.arange(len(both))
+    (distances, places, limits), sides = lists.arrays(), np.split(items, [len(blocks[0])])
+    limits[sides[0]], limits[sides[1]] = bounds
+    if plan is None or plan.centers is None:
         lists.scan(*pairs_between(blocks), share)
+    else:
+        start = partial(ListSearch, lists, scan_schedule(len(both), False), items, all_labels)
+        for own, other in (pair for pair in (sides, sides[::-1]) if limits[pair[0]].max() > 0):
+            index = both.index(plan, lists.space, own, other)
+            for search in (start(*index.task(*cells)) for cells in index.ranges):
+                search.run(tuning.current.cells_per_group)
+                search.offer_in_turns()
     width = np.count_nonzero((places >= 0).any(axis=0))
     names = (first + np.arange(len(block)) for first, block in zip(firsts, blocks, strict=True))
     neighbors = np.concatenate([*names, [-1]])[places[:, :width]]  # an empty place stays one
     return [_Lists(distances[s, :width], neighbors[s], limits[s]) for s in sides]
-
-
-def _by_cells(
-    lists: Candidates, sides: list[Indices], labels: Indices, share: float, job: Job
-) -> bool:
-    """Fill the lists as a scan of the two sides would, if cells pay for each side that seeks."""
-    bounds, tiles = lists.arrays()[2].copy(), np.zeros(len(labels), np.int32)
-    schedule = partial(Schedule, tiles, tiles, np.zeros((1, 1), np.int32), np.array([share], float))
-    searches = [(own, other) for own, other in (sides, sides[::-1]) if bounds[own].max() > 0]
-    n_pairs = len(sides[0]) * len(sides[1]) / max(len(searches), 1)
-    for done, (own, other) in enumerate(searches):
-        if not fill_lists(
-            lists.space, ListRequest(lists, own, other, n_pairs, schedule, labels), job
-        ):
-            if done:
-                lists.empty(other, bounds[other])
-            return False
-    return True
 
 
 def _merge_lists(parts: list[_Lists], length: int, job: Job) -> _Lists:

@@ -1,6 +1,7 @@
 """Ward's method and its like. The workers list the neighbours, and the driver merges."""
 
 from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,10 +19,11 @@ from fastlinkage._kernels.distance.candidates import Candidates
 from fastlinkage._kernels.merge.quantized_means import QuantizedMeans
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Indices
-from fastlinkage.dask._filters import sent
+from fastlinkage.dask._blocks import Blocks, even_blocks
+from fastlinkage.dask._filters import FilteredBlock
 from fastlinkage.dask._lists import Lister
 from fastlinkage.dask._reading import Reading
-from fastlinkage.dask._scheduler import fetched, local_threads
+from fastlinkage.dask._scheduler import fetched, local_threads, shared
 
 _SQUARED = ("cosine", "correlation", "spearman", "sqeuclidean")
 # The driver scans for fewer clusters than this sooner than it could send the quantized rows.
@@ -68,6 +70,13 @@ def _relist(
     if len(waiting) < MIN_TO_SPREAD:
         return waiting
     live = clusters.clusters_by_slot()
-    slots, send = np.arange(len(live)), partial(sent, lists.space, len(live), 3 * dimension)
-    Lister(send(slots), send, live).renew(lists, np.flatnonzero(np.isin(live, waiting)), slots)
+    slots, bounds = np.arange(len(live)), cast(Any, lists.space)
+
+    def send(some: Indices) -> Blocks:
+        parts = even_blocks(some, len(live))
+        blocks = (FilteredBlock(bounds.take(p), 3 * dimension, {"numbers": p}) for p in parts)
+        return Blocks([*map(shared, blocks)], np.cumsum([0, *map(len, parts)]))
+
+    lister = Lister(send(slots), send, None, live)
+    lister.renew(lists, np.flatnonzero(np.isin(live, waiting)), slots)
     return waiting

@@ -24,11 +24,13 @@ from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.sampling import sample_of
 from fastlinkage._util.types import Floats, Indices
-from fastlinkage.dask._blocks import Block, BlockedRows, FittedMetric, block_size
+from fastlinkage.dask._blocks import Block, BlockedRows, Blocks, FittedMetric, block_size
+from fastlinkage.dask._cells import order_by_cell
 from fastlinkage.dask._copies import distinct_problem, find_copies
-from fastlinkage.dask._filters import BlockFilters, suits_trees, with_cores
+from fastlinkage.dask._filters import FilteredBlock, prepared
 from fastlinkage.dask._lists import Lister
-from fastlinkage.dask._scheduler import fetched, folded
+from fastlinkage.dask._plan import plan_for, suits_trees
+from fastlinkage.dask._scheduler import fetched, folded, kept, task
 
 _SINGLE = METHODS["single"]
 
@@ -37,15 +39,12 @@ def spanning_tree(rows: BlockedRows) -> Merges:
     copies = find_copies(rows)
     items, distinct = copies.distinct, distinct_problem(copies, _SINGLE, np.ones(rows.size))
     n, length = len(items), tuning.current.spanning_list_length
-    order = np.arange(n) if n <= block_size(n) else sample_of(n, n)
-    shuffled = rows.among(items[order])
-    if len(shuffled.blocks) == 1 or suits_trees(shuffled):
-        forests = [shuffled.task_on(sides, _span) for sides in shuffled.unions()]
+    if n <= block_size(n) or suits_trees(rows.fitted, rows.sample(items, block_size(n))):
+        rows = rows.among(items)
+        forests = [rows.task_on(sides, _span) for sides in rows.unions()]
         (tree,) = fetched([folded(_lightest_forest, forests)])
         return distinct.with_copies(tree.renamed(copies.places))
-    filters, everyone = BlockFilters(rows, items, Query.nearest(n, length)), np.arange(n)
-    lister, lists = _lister_of(shuffled, filters), _empty_lists(n, length)
-    lister.renew(lists, everyone, everyone)
+    lists, lister, order = _first_lists(rows, items, length)
     return distinct.with_copies(_by_boruvka(lists, lister).renamed(order))
 
 
@@ -55,26 +54,37 @@ def reachability_tree(rows: BlockedRows, min_samples: int, sizes: Floats) -> Rea
     copies, extended = find_copies(rows), NO_MERGES
     items, distinct = copies.distinct, distinct_problem(copies, _SINGLE, sizes)
     if (n := len(items)) > 1:
-        order = sample_of(n, n)
-        sizes = distinct.problem.sizes[order]
-        nearest = _empty_lists(n, min(most_needed(sizes, wanted) + SPARE_NEIGHBORS, n - 1))
-        filters = BlockFilters(rows, items, Query.nearest(n, nearest.length))
-        lister = _lister_of(rows.among(items[order]), filters)
-        cores = _core_distances(nearest, lister, sizes, wanted)
+        sizes = distinct.problem.sizes
+        length = min(most_needed(sizes, wanted) + SPARE_NEIGHBORS, n - 1)
+        nearest, lister, order = _first_lists(rows, items, length)
+        cores = _core_distances(nearest, lister, sizes[order], wanted)
         # The lists that gave the core distances spare Borůvka's algorithm its first pass.
         lists = _empty_lists(n, tuning.current.spanning_list_length)
         relist(nearest, cores, lists, 0, n)
         del nearest
         reachable = Lister(
-            with_cores(lister.blocks, cores),
-            lambda seekers: with_cores(lister.blocks_of(seekers), cores[seekers]),
+            _with_cores(lister.blocks, cores),
+            lambda seekers: _with_cores(lister.blocks_of(seekers), cores[seekers]),
+            lister.plan,
         )
         extended = with_loops(_by_boruvka(lists, reachable), cores).renamed(order)
     return tree_of_all_rows(extended, distinct, rows.size, "dask")
 
 
-def _lister_of(rows: BlockedRows, filters: BlockFilters) -> Lister:
-    return Lister(filters.applied_to(rows), lambda items: filters.applied_to(rows.among(items)))
+def _first_lists(
+    rows: BlockedRows, items: Indices, length: int
+) -> tuple[Candidates, Lister, Indices]:
+    """Put the items in a new order, and list their nearest. Returns that order last."""
+    n, everyone = len(items), np.arange(len(items))
+    plan = plan_for(rows, items, Query.nearest(n, length), length)
+    if plan.centers is None:
+        order = sample_of(n, n)
+    else:
+        order, _ = order_by_cell(prepared(rows.in_place(), plan), items, plan)
+    rows, lists = rows.among(items[order]), _empty_lists(n, length)
+    lister = Lister(prepared(rows, plan), lambda some: prepared(rows.among(some), plan), plan)
+    lister.renew(lists, everyone, everyone)
+    return lists, lister, order
 
 
 def _empty_lists(n: int, length: int) -> Candidates:
@@ -82,14 +92,21 @@ def _empty_lists(n: int, length: int) -> Candidates:
 
 
 def _core_distances(nearest: Candidates, lister: Lister, sizes: Floats, wanted: float) -> Floats:
-    everyone = np.arange(len(sizes))
-    lister.renew(nearest, everyone, everyone)
     if len(short := np.flatnonzero(np.isinf(listed_cores(nearest, sizes, wanted)))):
-        lister.renew(nearest, short, everyone, may_guess=False)
+        lister.renew(nearest, short, np.arange(len(sizes)), may_guess=False)
     cores = listed_cores(nearest, sizes, wanted)
     if np.isinf(cores).any():
         raise _SINGLE.overflow_error()
     return cores
+
+
+def _with_cores(blocks: Blocks, cores: Floats) -> Blocks:
+    parts = zip(blocks.blocks, blocks.slices_of(cores), strict=True)
+    return Blocks(kept(task(_add_cores, *part) for part in parts), blocks.starts)
+
+
+def _add_cores(block: FilteredBlock, cores: Floats, job: Job) -> FilteredBlock:
+    return FilteredBlock(block.content, block.bytes_each, {**block.by_item, "cores": cores})
 
 
 def _by_boruvka(lists: Candidates, lister: Lister) -> Merges:
