@@ -100,6 +100,7 @@ def test_neither_threads_nor_bounds_change_a_merge(small_pieces, monkeypatch, sh
 def test_neither_threads_nor_room_change_a_hand_over(small_pieces, monkeypatch, caplog, algorithm):
     X = rows_with_many_ties("bits", 400)
     caplog.set_level(logging.DEBUG, "fastlinkage")
+    monkeypatch.setattr(minimax, "_MIN_TILE_COLUMNS", 50)
     trees = []
     for n_jobs, max_matrix_bytes in [(1, 0), (2, 1e5), (5, 1e9)]:
         tune(monkeypatch, minimax_budget=2, max_matrix_bytes=max_matrix_bytes)

@@ -129,6 +129,13 @@ def test_complete_linkage_of_wide_rows_searches_bounds(caplog):
     assert "gives up" not in caplog.text
 
 
+def test_a_clump_is_not_searched_by_bounds(monkeypatch):
+    X = tied_rows("clean", 2400, 100)
+    X[::8] = X[1] + 1e-7 * X[::8]
+    monkeypatch.setattr(one_chain, "_bounded_clusters", None)
+    assert_scipys_merges(X, "complete")
+
+
 @pytest.mark.parametrize("method", REDUCIBLE)
 def test_many_copies_need_no_matrix(monkeypatch, method):
     monkeypatch.setattr(_linkage, "linkage_to_the_bit", None)

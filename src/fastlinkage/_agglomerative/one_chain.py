@@ -42,6 +42,8 @@ _MAX_COST_FOR_LISTS = 14
 # A pair in a clump is measured on its own by several searches. That takes about 25 times as long
 # as a pair of the matrix does.
 _MAX_SHARE_IN_CLUMPS, _SAMPLE_SIZE = 0.04, 64
+# Where complete linkage searches bounds, such a pair takes some hundred times as long as another.
+_MAX_SHARE_UNBOUNDED = 0.002
 # A thread measures heights in a tile of 96 by 256 bounds, each of which may be a hit of 24 bytes.
 _BYTES_OF_TILE = 96 * 256 * (8 + 24)
 
@@ -54,16 +56,18 @@ def plan_for_chain(problem: Problem, job: Job) -> Plan | None:
     on_matrix = Plan("heap", footprints.heap_memory(problem.space.size, problem.n_pairs))
     plans = [on_matrix]
     if plan.route == "means":
-        plans = [on_matrix, plan] if _has_large_clumps(problem, plan) else [plan]
+        plans = (
+            [on_matrix, plan] if _share_in_clumps(problem, plan) > _MAX_SHARE_IN_CLUMPS else [plan]
+        )
     # The variant of the lists route has no update for Ward's method.
     elif plan.route == "lists" and not problem.method.grows_with_size:
+        if problem.method.is_complete and _share_in_clumps(problem, plan) <= _MAX_SHARE_UNBOUNDED:
+            plan = plan._replace(clump_height=0)
         on_lists = _with_rows(problem, plan, job)
         is_small = on_matrix.n_bytes <= tuning.current.max_matrix_bytes
         is_wide = problem.space.cost > _MAX_COST_FOR_LISTS
         if not _searches_bounds(problem, plan):
             plans = [on_matrix, on_lists] if is_small or is_wide else [on_lists, on_matrix]
-        elif _has_large_clumps(problem, plan):
-            plans = [on_matrix, on_lists]
         else:
             n_bytes = on_matrix.n_bytes + footprints.quantized_rows_memory(problem)
             on_bounds = Plan("heap", n_bytes, quantizes=True)
@@ -73,14 +77,12 @@ def plan_for_chain(problem: Problem, job: Job) -> Plan | None:
 
 def _searches_bounds(problem: Problem, plan: Plan) -> bool:
     """The greatest of some lower bounds is one too, so complete linkage can search on those."""
-    return problem.method.is_complete and plan.quantizes
+    return problem.method.is_complete and plan.quantizes and not plan.clump_height
 
 
-def _has_large_clumps(problem: Problem, plan: Plan) -> bool:
+def _share_in_clumps(problem: Problem, plan: Plan) -> float:
     """One chain cannot solve the clumps first, so each search in one measures all its pairs."""
-    if not plan.clump_height:
-        return False
-    return share_within(problem.space, plan.clump_height, _SAMPLE_SIZE) > _MAX_SHARE_IN_CLUMPS
+    return share_within(problem.space, plan.clump_height, _SAMPLE_SIZE) if plan.clump_height else 0
 
 
 def _with_rows(problem: Problem, plan: Plan, job: Job) -> Plan:
