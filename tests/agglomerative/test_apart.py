@@ -207,6 +207,12 @@ def test_a_dense_component_of_one_source_needs_no_pairs():
     assert fl.cluster(X, threshold=2, apart=apart, max_memory=3e7).labels[9_999] == 9_999
 
 
+def test_the_rows_beside_a_dense_component_may_all_have_one_source(small_pieces):
+    rng = np.random.default_rng(0)
+    X = np.r_[rng.random((150, 8)), 9 + 99 * rng.random((40, 8))]
+    assert replay(X, cdist(X, X), np.r_[np.arange(150) % 2, np.zeros(40, int)], "single", 2) == 115
+
+
 def test_a_dense_component_that_cannot_fit_is_refused():
     # The two sources lie apart, so the rounds find only pairs that may not merge.
     apart = np.arange(20_000) % 2

@@ -155,6 +155,8 @@ def _merge_on_matrix(records: Records, job: Job) -> Merges:
 
 
 def _merge_close_pairs(records: Records, job: Job) -> Merges:
+    if not records.n_open_pairs():
+        return NO_MERGES
     problem, graph = records.problem, records.close_pairs(job)
     logger.debug("apart: %d items merge along %d edges", graph.size, len(graph.edges))
     measured = None

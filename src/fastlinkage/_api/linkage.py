@@ -300,7 +300,7 @@ def cluster(
         A value for each row, such as the file that it came from. Rows with the same value never
         share a cluster: each merge joins the closest pair that may join. A missing value, or blank
         text, keeps its row from nothing. It needs `threshold`, and single, complete or average
-        linkage. Memory then follows the number of pairs within `threshold`.
+        linkage.
     weights : array_like of shape (n,), optional
         As for `linkage`.
     missing : float or "ignore", default inf
