@@ -136,6 +136,17 @@ def test_optimal_ordering_is_any_truth_value(flag):
     np.testing.assert_array_equal(ours.linkage(X, optimal_ordering=flag), expected)
 
 
+@pytest.mark.parametrize("metric", ["dtw", "levenshtein", "mismatches", "gower", None, max])
+@pytest.mark.parametrize("form", [np.array, list])
+def test_a_condensed_vector_ignores_any_metric(form, metric):
+    y = form(distance.pdist(np.random.default_rng(0).random((12, 2))))
+    Z = ours.linkage(y, "average", metric)
+    np.testing.assert_array_equal(Z, theirs.linkage(y, "average", metric))
+    np.testing.assert_array_equal(
+        ours.optimal_leaf_ordering(Z, y, metric), ours.optimal_leaf_ordering(Z, y)
+    )
+
+
 def test_is_isomorphic_looks_both_ways():
     assert ours.is_isomorphic([1, 2, 2, 3], [7, 0, 0, 1]) is True
     assert ours.is_isomorphic([1, 2, 3, 4], [1, 2, 1, 2]) is False

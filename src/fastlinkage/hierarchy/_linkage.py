@@ -3,8 +3,10 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
+from numbers import Real
 from typing import Any, cast
 
+import numpy as np
 from scipy.cluster.hierarchy import ClusterWarning
 from scipy.spatial import distance
 
@@ -150,13 +152,20 @@ def _matrix_memory(n: int, table: Table, method: Method, has_bits: bool) -> floa
 
 def observations(y: Data, metric: MetricLike) -> Table:
     """`y` as a table, in which a Series is one column or a condensed vector, as `metric` says."""
-    given = as_table(y) if is_sparse(y) else as_given(y, metric)
+    given = as_table(y) if is_sparse(y) or _is_vector_of_numbers(y) else as_given(y, metric)
     table = given if isinstance(given, Table) else Table(given.toarray())
     if not table.is_series:
         return table
     kind = kind_of(table, None if metric is DEFAULT_METRIC else metric, Job())
     values = table.values if kind is Kind.CONDENSED else table.values[:, None]
     return replace(table, values=values, is_series=False)
+
+
+def _is_vector_of_numbers(y: Data) -> bool:
+    """SciPy reads that as condensed distances, whatever the metric is called."""
+    if isinstance(y, np.ndarray):
+        return y.ndim == 1 and y.dtype.kind in "biuf"
+    return isinstance(y, list | tuple) and len(y) > 0 and isinstance(y[0], Real)
 
 
 def _checked_observations(y: Data, metric: MetricLike, job: Job) -> Table:
@@ -201,7 +210,7 @@ def _pdist_as_scipy(table: Table, metric: MetricLike, job: Job) -> Floats:
     checked_features(table, job)
     rows, name = table.values, resolve_metric(metric, {}).name
     if len(rows) > MAX_ROWS_TO_THE_BIT and has_accurate_angles(rows, name):
-        # Blocks can be shared among threads.
+        # Ctrl-C can end the work between two blocks.
         return condensed(angle_space(rows, name), job)
     return distance.pdist(rows.astype(float), cast(Any, name))
 
