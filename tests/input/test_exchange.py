@@ -37,7 +37,13 @@ class ColumnStream:
 
 class Tensor:
     def __init__(self, values, device=(1, 0)):
-        self.__dlpack__, self.__dlpack_device__ = values.__dlpack__, lambda: device
+        self.values, self.device = values, device
+
+    def __dlpack__(self, **options):
+        return self.values.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.device
 
 
 def vectors(rows):
@@ -171,9 +177,6 @@ class AnnData:
 
 
 class WithGradient(Tensor):
-    def __init__(self):
-        self.__dlpack_device__ = lambda: (1, 0)
-
     def __dlpack__(self, **keywords):
         raise BufferError("Can't export tensors that require gradient")
 
@@ -193,7 +196,7 @@ def spent():
         (lambda: pyarrow.dataset.dataset(columns(X)).scanner(), r"Pass X.to_reader\(\)"),
         (AnnData, r"X.obsm\['X_pca'\].*X\.X"),
         (lambda: Tensor(X, (2, 1)), "on CUDA device 1"),
-        (WithGradient, r"require gradient.*X.detach\(\)"),
+        (lambda: WithGradient(X), r"require gradient.*X.detach\(\)"),
         (spent, "only once"),
         (lambda: Stream(pa.table({"id": ["a"] * 30, "v": vectors(X)})), "'v' holds vectors"),
         (lambda: Stream(pa.table({"x": [1, 2], "id": ["a", "b"]})), "'id' holds string"),

@@ -47,9 +47,11 @@ def ulps(found, expected):
 @pytest.mark.parametrize("weights", [None, WEIGHTS])
 def test_weights_are_scipys(small_pieces, metric, weights):
     parameters = {"w": weights} | ({"p": 1.7} if metric == "minkowski" else {})
+    # SciPy 1.15's compiled Yule distance truncates the weights, but its function does not.
+    theirs = (AMOUNTS != 0, distance.yule) if metric == "yule" else (AMOUNTS, metric)
     np.testing.assert_allclose(
         fl.pdist(AMOUNTS, metric, **parameters),
-        distance.pdist(AMOUNTS, metric, **parameters),
+        distance.pdist(*theirs, **parameters),
         rtol=1e-12,
         atol=1e-15,
     )

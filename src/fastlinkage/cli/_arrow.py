@@ -31,6 +31,12 @@ def as_text(values: Any) -> Any:
     return cells
 
 
+def without(cells: Any, is_unwanted: Any) -> Any:
+    """The cells, with nulls in place of the unwanted ones."""
+    # Given one null for all, older PyArrow garbles a slice of strings (apache/arrow#49410).
+    return pc.if_else(is_unwanted, pa.nulls(len(cells), cells.type), cells)
+
+
 def spelt(value: Any) -> str:
     """A value as text. Lists and records become JSON."""
     if isinstance(value, list | dict | bool):
@@ -87,7 +93,7 @@ def vectors_in_text(cells: Any) -> Numbers | None:
     """The same for lists as Python prints them, [1.5, 2.0], or as NumPy does, [1.5 2. ]."""
     # NumPy prints a long vector with "..." for its middle. It is a vector, but its values are lost.
     pattern = rf"^\[\s*(?:(?:{_COMPONENT}|\.\.\.)[\s,]+)*{_COMPONENT}\s*\]$"
-    cells = pc.if_else(pc.match_substring_regex(cells, pattern), cells, None)
+    cells = without(cells, pc.invert(pc.match_substring_regex(cells, pattern)))
     for old, new in ((",", " "), ("...", "nan")):
         cells = pc.replace_substring(cells, old, new)
     lists = pc.ascii_split_whitespace(pc.ascii_trim(cells, "[] \t\r\n"))

@@ -21,7 +21,7 @@ from fastlinkage._input.metrics.codes import MostlyBlankWarning
 from fastlinkage._input.questions import check_question
 from fastlinkage._util.types import Indices
 from fastlinkage.cli import _output, _pictures
-from fastlinkage.cli._arrow import as_text
+from fastlinkage.cli._arrow import as_text, without
 from fastlinkage.cli._assignment import assign, read_for_assignment
 from fastlinkage.cli._benchmark import benchmark
 from fastlinkage.cli._centers import pick_centers
@@ -263,7 +263,7 @@ def _origins(work: Work) -> Any:
     if sheet is not None:
         cells = only(sheet, options.apart, "--apart").cells
     work.facts["apart"] = options.apart
-    return pc.if_else(pc.is_in(cells, pa.array(["", *(options.na or ())])), None, cells)
+    return without(cells, pc.is_in(cells, pa.array(["", *(options.na or ())])))
 
 
 def _tree(work: Work) -> Content:

@@ -112,7 +112,7 @@ def draw_tree(work: Work, tree: fl.Dendrogram, labels: Indices | None) -> None:
         if (scale := work.scale) != 1:
             ax.set_ylabel(f"{ax.get_ylabel()} (radians)")
             both_ways = partial(np.multiply, scale), partial(np.multiply, 1 / scale)
-            ax.secondary_yaxis("right", both_ways).set_ylabel(options.unit)
+            ax.secondary_yaxis("right", functions=both_ways).set_ylabel(options.unit)
         work.files[options.plot_costs] = saved(work, ax, options.plot_costs)
     if options.heatmap:
         grid = fl.plot_heatmap(

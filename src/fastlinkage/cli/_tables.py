@@ -18,7 +18,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlinkage._util.extras import optional_import
-from fastlinkage.cli._arrow import as_text, holds_floats_in_lists, spelt
+from fastlinkage.cli._arrow import as_text, holds_floats_in_lists, spelt, without
 from fastlinkage.cli._output import Content
 from fastlinkage.cli._reading import numerals
 from fastlinkage.cli._reading.numerals import Cells
@@ -77,7 +77,7 @@ def _as_numbers(sheet: Sheet, column: Column) -> Any:
 
 def _typed_without_loss(cells: Cells) -> Any:
     """The cells as numbers or booleans if they can be written from those again, or else as text."""
-    present = pc.if_else(pc.equal(cells, ""), None, cells)
+    present = without(cells, pc.equal(cells, ""))
     distinct = present.unique().drop_null()
     for kind in (pa.int64(), pa.float64(), pa.bool_()) if len(distinct) else ():
         with suppress(pa.ArrowInvalid):
