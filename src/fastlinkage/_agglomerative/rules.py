@@ -56,6 +56,7 @@ _MIN_COST_FOR_HEAP = 200
 # more if its lists would have no Euclidean bounds.
 _MINIMAX_HEAP_FACTOR, _MINIMAX_HEAP_FACTOR_WITHOUT_BOUNDS = 1.5, 3
 _MIN_SIZE_FOR_LONG_LISTS = 4000
+_MAX_WIDTH_FOR_SHORT_LISTS, _MIN_SIZE_FOR_SHORT_LISTS = 64, 50_000
 # A matrix leaves this share of the memory for more threads' tiles.
 _SHARE_FOR_THREADS = 1 / 8
 
@@ -232,7 +233,10 @@ def _first_that_fits(problem: Problem, routes: Iterator[str], trial: Trial, job:
 def _list_length(route: str, problem: Problem) -> int:
     n, limits = problem.space.size, tuning.current
     if route == "means":
-        return limits.means_list_length
+        # Among many narrow rows, renewing a list costs less than keeping it long does.
+        is_narrow = problem.space.euclidean_width <= _MAX_WIDTH_FOR_SHORT_LISTS
+        is_short = is_narrow and n >= _MIN_SIZE_FOR_SHORT_LISTS and problem.method.is_reducible
+        return limits.means_list_length // (1 + is_short)
     if route == "boruvka":
         return limits.spanning_list_length
     length = limits.list_length

@@ -33,7 +33,7 @@ from fastlinkage._util.errors import InputError
 from fastlinkage._util.types import Data, Floats, Indices, Numbers
 
 BATCH_BYTES = 32 << 20
-_MAX_CENTER_BYTES, _MIN_CENTERS = 1 << 30, 1024
+_MAX_CENTER_BYTES, _MIN_CENTERS = 2 << 30, 1024
 _BYTES_PER_ROW = 96
 _BYTES_PER_CELL = 16
 

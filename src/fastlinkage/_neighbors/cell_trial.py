@@ -27,12 +27,14 @@ from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.log import logger
 from fastlinkage._util.sampling import sample_of
-from fastlinkage._util.types import Indices
+from fastlinkage._util.types import Floats, Indices
 
 # The trial counts the surviving pairs of so many queries and TRIAL_TARGETS targets.
 _TRIAL_QUERIES = 64
 # A task of k-means has at least so many rows.
 _MIN_BATCH = 128
+# So few centres are left in any order.
+_MAX_UNORDERED = 8
 
 
 class Trial(NamedTuple):
@@ -87,10 +89,27 @@ def sample_for_centers(items: Indices, n_centers: int) -> Indices:
 
 
 def find_centers(points: QuantizedRows, sample: Indices, n_centers: int, job: Job) -> Centers:
-    """Run k-means on these slots of the points, which must be in random order."""
+    """Run k-means on these slots of the points, which must be in random order.
+
+    Near centres get near numbers, so that a range of cells is compact.
+    """
     centers = _rough_centers(points, sample[: TRIAL_ROWS_PER_CENTER * n_centers], n_centers, job)
     _improve(centers, points, sample, FURTHER_ROUNDS, job)
-    return centers
+    return centers.take(_near_ones_together(centers, np.arange(n_centers)))
+
+
+def _near_ones_together(centers: Centers, some: Indices) -> Indices:
+    """Order these centres, by halving them between two far ones."""
+    if len(some) <= _MAX_UNORDERED:
+        return some
+
+    def squares_from(place: int) -> Floats:
+        return centers.squares_between(some[place : place + 1], some).ravel()
+
+    from_one_end = squares_from(int(squares_from(0).argmax()))
+    order = np.argsort(from_one_end - squares_from(int(from_one_end.argmax())))
+    halves = np.array_split(some[order], 2)
+    return np.concatenate([_near_ones_together(centers, half) for half in halves])
 
 
 def _sample(items: Indices, count: int, seed: int = 0) -> Indices:

@@ -73,27 +73,29 @@ def filters_and_cells(space: Space, query: Query, job: Job) -> tuple[Space, Cell
     Returns the filtered space, and cells if they pay. Their search needs no budget, since at the
     worst it visits each pair once, as the pass over all pairs does.
     """
-    space = filtered_for_cells(space, query, job)
     if not may_pay(space, query.n_pairs):
-        return space, None
-    return space, _cells_for(space, _all_pairs(np.arange(space.size), query, space.cost), job)
+        return filtered(space, query, job), None
+    items = np.arange(space.size)
+    space = filtered_for_cells(space, items, items, query, job)
+    return space, _cells_for(space, _within_limit(items, items, query, space.cost), job)
 
 
-def filtered_for_cells(space: Space, query: Query, job: Job) -> Space:
+def filtered_for_cells(
+    space: Space, queries: Indices, targets: Indices, query: Query, job: Job
+) -> Space:
     """Choose filters for a search that cells may serve.
 
     Cells leave few pairs to filter, but nearly all those that pass a filter. So with cells a wider
     filter pays. It must leave room for them, since they save more than it does.
     """
-    trial, cost = None, min(space.cost, COST_OF_FILTERED_PAIR)
-    if query.limit < np.inf and space.euclidean_width and may_pay(space, query.n_pairs):
-        search = _all_pairs(np.arange(space.size), query, cost)
-        trial = try_cells(QuantizedSource.of(space, job), search, cost, partial(_fits, job), job)
+    if not (query.limit < np.inf and space.euclidean_width and may_pay(space, query.n_pairs)):
+        return filtered(space, query, job)
+    cost = min(space.cost, COST_OF_FILTERED_PAIR)
+    search = _within_limit(queries, targets, query, cost)
+    trial = try_cells(QuantizedSource.of(space, job), search, cost, partial(_fits, job), job)
     if trial is None:
         return filtered(space, query, job)
-    smaller = (
-        each for each in layouts(space, search, trial.layout.n_centers) if not each.holds_rows
-    )
+    _, *smaller = layouts(space, search, trial.layout.n_centers)
     n_bytes = next((each.min_bytes for each in smaller if job.memory.allows(2 * each.min_bytes)), 0)
     job.memory.keep(n_bytes)
     space = filtered(space, query._replace(share_visited=trial.share_visited), job)
@@ -175,11 +177,11 @@ def _sampled_limits(space: Space, request: ListRequest, items: Indices, bounds: 
     return limits
 
 
-def _all_pairs(items: Indices, query: Query, pair_cost: float) -> Search:
+def _within_limit(queries: Indices, targets: Indices, query: Query, pair_cost: float) -> Search:
     def limits_of(places: Indices) -> Floats:
         return np.full(len(places), query.limit)
 
-    return Search(items, items, limits_of, query.n_pairs * pair_cost, True)
+    return Search(queries, targets, limits_of, query.n_pairs * pair_cost, queries is targets)
 
 
 def _fits(job: Job, layout: Layout) -> bool:

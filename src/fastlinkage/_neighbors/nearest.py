@@ -93,7 +93,8 @@ def _by_kdtree(
 def _by_sweep(space: Space, first_label: int, distances: Floats, labels: Indices, job: Job) -> None:
     n_queries, n_targets = len(labels), space.size - len(labels)
     query = Query.nearest_center(n_queries, n_targets)._replace(limit=float(distances.max()))
-    space, targets = filtered_for_cells(space, query, job), np.arange(n_queries, space.size)
+    targets = np.arange(n_queries, space.size)
+    space = filtered_for_cells(space, np.arange(n_queries), targets, query, job)
     if _by_cells(space, first_label, distances, labels, job):
         return
     ranges = even_ranges(n_queries, n_queries * space.cost * (n_targets + 4), _MIN_QUERIES)

@@ -11,13 +11,12 @@ from collections.abc import Callable
 import numpy as np
 
 from fastlinkage._kernels.filters.cell_search import guests_of
-from fastlinkage._kernels.filters.cells import Centers
 from fastlinkage._kernels.filters.certain import CertainPairs
 from fastlinkage._neighbors.cells import CellIndex
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.log import logger
 from fastlinkage._util.sampling import sample_of
-from fastlinkage._util.types import Floats, Indices
+from fastlinkage._util.types import Indices
 from fastlinkage.dask._blocks import BlockedRows, Blocks, block_size
 from fastlinkage.dask._filters import FilteredBlock, joined, prepared
 from fastlinkage.dask._plan import Plan
@@ -68,23 +67,8 @@ def order_by_cell(blocks: Blocks, items: Indices, plan: Plan) -> tuple[Indices, 
     """Return the order of these items that keeps near cells together, and each one's centre."""
     assert plan.centers is not None
     nearest = np.concatenate(fetched(block.by_item["centers"] for block in blocks.blocks))[items]
-    ranks = np.argsort(_near_ones_together(plan.centers, np.arange(plan.centers.size)))
-    # NumPy sorts narrow integers by radix.
-    return ranks.astype(np.min_scalar_type(len(ranks)))[nearest].argsort(kind="stable"), nearest
-
-
-def _near_ones_together(centers: Centers, some: Indices) -> Indices:
-    """Order these centres, by halving them between two far ones, so that groups are compact."""
-    if len(some) <= 2:
-        return some
-
-    def squares_from(place: int) -> Floats:
-        return centers.squares_between(some[place : place + 1], some).ravel()
-
-    from_one_end = squares_from(int(squares_from(0).argmax()))
-    order = np.argsort(from_one_end - squares_from(int(from_one_end.argmax())))
-    halves = np.array_split(some[order], 2)
-    return np.concatenate([_near_ones_together(centers, half) for half in halves])
+    # Near centres have near numbers. NumPy sorts narrow integers by radix.
+    return nearest.astype(np.min_scalar_type(plan.centers.size)).argsort(kind="stable"), nearest
 
 
 def _list_guests(

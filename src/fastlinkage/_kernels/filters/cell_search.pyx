@@ -66,7 +66,10 @@ cdef class CellSearch:
         self.row_depths = np.empty((group_size, padded(self.queries.max_members)), np.float32)
         self.column_depths = np.empty((self.last_cell - self.first_cell, n_columns + STRIP_WIDTH),
                                       np.float32)
-        for first, last in groups:
+        # Near centres have near numbers. Their cells go first, to lower the limits soon.
+        own = self.queries.centers[(self.first_cell + self.last_cell) // 2]
+        offsets = [abs(self.targets.centers[(first + last) // 2] - own) for first, last in groups]
+        for _, (first, last) in sorted(zip(offsets, groups)):
             first = max(first, self.first_cell + 1) if self.is_symmetric else first
             if first < last and self.work <= max_work:
                 self.search_other_cells(first, last)

@@ -71,6 +71,9 @@ cdef class Centers:
     def __reduce__(self):
         return Centers, (self.rows, np.arange(self.size))
 
+    def take(self, centers):
+        return Centers(self.rows, centers)
+
     def move_to_means(self, QuantizedRows points, const Index[::1] items, const Index[::1] cells):
         """Move each centre to the mean of the items that `cells` gives it, if there are any."""
         cdef Index place, item, cell, k, dimension = points.dimension

@@ -6,12 +6,15 @@
 
 namespace {
 
-// Calls use(place, v, squares) for each of the centres, and each vector of the strip's points.
+// Calls use(place, v, squares) for each centre, and each vector of a strip of the first items.
 template <class Use>
-inline void for_each_center(const Quantized &points, const Strip &strip, const Planes &planes, Use use)
+inline void for_each_center(const Quantized &points, const Index *items, Index n_left, const Planes &planes,
+                            void *room, Use use)
 {
+    const Strip strip(points.records, items, lesser<Index>(n_left, STRIP), room, [](Words w) { return w; });
     const Quantized centers = *planes.rows;
-    const Index *chosen = planes.centers;
+    const Records records = points.records;
+    const Index *chosen = planes.centers, n_centers = planes.count, n_ahead = lesser<Index>(n_left, 2 * STRIP);
     const QuantizedLanes y[VECTORS] = {lanes_of(points.fields, strip.items),
                                        lanes_of(points.fields, strip.items + WORDS)};
     auto finish = [&](Index place, const Words *products) {
@@ -19,8 +22,14 @@ inline void for_each_center(const Quantized &points, const Strip &strip, const P
 #pragma GCC unroll 2
         for (int v = 0; v < VECTORS; ++v)
             use(place, v, squares_from(products[v], x, y[v]));
+        // The next strip is fetched a little at a time, since all of it would stall the processor.
+        for (Index k = STRIP + place; k < n_ahead; k += n_centers) {
+            __builtin_prefetch(points.fields + items[k]);
+            for (Index first = 0; first < records.n_words; first += RECORD_WORDS)
+                __builtin_prefetch(records.words + items[k] * records.stride + first, 0, 2);
+        }
     };
-    multiply(centers.records, chosen, planes.count, strip,
+    multiply(centers.records, chosen, n_centers, strip,
              [](Words s, Words a, Words b) { return add_shorts(s, a, b); }, finish);
 }
 
@@ -28,14 +37,13 @@ void nearest_centers(const Quantized *points, const Index *items, Index count, c
                      void *room, Index *places, double *squares)
 {
     for (Index left = 0; left < count; left += STRIP) {
-        const Strip strip(points->records, items + left, count - left, room, [](Words w) { return w; });
         Singles least[VECTORS] = {splat((float)INF), splat((float)INF)};
         Words nearest[VECTORS] = {};
-        for_each_center(*points, strip, *planes, [&](Index place, int v, Singles square) {
+        for_each_center(*points, items + left, count - left, *planes, room, [&](Index place, int v, Singles square) {
             nearest[v] = square < least[v] ? (int32_t)place + Words{} : nearest[v];
             least[v] = lesser(square, least[v]);
         });
-        for (int lane = 0; lane < strip.count; ++lane) {
+        for (int lane = 0; lane < lesser<Index>(count - left, STRIP); ++lane) {
             places[left + lane] = nearest[lane / WORDS][lane % WORDS];
             squares[left + lane] = least[lane / WORDS][lane % WORDS];
         }
@@ -68,19 +76,18 @@ inline float min_of_lanes(Singles values)
 void plane_depths(const Quantized *points, const CellMembers *members, const Planes *planes, void *room,
                   float *out, Index out_stride, float *least)
 {
-    const Index count = members->count;
+    const Index *items = members->items, count = members->count;
     const float *factors = planes->factors;
     Singles lows[MAX_PLANES];
     for (Index place = 0; place < planes->count; ++place)
         lows[place] = splat((float)INF);
     for (Index left = 0; left < count; left += STRIP) {
-        const Strip strip(points->records, members->items + left, count - left, room, [](Words w) { return w; });
         Singles own[VECTORS], allowance[VECTORS];
         for (int v = 0; v < VECTORS; ++v) {
             own[v] = filled(members->own_squares, left + v * WORDS, count);
             allowance[v] = filled(members->allowances, left + v * WORDS, count);
         }
-        for_each_center(*points, strip, *planes, [&](Index place, int v, Singles square) {
+        for_each_center(*points, items + left, count - left, *planes, room, [&](Index place, int v, Singles square) {
             const Singles depth = (square - own[v]) * factors[place] - allowance[v];
             store(out + place * out_stride + left + v * WORDS, depth);
             lows[place] = lesser(depth, lows[place]);

@@ -228,7 +228,8 @@ inline bool mark_survivors(const Projected points, const Side rows, const Side c
     const Cutoffs of_rows(points, rows, 0), of_columns(points, columns, -1);
     uint32_t any = 0;
     for (Index left = 0; left < columns.count; left += STRIP) {
-        for (Index k = left; k < lesser<Index>(left + STRIP, columns.count); ++k)
+        // A strip prefetches the records of the next, and this does the same for their fields.
+        for (Index k = left ? left + STRIP : 0; k < lesser<Index>(left + 2 * STRIP, columns.count); ++k)
             __builtin_prefetch(points.fields + columns.items[k]);
         const Strip strip(points.records, columns.items + left, columns.count - left, room,
                           [](Words w) { return with_offset(w); });
