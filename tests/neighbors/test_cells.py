@@ -15,7 +15,7 @@ from fastlinkage._kernels.base.simd import Formula
 from fastlinkage._kernels.distance.close_pairs import PairList
 from fastlinkage._kernels.distance.points import PointSpace
 from fastlinkage._kernels.filters.cells import Cells, Centers, blurs_of
-from fastlinkage._neighbors import cell_trial, cells
+from fastlinkage._neighbors import cell_trial, cells, farthest_first
 from fastlinkage._neighbors.all_pairs import nearest_lists, renew_lists
 from fastlinkage._neighbors.cell_layouts import layouts
 from fastlinkage._neighbors.filters import Query, quantize
@@ -160,6 +160,21 @@ def test_searches_within_a_radius(X, compare, metric):
 def test_trees_are_the_same_to_the_bit(compare, name, options):
     X = ROWS[name](np.random.default_rng(2)) + 1
     compare(lambda n_jobs: [fl.linkage(X, n_jobs=n_jobs, **options)])
+
+
+@pytest.mark.parametrize("stop", ["k", "radius"])
+def test_gonzalez_makes_the_same_picks(X, compare, monkeypatch, stop):
+    if len(np.unique(X, axis=0)) < 100:
+        X = X + np.arange(N)[:, None] % 50
+    monkeypatch.setattr(farthest_first, "_ITEMS_PER_LONG_LISTED", 2)
+    options = {"k": 150} if stop == "k" else {"radius": low_distance(X) / 2}
+
+    def results(n_jobs):
+        found = fl.gonzalez(X, n_jobs=n_jobs, **options)
+        return found.centers, found.labels, found.distances, found.radii
+
+    tune(monkeypatch, shortlist=1)
+    compare(results)
 
 
 def test_lists_hand_over_when_the_budget_is_spent(compare, caplog):

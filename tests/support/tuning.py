@@ -32,7 +32,7 @@ def prefer(monkeypatch, *routes):
 def force_cells(monkeypatch, **changes):
     """Have every search of Euclidean rows use cells, in small groups."""
     forced = {"min_cell_return": 0, "max_cell_share": inf, "cell_budget": inf, "cells_per_group": 3}
-    tune(monkeypatch, **forced | changes)
+    tune(monkeypatch, **forced | {"min_centers_for_cells": 4} | changes)
 
 
 def shrink_pieces(monkeypatch):

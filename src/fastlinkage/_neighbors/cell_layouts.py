@@ -75,7 +75,7 @@ def layouts(rows: Space, search: Search, n_centers: int) -> Iterator[Layout]:
     """Yield ways to search these points or quantized rows, each smaller but slower."""
     count = max(n_centers // _MIN_TASKS, _MIN_CELLS_PER_TASK)
     yield _layout(rows, search, n_centers, min(count, tuning.current.cells_per_group), True)
-    while count and not isinstance(rows, QuantizedRows):
+    while count and rows.euclidean_width:
         yield _layout(rows, search, n_centers, count, False)
         count //= 2
 
@@ -114,7 +114,7 @@ def _layout(
         FURTHER_ROUNDS * ROWS_PER_CENTER + TRIAL_ROUNDS * TRIAL_ROWS_PER_CENTER
     ) * n_centers
     n_multiplied = n_trained + n_assigned + (n_queries + n_targets) / n_sides
-    n_held = rows.size if holds_rows and not isinstance(rows, QuantizedRows) else 0
+    n_held = rows.size if holds_rows and rows.euclidean_width else 0
     n_passes = n_centers / cells_per_task / n_sides
     n_quantized = n_held if holds_rows else n_assigned + n_passes * n_targets
     fixed_work = (
@@ -124,8 +124,7 @@ def _layout(
         + n_centers**2 * _WORK_PER_MEETING / n_sides
     )
 
-    # Taking some quantized rows from others copies them twice.
-    row_bytes = _bytes_of_row(dimension) * (1 if rows.euclidean_width else 2)
+    row_bytes = _bytes_of_row(dimension)
     group, read_bytes = tuning.current.cells_per_group, 0 if holds_rows else row_bytes
     # The centres' sums and the trial's squares are float64.
     sample_bytes = max(ROWS_PER_CENTER * read_bytes, 2 * TRIAL_ROWS_PER_CENTER * row_bytes)

@@ -211,6 +211,9 @@ def _reader(source: QuantizedSource, holds_rows: bool) -> Read:
     if not holds_rows:
         logger.debug("the cells' rows are quantized whenever they are read")
         return lambda items: (source.take(items), np.arange(len(items)))
+    if isinstance(part := source.space, Subspace) and isinstance(part.whole, QuantizedRows):
+        whole, slots = part.whole, part.chosen
+        return lambda items: (whole, slots[items])
     points = source.all_rows()
     return lambda items: (points, items)
 

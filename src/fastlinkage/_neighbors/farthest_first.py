@@ -7,19 +7,24 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.distance.space import Space, Subspace
 from fastlinkage._kernels.kcenter.farthest_point import pick_farthest, update_nearest
 from fastlinkage._kernels.kcenter.kd_traversal import KdTraversal
 from fastlinkage._neighbors import kdtree_rule
 from fastlinkage._neighbors.all_pairs import materialize
+from fastlinkage._neighbors.cells import may_pay
 from fastlinkage._neighbors.filters import Query, filtered
 from fastlinkage._neighbors.kdtree import LEAF, kdtree_of
+from fastlinkage._neighbors.nearest import move_by_cells
 from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.types import Floats, Indices
 
 # A centre has this distance while the traversal runs, so that it is never picked again.
 PICKED = -1.0
+# A long shortlist has one in so many of the items. On real rows it yields about three quarters as
+# many picks as there are centres already.
+_ITEMS_PER_LONG_LISTED = 16
 
 
 class Traversal(NamedTuple):
@@ -108,15 +113,11 @@ class TraversalState(Protocol):
     def start(self, starts: Sequence[int]) -> list[float]:
         """Make the first centres, and return the covering radius after each but the last."""
 
-    def shortlist(self) -> tuple[Space, Indices, Floats, int]:
-        """The candidates for the next picks.
-
-        Returns a space, its few items that are farthest from the centres, every item's distance
-        from the centres, and the runner-up: the farthest item that is not among those few.
-        """
+    def pick(self, radius: float, max_picks: int) -> tuple[Indices, Floats]:
+        """Pick the next centres from a shortlist, as the kernel `pick_farthest` does."""
 
     def add(self, picks: Indices) -> None:
-        """Make centres of these items of the last shortlist."""
+        """Make centres of the last picks."""
 
     def completed(self) -> tuple[Indices, Indices, Floats]:
         """The centres, and every item's label and distance."""
@@ -132,24 +133,33 @@ def traverse_in_batches(
     """
     radii: list[float] = []
     job.progress.begin("picking centres", k, lambda: len(radii) + 1)
-    radii += state.start(starts)
-    while (n_left := k - 1 - len(radii)) > 0:
-        picks, gaps = pick_farthest(*state.shortlist(), radius, n_left)
-        if not len(picks):
-            break
-        radii += gaps.tolist()
-        state.add(picks)
+    _pick_until_covered(state, starts, k, radius, radii)
     centers, labels, distances = state.completed()
     distances[centers] = 0
     return Traversal(centers, labels, distances, np.array([*radii, distances.max()]))
 
 
+def _pick_until_covered(
+    state: TraversalState, starts: Sequence[int], k: int, radius: float, radii: list[float]
+) -> None:
+    """Append to `radii` the covering radius after each centre but the last."""
+    radii += state.start(starts)
+    while (n_left := k - 1 - len(radii)) > 0:
+        picks, gaps = state.pick(radius, n_left)
+        if not len(picks):
+            break
+        radii += gaps.tolist()
+        state.add(picks)
+
+
 class _StateInMemory:
     def __init__(self, space: Space, k: int, job: Job, gaps: Floats | None) -> None:
-        self._space, self._job = filtered(space, Query.nearest_center(space.size, k), job), job
+        self._unfiltered, self._job = space, job
+        self._space = filtered(space, Query.nearest_center(space.size, k), job)
         self._centers, self._n_centers = np.empty(k, np.int64), 0
         self._distances = np.full(space.size, np.inf) if gaps is None else gaps.copy()
         self._labels = np.full(space.size, -1)
+        self._has_cells = True  # until a trial finds that they do not pay
 
     def start(self, starts: Sequence[int]) -> list[float]:
         batches = np.array_split(np.array(starts), -(-len(starts) // tuning.current.shortlist))
@@ -157,12 +167,39 @@ class _StateInMemory:
         radii = np.append(np.concatenate(peaks)[1:], max(self._distances.max(), 0))
         return list(np.maximum.accumulate(radii[::-1])[:0:-1])
 
-    def shortlist(self) -> tuple[Space, Indices, Floats, int]:
-        count = min(tuning.current.shortlist, 1 + self._space.size // 8)
+    def pick(self, radius: float, max_picks: int) -> tuple[Indices, Floats]:
+        n, n_expected = self._space.size, min(self._n_centers, max_picks)
+        if self._has_cells and n_expected >= tuning.current.min_centers_for_cells:
+            found = may_pay(self._space, n * n_expected) and self._pick_many(radius, max_picks)
+            if found:
+                return found
+            self._has_cells = False
+        count = min(tuning.current.shortlist, 1 + n // 8)
         items, runner_up = farthest_items(self._distances, count)
-        return self._space, items, self._distances, runner_up
+        return pick_farthest(self._space, items, self._distances, runner_up, radius, max_picks)
+
+    def _pick_many(self, radius: float, max_picks: int) -> tuple[Indices, Floats] | None:
+        """Traverse a long shortlist, since only thousands of picks at once repay cells."""
+        count = 1 + self._space.size // _ITEMS_PER_LONG_LISTED
+        items, runner_up = farthest_items(self._distances, count)
+        gaps, radius = self._distances[items], max(radius, self._distances[runner_up], 0)
+        if gaps.max() <= radius:
+            return None
+        max_picks, radii = min(max_picks, count), list[float]()
+        with self._job.memory.holding(0):  # until the shortlist's filter is dropped
+            state = _StateInMemory(Subspace(self._unfiltered, items), max_picks, self._job, gaps)
+            _pick_until_covered(state, [int(gaps.argmax())], max_picks, radius, radii)
+        return items[state.completed()[0]], np.array([gaps.max(), *radii])
 
     def add(self, picks: Indices) -> None:
+        if len(picks) > tuning.current.shortlist:
+            both = Subspace(self._space, np.append(np.arange(self._space.size), picks))
+            with self._job.memory.holding(16 * both.size):
+                self._has_cells = move_by_cells(
+                    both, self._n_centers, self._distances, self._labels, self._job
+                )
+            if self._has_cells:
+                return self._record(picks)
         self._add(picks, has_peaks=False)
 
     def completed(self) -> tuple[Indices, Indices, Floats]:
@@ -176,11 +213,14 @@ class _StateInMemory:
         peaks = np.zeros((len(ranges), len(centers) if has_peaks else 0))
         tasks = zip(ranges, peaks, strict=True)
         self._job.map(update, [(*span, own if has_peaks else None) for span, own in tasks])
-        labels = np.arange(first_label, first_label + len(centers))
+        self._record(centers)
+        return np.asarray(peaks.max(axis=0))
+
+    def _record(self, centers: Indices) -> None:
+        labels = np.arange(self._n_centers, self._n_centers + len(centers))
         self._centers[labels], self._labels[centers] = centers, labels
         self._distances[centers] = PICKED
         self._n_centers += len(centers)
-        return np.asarray(peaks.max(axis=0))
 
 
 def assign_nearest(

@@ -95,15 +95,22 @@ def _by_sweep(space: Space, first_label: int, distances: Floats, labels: Indices
     query = Query.nearest_center(n_queries, n_targets)._replace(limit=float(distances.max()))
     targets = np.arange(n_queries, space.size)
     space = filtered_for_cells(space, np.arange(n_queries), targets, query, job)
-    if _by_cells(space, first_label, distances, labels, job):
+    if move_by_cells(space, first_label, distances, labels, job, "assigning"):
         return
     ranges = even_ranges(n_queries, n_queries * space.cost * (n_targets + 4), _MIN_QUERIES)
     task = partial(update_nearest, space, targets, first_label, distances, labels)
     job.map(task, ranges, "assigning")
 
 
-def _by_cells(space: Space, first_label: int, distances: Floats, labels: Indices, job: Job) -> bool:
-    """Find a list of one for each query, if cells pay. Returns whether they did."""
+def move_by_cells(
+    space: Space,
+    first_label: int,
+    distances: Floats,
+    labels: Indices,
+    job: Job,
+    stage: str | None = None,
+) -> bool:
+    """Do as `find_nearest_targets` does, if cells pay. Returns whether they did."""
     n, n_queries = space.size, len(labels)
     n_pairs = n_queries * (n - n_queries)
     if not (may_pay(space, n_pairs) and job.memory.allows(_BYTES_OF_LIST * n)):
@@ -111,7 +118,7 @@ def _by_cells(space: Space, first_label: int, distances: Floats, labels: Indices
     lists, queries, targets = Candidates(space, 1), np.arange(n_queries), np.arange(n_queries, n)
     lists.empty(queries, distances)
     schedule = partial(scan_schedule, n, False)
-    request = ListRequest(lists, queries, targets, n_pairs, schedule, stage="assigning")
+    request = ListRequest(lists, queries, targets, n_pairs, schedule, stage=stage)
     with job.memory.holding(_BYTES_OF_LIST * n):
         if not fill_lists(space, request, job):
             return False

@@ -63,6 +63,8 @@ class Tuning:
     # A search by cells has this many centres for each root of n, and takes its cells in groups.
     centers_per_root: float = 1
     cells_per_group: int = 32
+    # Gonzalez's traversal tries cells once it has this many centres.
+    min_centers_for_cells: int = 8192
     # Cells get a trial only if a pass over all pairs would take this many times as long.
     min_cell_return: float = 25
     # They are used if they promise to take less than the first share of that pass's work. A search

@@ -8,7 +8,7 @@ import numpy as np
 
 import fastlinkage as fl
 from fastlinkage._api.kcenter import Centers, checked_starts
-from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.kcenter.farthest_point import pick_farthest
 from fastlinkage._neighbors.farthest_first import (
     PICKED,
     assign_nearest,
@@ -126,7 +126,7 @@ class _StateOnWorkers:
         self._cover_with(fetched([self._rows.gathered(np.array(starts))])[0])
         return list(np.max(fetched(state.radii for state in self._coverage), axis=0)[:-1])
 
-    def shortlist(self) -> tuple[Space, Indices, Floats, int]:
+    def pick(self, radius: float, max_picks: int) -> tuple[Indices, Floats]:
         count = max(_MIN_PER_BLOCK, tuning.current.spread_shortlist // len(self._coverage))
         lists: list[_Shortlist] = fetched(
             task(_list_farthest, block, state, count)
@@ -137,7 +137,8 @@ class _StateOnWorkers:
         offsets = np.cumsum([0, *(len(part.rows) for part in lists[:-1])])
         lasts = offsets + [part.last for part in lists]
         space = self._rows.fitted.dataset([self._candidates], self._job).space
-        return space, np.arange(space.size), distances, lasts[distances[lasts].argmax()]
+        runner_up = lasts[distances[lasts].argmax()]
+        return pick_farthest(space, np.arange(space.size), distances, runner_up, radius, max_picks)
 
     def add(self, picks: Indices) -> None:
         self._cover_with(self._candidates.take(picks))
