@@ -224,3 +224,19 @@ def test_damaged_text_is_a_tree_or_a_value_error():
             np.testing.assert_allclose(read(tree.to_newick()).Z[:, 2], tree.Z[:, 2])
         assert re.search("Newick|ultrametric|negative", message)
     assert n_read > 100
+
+
+def test_equal_rows_stay_together_in_a_tree_with_min_samples():
+    X = sample("duplicates", 60, 2)
+    rows = np.unique(X, axis=0, return_inverse=True)[1]
+    tree = fl.agglomerate(X, "single", min_samples=8)
+    text = tree.to_newick()
+    assert np.allclose(read(text).Z[:, 2], tree.Z[:, 2])
+    for labels in read(text).cut(range(1, rows.max() + 2)).T:
+        assert len(set(zip(rows, labels, strict=True))) == rows.max() + 1
+    assert Phylo.read(io.StringIO(text), "newick").count_terminals() == 60
+
+
+def test_a_mark_of_equal_rows_above_unmarked_merges_is_passed_over():
+    tree = read("(((a:1,b:1):1,c:2):1[&&NHX:equal_rows=1],d:3);")
+    assert tree.cut(3).tolist() == [0, 0, 1, 2]

@@ -467,7 +467,9 @@ class Dendrogram(Versioned):
 
         A branch's length is half of its parent's height less its own, so the path between two
         leaves is the height at which they join. An inversion gives a negative length. An infinite
-        length is written 1e999, which readers of decimal numbers take for infinity.
+        length is written 1e999, which readers of decimal numbers take for infinity. In a tree with
+        `min_samples`, a comment marks each merge of equal rows, so that `cut` keeps them together
+        after `from_newick` too.
 
         Parameters
         ----------
@@ -488,7 +490,7 @@ class Dendrogram(Versioned):
         ('c d':1.0,(a:0.5,b:0.5):0.5);
         """
         labels = None if support is None else branch_labels(support, self._Z).texts
-        return to_newick(self._Z, self.names, labels)
+        return to_newick(self._Z, self.names, labels, self._copy_merges)
 
     @classmethod
     def from_newick(cls, text: str) -> Self:
@@ -529,7 +531,10 @@ class Dendrogram(Versioned):
         >>> tree.Z[:, 2]
         array([2., 6.])
         """
-        return cls(*read_newick(text))
+        Z, copy_merges, names = read_newick(text)
+        tree = cls(Z, names)
+        tree._copy_merges = copy_merges if len(copy_merges) else None
+        return tree
 
     @checks_spelling
     def to_html(

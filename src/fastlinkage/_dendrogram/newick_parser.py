@@ -16,6 +16,8 @@ _STEP = re.compile(
     re.VERBOSE,
 )
 _NUMBER = re.compile(r"[-+]?(?=\.?[0-9])([0-9]*+)\.?+([0-9]*+)(?:[eE]([-+]?[0-9]{1,4}))?")
+# This comment, in the form of the New Hampshire extended format, follows a node of equal rows.
+COPIES_MARK = "[&&NHX:equal_rows=1]"
 _END = re.compile(rf"{_SPACE_OR_COMMENT}\Z")
 
 
@@ -28,6 +30,8 @@ class NewickTree:
     lengths: list[float] = field(default_factory=list)
     # The name of each leaf, by its node, from left to right.
     names: dict[int, str] = field(default_factory=dict)
+    # The inner nodes that have `COPIES_MARK`, as every inner node below them has.
+    copies: set[int] = field(default_factory=set)
     # The most decimal places, and the most significant digits, that any length is written with.
     max_decimals: int = 0
     max_digits: int = 0
@@ -95,6 +99,10 @@ def parse_newick(text: str) -> NewickTree:
         tree.children.append(closed)
         if not closed:
             tree.names[node] = _unquoted(name or "")
+        elif text.endswith(COPIES_MARK, 0, step.start("mark")) and all(
+            child in tree.names or child in tree.copies for child in closed
+        ):
+            tree.copies.add(node)
         if is_root:
             if not _END.match(text, place):
                 raise error("more follows the first tree: pass one at a time", place)

@@ -9,7 +9,7 @@ from fastlinkage._dendrogram.linkage_order import with_merges_in_order
 from fastlinkage._dendrogram.newick_parser import NewickTree, parse_newick
 from fastlinkage._kernels.dendrogram.linkage_matrix import highest_within
 from fastlinkage._util.errors import InputError, Remedy
-from fastlinkage._util.types import Floats
+from fastlinkage._util.types import Floats, Indices
 
 # The writer's own arithmetic may leave two paths this share of the tree's depth apart. It is the
 # root of float64's epsilon, which is also the default tolerance of R's `all.equal`.
@@ -27,11 +27,11 @@ class _Path(NamedTuple):
     leaf: int
 
 
-def read_newick(text: str) -> tuple[Floats, list[str] | None]:
-    """The linkage matrix, and the leaves' names if they have any."""
+def read_newick(text: str) -> tuple[Floats, Indices, list[str] | None]:
+    """The linkage matrix, its merges of equal rows, and the leaves' names if they have any."""
     tree = parse_newick(text)
     leaves = tree.ordered_leaves()
-    return _linkage_matrix(tree, _heights(tree), leaves), tree.names_of(leaves)
+    return *_linkage_matrix(tree, _heights(tree), leaves), tree.names_of(leaves)
 
 
 def _heights(tree: NewickTree) -> list[float]:
@@ -119,11 +119,14 @@ def _remove_rounding_between_nodes(heights: list[float], tree: NewickTree) -> No
                 heights[child] = heights[node]
 
 
-def _linkage_matrix(tree: NewickTree, heights: list[float], leaves: list[int]) -> Floats:
+def _linkage_matrix(
+    tree: NewickTree, heights: list[float], leaves: list[int]
+) -> tuple[Floats, Indices]:
     """A node with several children becomes as many merges at its height as it takes."""
     # The cluster of each node: its number in the linkage matrix, and its count of leaves.
     clusters = {leaf: (row, 1) for row, leaf in enumerate(leaves)}
     merges: list[tuple[int, int, float, int]] = []
+    joins_copies: list[bool] = []
     for node, children in enumerate(tree.children):
         if not children:
             continue
@@ -132,7 +135,9 @@ def _linkage_matrix(tree: NewickTree, heights: list[float], leaves: list[int]) -
             other, other_count = clusters[child]
             count += other_count
             merges.append((number, other, heights[node], count))
+            joins_copies.append(node in tree.copies)
             number = len(leaves) + len(merges) - 1
         clusters[node] = number, count
     Z = np.array(merges, np.float64).reshape(-1, 4)
-    return with_merges_in_order(Z, highest_within(Z).argsort(kind="stable"))
+    order = highest_within(Z).argsort(kind="stable")
+    return with_merges_in_order(Z, order), np.flatnonzero(np.array(joins_copies, bool)[order])

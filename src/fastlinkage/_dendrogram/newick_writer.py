@@ -5,16 +5,19 @@ from itertools import repeat
 
 import numpy as np
 
+from fastlinkage._dendrogram.newick_parser import COPIES_MARK
 from fastlinkage._kernels.dendrogram.linkage_matrix import first_positions
 from fastlinkage._kernels.dendrogram.walks import post_order
-from fastlinkage._util.types import Floats, Names
+from fastlinkage._util.types import Floats, Indices, Names
 
 # Some readers make a space of an underscore outside quotes, and some give meaning to = and {}. A
 # backslash is safer without quotes, since Biopython takes it to escape the closing one.
 _NEEDS_QUOTES = re.compile(r"""[\s()\[\]{}'":;,_=]|^$""")
 
 
-def to_newick(Z: Floats, names: Names | None, merge_labels: list[str] | None = None) -> str:
+def to_newick(
+    Z: Floats, names: Names | None, merge_labels: list[str] | None, copy_merges: Indices | None
+) -> str:
     n = len(Z) + 1
     # A node stands at half its height, so that the path between two leaves is the whole of it.
     heights = np.append(np.zeros(n), Z[:, 2] / 2)
@@ -37,6 +40,9 @@ def to_newick(Z: Floats, names: Names | None, merge_labels: list[str] | None = N
         f",{'(' * next(brackets)}{next(labels)}:{length}" if is_leaf else f"){next(inner)}:{length}"
         for is_leaf, length in zip((nodes < n).tolist(), texts, strict=True)
     ]
+    if copy_merges is not None:
+        for place in np.flatnonzero(np.isin(nodes, n + copy_merges)):
+            pieces[place] += COPIES_MARK
     return "".join(pieces)[1:] + ");"
 
 

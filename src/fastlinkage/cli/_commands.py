@@ -12,7 +12,8 @@ import pyarrow.compute as pc
 
 import fastlinkage as fl
 from fastlinkage._api.linkage import tree_up_to
-from fastlinkage._dendrogram.cuts import without_small
+from fastlinkage._dendrogram.cuts import copies_first, without_small
+from fastlinkage._dendrogram.linkage_order import with_merges_in_order
 from fastlinkage._input.arrays import Table
 from fastlinkage._input.edge_list import EdgeList
 from fastlinkage._input.graph import Graph
@@ -284,7 +285,13 @@ def _tree(work: Work) -> Content:
     if work.suffix in (*_output.PICTURE_SUFFIXES, ".html"):
         return _pictures.tree_picture(work, tree, labels, options.output)
     if options.newick or work.suffix in _output.NEWICK_SUFFIXES:
-        return fl.Dendrogram(Z, tree.names).to_newick(support=work.support).encode() + b"\n"
+        scaled = fl.Dendrogram._built(Z, None, None, tree._copy_merges, tree.names)
+        return scaled.to_newick(support=work.support).encode() + b"\n"
+    if tree._copy_merges is not None:
+        # Only by their order can a matrix say that the merges of equal rows are undone last.
+        order = copies_first(len(Z), tree._copy_merges)
+        Z = with_merges_in_order(Z, order)
+        support = {title: values[order] for title, values in support.items()}
     left, right, size = Z[:, [0, 1, 3]].T.astype(np.int64)
     columns: dict[str, Any] = {"left": left, "right": right, "height": Z[:, 2], "size": size}
     if options.json:
