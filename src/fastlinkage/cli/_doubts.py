@@ -9,6 +9,7 @@ from fastlinkage._input.metrics import METRICS, resolve_metric
 from fastlinkage._input.metrics.dense import one_column_error
 from fastlinkage._util.sampling import evenly_spaced
 from fastlinkage._util.types import Numbers
+from fastlinkage.cli._reading.dates import date_columns
 from fastlinkage.cli._reading.features import may_be_identifier
 from fastlinkage.cli._reading.roles import TEXT, are_whole, reason_to_leave
 from fastlinkage.cli._reading.sheet import Sheet, Source, listed
@@ -34,7 +35,10 @@ def question_features(source: Source, options: Namespace) -> None:
     sheet, metric = source.sheet, options.metric
     if sheet is None or source.columns is None or source.has_sites or options.columns is not None:
         return
-    if not source.has_measures or source.used[0].vectors is not None:
+    if not isinstance(source.values, np.ndarray) or source.used[0].vectors is not None:
+        return
+    _question_dates(source, sheet)
+    if not source.has_measures:
         return
     if len(source.used) == 1:
         if METRICS[(named := resolve_metric(metric or "euclidean", {})).name].needs_columns:
@@ -78,6 +82,19 @@ def _question_constants(source: Source, sheet: Sheet, metric: str) -> None:
         f"every row has the same {listed(constants)}, which would change each {metric} distance. "
         f"To measure only what varies, pass --columns {sheet.choice(*others)}. To measure all, "
         f"pass --columns {sheet.choice(*source.used)}"
+    )
+
+
+def _question_dates(source: Source, sheet: Sheet) -> None:
+    """A date that is text is left out. Written as a number, it would decide every distance."""
+    dates = date_columns(source.used, source.values)
+    if len(dates) in (0, len(source.used)):
+        return
+    others = [column for column in source.used if column not in dates]
+    raise ValueError(
+        f"{listed([column.label for column in dates])} may hold dates, written as numbers. To "
+        f"measure the other columns, pass --columns {sheet.choice(*others)}. To measure all, pass "
+        f"--columns {sheet.choice(*source.used)}"
     )
 
 

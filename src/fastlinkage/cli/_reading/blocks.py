@@ -24,6 +24,8 @@ from fastlinkage.cli._reading.values import sampled_mark
 
 # Whole numbers that would be written otherwise from a float: codes, with zeros or many digits.
 _CODE = r"^\s*(0\d|\d{11,}\s*$)"
+# Where cells are only compared, 1.10 is another code than 1.1.
+_CODE_OR_FRACTION = rf"{_CODE}|[.,eE]"
 _SAMPLE_COLUMNS = 20
 
 
@@ -43,12 +45,14 @@ def joined(start: Sheet, pieces: Iterable[tuple[Any, Indices]], request: Request
     keeps_text = request.append or request.pairs or request.has_strings or not mark
     numeric = [] if keeps_text else list(filter(is_measure, range(len(columns))))
     wholes = {place for place in numeric if tops[place].strip().isdecimal()}
+    has_codes = request.metric == "mismatches"
+    pattern, watched = (_CODE_OR_FRACTION, set(numeric)) if has_codes else (_CODE, wholes)
 
     def numbers(batch: Any, places: list[int]) -> Floats | None:
         """These columns of a piece, if all hold nothing but numbers and blanks."""
         arrays = batch.select(places).columns
-        codes = pa.chunked_array(compress(arrays, map(wholes.__contains__, places)), pa.string())
-        if pc.any(pc.match_substring_regex(codes, _CODE)).as_py():
+        codes = pa.chunked_array(compress(arrays, map(watched.__contains__, places)), pa.string())
+        if pc.any(pc.match_substring_regex(codes, pattern)).as_py():
             return None
         cells = pa.chunked_array(arrays)
         values = numerals.plain_numbers(cells) if mark == "." else None

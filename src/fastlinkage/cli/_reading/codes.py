@@ -1,6 +1,7 @@
 """Tables of codes, such as allele profiles, whose cells are only compared for equality."""
 
 import re
+import shlex
 from collections.abc import Sequence
 
 import numpy as np
@@ -19,6 +20,8 @@ from fastlinkage.cli._reading.values import without_codes
 # chewBBACA writes these where it called no allele, and INF-7 where it first met allele 7.
 _NO_CALL = re.compile("P?LNF|PLOT[35]?|LOTSC|NIPH(EM)?|ALM|ASM|PAMA")
 _WHOLE = r"^(?:INF-)?(-?\d{1,15})(?:\.0*)?$"
+# It writes *7 for an allele that the shared schema does not have yet.
+_LOCAL_ALLELE = re.compile(r"\*\d+")
 _LARGEST_WHOLE = 1e15
 _SEQUENCE_TITLE = re.compile(r"(.* )?(seq|sequence|alignment|haplotype)")
 # Genotypes and grades count from 0, but have few values. Alleles count from 1, and have many.
@@ -35,6 +38,7 @@ def default_columns(sheet: Sheet, reasons: dict[Column, str | None]) -> list[Col
         texts.remove(first)
     # A sequence type stands for the whole profile, so it would count each difference again.
     reasons |= {column: IDENTIFIER for column in reasons if column.title == "ST"}
+    reasons |= {c: IDENTIFIER for c in reasons if words(c.title).split()[-1:] == ["year"]}
     codes = {column for column, reason in reasons.items() if reason in (None, EMPTY)}
     codes |= {column for column in texts if any(map(_is_allele, column.sample))}
     # Among numbered alleles, a column of words describes the rows, as a country does.
@@ -47,7 +51,7 @@ def _is_allele(cell: str) -> bool:
 
 
 def read_codes(
-    sheet: Sheet, columns: list[Column], known: Sequence[str], request: Request, notes: list[str]
+    sheet: Sheet, columns: list[Column], known: Sequence[str], request: Request
 ) -> tuple[Floats, list[str]]:
     """A number for each cell, or NaN for a blank; and the codes that are not whole numbers.
 
@@ -66,41 +70,54 @@ def read_codes(
             out[:] = _numbered(column, places)
         whole = [code for code in column.na if re.match(_WHOLE, code)]
         out[:] = without_codes(out, whole)
-    _question_blanks(sheet, values, list(places), request, notes)
+    _question_blanks(sheet, values, list(places), request)
     return values, list(places)
 
 
 def _numbered(column: Column, places: dict[str, int]) -> Floats:
     cells = pc.utf8_trim_whitespace(as_text(column.data))
     distinct = cells.unique()
-    is_whole = pc.match_substring_regex(distinct, _WHOLE)
-    digits = pc.if_else(is_whole, pc.replace_substring_regex(distinct, _WHOLE, r"\1"), None)
+    plain = numerals.in_ascii(distinct)
+    is_whole = pc.match_substring_regex(plain, _WHOLE)
+    digits = pc.if_else(is_whole, pc.replace_substring_regex(plain, _WHOLE, r"\1"), None)
     numbers = np.array(digits.cast(pa.float64()))
     for k in np.flatnonzero(np.isnan(numbers) & ~column.are_missing(distinct)).tolist():
-        numbers[k] = places.setdefault(distinct[k].as_py(), len(places)) + 0.5
+        numbers[k] = places.setdefault(distinct[k].as_py().removeprefix("INF-"), len(places)) + 0.5
     return np.asarray(numbers[np.asarray(pc.index_in(cells, distinct))])
 
 
-def _question_blanks(
-    sheet: Sheet, values: Floats, found: list[str], request: Request, notes: list[str]
-) -> None:
+def _question_blanks(sheet: Sheet, values: Floats, found: list[str], request: Request) -> None:
     """A code for a missing value would be counted as one more allele."""
 
     def with_codes(codes: list[str]) -> str:
-        return f"pass --na {','.join([*filter(None, request.na or ()), *codes])}"
+        return f"pass --na {shlex.quote(','.join([*filter(None, request.na or ()), *codes]))}"
 
     if uncalled := sorted(filter(_NO_CALL.fullmatch, found)):
         raise ValueError(
             f"it has {', '.join(uncalled)}, which chewBBACA writes where it called no allele: "
             + with_codes(uncalled)
         )
-    if request.na is not None:
-        return
+    if request.na is None and (suspects := _suspects(sheet, values, found)):
+        raise ValueError(
+            f"it has the code {' and '.join(suspects)}, which would differ from every other. If "
+            f"that stands for a missing value, {with_codes(suspects)}. If not, pass --na NA"
+        )
+
+
+def _suspects(sheet: Sheet, values: Floats, found: list[str]) -> list[str]:
+    """The codes that are often written for a blank, and that stand out from the others here."""
+    if {*"ACGTN"} <= {*found} <= {*"ACGTNRYSWKMBDHV"}:
+        return ["N"]
     low, high = (extreme.reduce(values, axis=None) for extreme in (np.fmin, np.fmax))
-    if 0 < len(found) <= _MAX_GRADE < high and all(map(numerals.is_text, found)):
-        notes.append(f"{found[0]!r} is a code like the numbers. For a blank, {with_codes(found)}")
-    elif low in (0, -1) and high > _MAX_GRADE:
-        advice = f"If it stands for a missing value, {with_codes([f'{low:g}'])}"
-        if sheet.columns[0].title == "FILE":  # chewBBACA's title for the names
-            raise ValueError(f"it has the allele {low:g}. {advice}. If not, pass --na NA")
-        notes.append(f"{low:g} is a code like any other. {advice}")
+    # chewBBACA titles its names FILE, and the tables of MLST have a sequence type.
+    is_typing = sheet.columns[0].title == "FILE" or any(c.title == "ST" for c in sheet.columns)
+    has_alleles = high > max(_MAX_GRADE, len(found)) or is_typing
+    suspects = []
+    # Signs, such as -1, 0 and 1, go as far below zero as above it.
+    if low < 0 and low != -high and not ((values > low) & (values < 0)).any():
+        suspects.append(f"{low:.0f}")
+    if has_alleles and (low == 0 or (suspects and (values == 0).any())):
+        suspects.append("0")
+    if has_alleles and len(found) <= _MAX_GRADE and all(map(numerals.is_text, found)):
+        suspects += [word for word in found if not _LOCAL_ALLELE.fullmatch(word)]
+    return suspects

@@ -85,7 +85,8 @@ def _likeliest_delimiter(start: bytes, request: Request) -> str:
         is_headed = len(rows[first - 1]) > 1 if first else len(rows[0]) == len(rows[-1])
         # Numbers between commas are left in a cell by a semicolon that is part of a text.
         is_clean = not re.search(r",-?\d+\.\d|,-?\d+,-?\d", rows[first][0])
-        return 1, delimiter == "\t", is_headed, is_clean, sum(counts)
+        # A number in the top row is no merit, since it may be cut out of a title such as "week 1".
+        return 1, delimiter == "\t", is_headed, is_clean, sum(counts[1:] or counts)
 
     merits = {delimiter: merit(delimiter) for delimiter in _DELIMITERS}
     # Only commas can be there for another reason, and then only if the file is no CSV.

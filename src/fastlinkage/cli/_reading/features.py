@@ -70,7 +70,7 @@ def choose_features(sheet: Sheet, request: Request, like: Source | None = None) 
         values = strings.read_strings(sheet, used, request)
         labels = values if labels is None else labels
     elif request.metric == "mismatches":
-        values, words = codes.read_codes(sheet, used, (like and like.words) or (), request, notes)
+        values, words = codes.read_codes(sheet, used, (like and like.words) or (), request)
     elif request.metric == "gower":
         values, codings = _coded_table(sheet, used, like, notes)
     else:
@@ -125,6 +125,11 @@ def _default_features(
     for column in numeric[:SAMPLE_ROWS] if len(used) > 1 else ():
         is_first = column is sheet.columns[0]
         may_count = is_first and not sheet.is_typed and request.names is None
+        if may_count and request.site_table and _may_number_customers(sheet, column):
+            raise ValueError(
+                f"{column.label!r} may number the customers or be a site: pass --names "
+                f"{sheet.choice(column)} or --columns {sheet.choice(*used)}"
+            )
         if may_count and is_counter(sheet, column):
             raise ValueError(
                 f"{column.label!r} counts up by one, so it may number the rows or be a feature: "
@@ -143,6 +148,10 @@ def is_counter(sheet: Sheet, column: Column) -> bool:
     return not is_axis and roles.counts_up(rough_numbers(sheet, column))
 
 
+def _may_number_customers(sheet: Sheet, column: Column) -> bool:
+    return roles.are_whole(rough_numbers(sheet, column)) and roles.is_distinct(column)
+
+
 def may_be_identifier(sheet: Sheet, column: Column) -> bool:
     """Whether it has distinct whole numbers that come first, count up, or are all equally long."""
     top = rough_numbers(sheet, column, SAMPLE_ROWS).astype(float)
@@ -159,7 +168,7 @@ def _may_be_measure(column: Column) -> bool:
 def _is_bare_matrix(sheet: Sheet, reasons: dict[Column, str | None], request: Request) -> bool:
     """Whether every column may hold distances, even one that reads 0, 1, 2 and so on."""
     columns = list(reasons)
-    if len(columns) != sheet.size or reasons[columns[0]] == TEXT:
+    if len(columns) != sheet.size or reasons[columns[0]] == TEXT or request.site_table:
         return False
     if request.has_distances:
         return True

@@ -73,7 +73,9 @@ def table_in(grids: Iterable[Grid], request: Request) -> Sheet:
     head = _head(grid, margin)
     width, top = _usual_width(head), 0
     has_numbers = any(is_number(cell) for cells in head[::-1] for cell in cells)
-    while top + 1 < len(head) and _is_preamble(head[top], head[top + 1], width, has_numbers):
+    # In one column of strings, nothing tells a comment from the rest, such as a hashtag.
+    last = 0 if request.has_strings and width == 1 and request.header is not None else len(head) - 1
+    while top < last and _is_preamble(head[top], head[top + 1], width, has_numbers):
         top += 1
     above = grid.where(0) + (f" to {grid.lines[top - 1]}" if top > 1 else "")
     notes = [_skipped(f"{above}, above the table", head[top - 1])] if top else []
@@ -235,7 +237,12 @@ def _starts_with_names(body: list[list[str]], numeric: list[int]) -> bool:
 def _is_header(top: list[str], body: list[list[str]], numeric: list[int]) -> bool | None:
     """Whether the top row holds titles; None if it could as well be data."""
     if not numeric:
-        return True
+        # A title does not come again in its own column, as a category or a code does.
+        rows = [cells for cells in body if cells != top]
+        n_repeated = sum(
+            any(_at(cells, k) == top[k] for cells in rows) for k in range(len(top)) if top[k]
+        )
+        return None if 2 * n_repeated >= len(top) > 1 else True
     names = [cells[0] for cells in body]
     if len(top) > 2 and top[1 : len(names) + 1] == names:
         # A labelled matrix; unless its corner is a distance too, and it is just symmetric.

@@ -174,7 +174,10 @@ def from_similarities(
             f"a similarity of {high:g} is above that of an item to itself, {top:g}. If these are "
             f"distances, leave out --similarity; if not, pass --similarity {high}"
         )
-    source.notes.append(f"each distance, and any threshold, is {top:g} less a similarity")
+    source.notes.append(
+        f"each distance is {top:g} less a similarity, so a similarity of {0.95 * top:g} is "
+        f"--threshold {0.05 * top:g}"
+    )
     distances: Numbers = np.subtract(top, as_decimals(values), dtype=float)
     return np.maximum(distances, 0, out=distances)
 

@@ -61,7 +61,7 @@ def are_missing(cells: Cells) -> np.typing.NDArray[np.bool_]:
     return matching(cells, _MISSING)
 
 
-def _in_ascii(cells: Cells) -> Cells:
+def in_ascii(cells: Cells) -> Cells:
     if not pc.all(pc.string_is_ascii(cells), min_count=0).as_py():
         for old, new in _TO_ASCII.items():
             cells = pc.replace_substring(cells, chr(old), chr(new))
@@ -88,7 +88,7 @@ def numbers(cells: Cells, mark: str) -> Floats:
     """The values of the cells under this decimal mark, with NaN for each that is no number."""
     if (values := simple_numbers(cells, mark)) is not None:
         return values
-    cells = _in_ascii(cells)
+    cells = in_ascii(cells)
     cells = pc.if_else(matching(cells, f"{_GRAMMARS[mark]}|{_TRUTH}"), cells, None)
     steps = ("(?i)true", "1"), ("(?i)false", "0"), (r"\(", "-"), ("%", "e-2")
     for old, new in (*steps, (f"[^0-9eE{mark}-]", ""), (",", ".")):
@@ -99,7 +99,7 @@ def numbers(cells: Cells, mark: str) -> Floats:
 def proven_mark(columns: Iterable[Cells]) -> str | None:
     """The decimal mark that most cells need, or None if none tells: 1,234 does not."""
     votes = {".": 0, ",": 0}
-    for cells in map(_in_ascii, columns):
+    for cells in map(in_ascii, columns):
         by_point, by_comma = (matching(cells, _GRAMMARS[mark]) for mark in votes)
         votes["."] += int((by_point & ~by_comma).sum())
         votes[","] += int((by_comma & ~by_point).sum())

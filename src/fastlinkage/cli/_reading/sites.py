@@ -43,6 +43,12 @@ def tabled_sites(source: Source, request: Request) -> Source:
     if not source.has_measures:
         raise ValueError("--site-table needs a row for each customer, and a column for each site")
     is_absent = np.isnan(source.values)
+    if is_absent.any() and request.missing is None:
+        row, place = np.argwhere(is_absent)[0]
+        raise ValueError(
+            f"it has no distance from {source.names[row]!r} to {(source.columns or [])[place]!r}. "
+            "If such a site cannot serve the customer, pass --missing inf"
+        )
     absent = _absent_distance(source, int(is_absent.sum()), request)
     values = np.where(is_absent, absent, source.values) if is_absent.any() else source.values
     return replace(source, values=values, has_sites=True)

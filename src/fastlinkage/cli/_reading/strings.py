@@ -12,13 +12,15 @@ from fastlinkage._util.extras import optional_import
 from fastlinkage.cli._reading.lookup import words
 from fastlinkage.cli._reading.numerals import Cells
 from fastlinkage.cli._reading.request import OF_CELLS, OF_DISTANCES, Request
-from fastlinkage.cli._reading.roles import IDENTIFIER, RESULT, TEXT, is_distinct
+from fastlinkage.cli._reading.roles import IDENTIFIER, RESULT, TEXT, holds_dates, is_distinct
 from fastlinkage.cli._reading.sheet import Column, Sheet
 from fastlinkage.cli._reading.text import NO_DELIMITER, filled_lines, text_of
 
 FASTA = rb"\s*>[^\r\n]*[\r\n]\s*[A-Za-z*.?-][A-Za-z*.? -]*(\s|\Z)"
 FASTA_SUFFIXES = ".fasta", ".fa", ".fna", ".faa", ".fas"
 FASTA_TITLES = "name", "description", "sequence"
+# Besides letters and gaps, a star is a stop codon, and MACSE writes ! for a frameshift.
+_NO_RESIDUE = re.compile(r"[^A-Za-z.?~*!-]")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".tab")
 # The words of a title that a column of strings often has, and that few such strings have.
 _USUAL_TITLE = re.compile(
@@ -70,9 +72,21 @@ def read_fasta(file: Any, request: Request) -> Sheet:
             "pass --metric levenshtein"
         )
     parser = optional_import("Bio.SeqIO.FastaIO", "fasta", "Reading FASTA").SimpleFastaParser
-    records = list(parser(io.StringIO(text_of(file, request), newline=None)))
-    if not records:
-        raise ValueError("it has no FASTA record, which starts with a line such as >name")
+    text = text_of(file, request).lstrip()
+    if not text:
+        raise ValueError("it is empty")
+    if not text.startswith(">"):
+        raise ValueError(
+            f"it starts with {text[:20]!r}, but a FASTA record starts with a line such as >name. "
+            "If that is a comment, pass --comment or --skip-rows"
+        )
+    records = list(parser(io.StringIO(text, newline=None)))
+    for title, sequence in records:
+        if stray := _NO_RESIDUE.search(sequence):
+            raise ValueError(
+                f"the sequence of {title[:40]!r} holds {sequence[stray.start() :][:20]!r}, but "
+                "FASTA has only letters and gaps there. Correct it, or skip its line with --comment"
+            )
     rows = [(*[*title.split(maxsplit=1), "", ""][:2], sequence) for title, sequence in records]
     columns = [
         Column(k + 1, FASTA_TITLES[k], pa.chunked_array([cells]), True, TEXT if k else IDENTIFIER)
@@ -87,7 +101,7 @@ def default_column(sheet: Sheet, reasons: dict[Column, str | None]) -> Column:
         return sheet.columns[FASTA_TITLES.index("sequence")]
     columns = [c for c in sheet.columns if c.reason != RESULT]
     texts = [column for column, reason in reasons.items() if reason == TEXT]
-    texts = [c for c in texts if not _is_titled_id(c)] or texts
+    texts = [c for c in texts if not (_is_titled_id(c) or holds_dates(c))] or texts
     if len(texts := texts or columns) > 1:
         remedies = " or ".join(f"--columns {sheet.name_in_option(c)}" for c in texts[:6])
         raise ValueError(
