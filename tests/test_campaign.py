@@ -35,6 +35,7 @@ def test_random_jobs_and_drop_in_calls_are_right():
         ("functions", 50, 15),
         ("apart", 100, 3),
         ("sites", 100, 8),
+        ("tables", 40, 3),
         ("results", 120, 8),
     ],
 )

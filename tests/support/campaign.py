@@ -5,7 +5,7 @@ python tests/support/campaign.py wide 0 3000
 python tests/support/campaign.py large 0 300
 python tests/support/campaign.py jobs 0 20000 --data FOLDER    # with the rows of its .npy files
 
-The other parts are cells, strings, codes, functions, apart, sites and results.
+The other parts are cells, strings, codes, functions, apart, sites, tables and results.
 """
 
 import argparse
@@ -33,6 +33,7 @@ from job_checks import (
 from label_checks import check_representatives, check_support, check_track
 from object_cases import draw_codes, draw_function, draw_strings, force_string_filters, with_route
 from site_checks import check_site_cover, check_site_radius
+from table_checks import check_table
 from tree_checks import (
     check_gonzalez,
     check_graph_tree,
@@ -143,6 +144,7 @@ PARTS = {
     "functions": check_functions,
     "apart": partial(check_small, [check_apart]),
     "sites": partial(check_small, SITE_CHECKS),
+    "tables": check_table,
     "results": partial(check_small, RESULT_CHECKS),
 }
 
