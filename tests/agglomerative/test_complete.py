@@ -5,6 +5,7 @@ import logging
 import numpy as np
 import pytest
 from replay import replay
+from samples import same_partition
 from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 from tuning import force_cells, tune
@@ -40,13 +41,14 @@ def clusters_of(space, labels):
 
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("shape", WEAK_SPOTS)
-def test_no_bound_of_two_clusters_is_above_their_farthest_pair(shape, metric):
+@pytest.mark.parametrize("must_scan", [False, True])
+def test_no_bound_of_two_clusters_is_above_their_farthest_pair(shape, metric, must_scan):
     X = rows(shape, 24)
     with Job(1) as job:
         exact, space = exact_and_space(X, metric, job)
         tree = hierarchy.linkage(squareform(exact, checks=False), "single")
         clusters = clusters_of(space, hierarchy.cut_tree(tree, 40)[:, 0])
-        bounds, lists = lists_from_means(clusters, quantize(space, job), 200, np.inf, job)
+        bounds, lists = lists_from_means(clusters, quantize(space, job), 4, np.inf, must_scan, job)
     groups = np.arange(clusters.space.size)
     keys = clusters.space.distances(groups, groups)
     by_tiles = bounds.distances(groups, groups)
@@ -65,7 +67,7 @@ def test_witnesses_of_large_clusters_come_close_to_the_farthest_pair():
     with Job(1) as job:
         space = describe(X, "euclidean", {}, job).space
         clusters = clusters_of(space, labels)
-        bounds, _ = lists_from_means(clusters, quantize(space, job), 100, np.inf, job)
+        bounds, _ = lists_from_means(clusters, quantize(space, job), 4, np.inf, False, job)
     groups = np.arange(31)
     shares = bounds.distances(groups, groups) / clusters.space.distances(groups, groups)
     assert shares.max() <= 1
@@ -105,12 +107,26 @@ def test_passes_by_means_make_closest_merges_on_any_threads_and_cells(
     np.testing.assert_array_equal(Z, fl.linkage(X, "complete", metric, algorithm="lists", n_jobs=3))
 
 
-def test_means_that_prove_few_merges_hand_over_to_the_members(small_pieces, monkeypatch, log):
-    tune(monkeypatch, list_length=3)
-    X = np.random.default_rng(0).normal(size=(500, 60))
-    Z = fl.linkage(X, "complete", algorithm="lists")
-    assert "lists now measure the members" in log.text
-    np.testing.assert_array_equal(Z, fl.linkage(X, "complete", algorithm="heap"))
+def test_scans_list_the_nearest_by_witnesses_where_the_means_do_not():
+    """The clusters overlap, so more means pass than a scan holds at once."""
+    X = np.random.default_rng(0).normal(size=(3000, 40))
+    with Job(2) as job:
+        space = describe(X, "euclidean", {}, job).space
+        clusters = clusters_of(space, np.arange(3000) % 600)
+        bounds, lists = lists_from_means(clusters, quantize(space, job), 8, np.inf, True, job)
+    groups = np.arange(600)
+    nearest = np.sort(bounds.distances(groups, groups) + np.diag(np.full(600, np.inf)))
+    values, neighbors, _ = lists.arrays()
+    assert (neighbors[:, :5] >= 0).all()
+    np.testing.assert_array_equal(values[:, :5], nearest[:, :5])
+
+
+@pytest.mark.parametrize("threshold", [7, 9, 11])
+def test_passes_by_means_stop_at_a_threshold(small_pieces, threshold):
+    X = np.random.default_rng(0).normal(size=(500, 30))
+    labels = fl.cluster(X, threshold=threshold, algorithm="lists").labels
+    tree = hierarchy.linkage(X, "complete")
+    assert same_partition(labels, hierarchy.fcluster(tree, threshold, "distance"))
 
 
 def blobs(n, n_blobs, spread):

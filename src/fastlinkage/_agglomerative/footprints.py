@@ -81,8 +81,9 @@ def quantized_rows_memory(problem: Problem) -> float:
 
 def bounds_memory(route: str, problem: Problem) -> float:
     """What the quantized rows take on the "lists" or "scan" route."""
-    # Complete linkage adds a copy in the order of the clusters, and two of the clusters' means.
-    n_copies = 4 if route == "lists" and problem.method.is_complete else 1
+    # Complete linkage adds a copy in the order of the clusters, and two of half as many means.
+    # Their place is later taken by a copy and its mirror image.
+    n_copies = 3 if route == "lists" and problem.method.is_complete else 1
     return n_copies * quantized_rows_memory(problem)
 
 

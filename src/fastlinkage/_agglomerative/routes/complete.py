@@ -4,6 +4,7 @@ The clusters' means give lists of neighbours, and witnesses give bounds that are
 _kernels/filters/group_bounds.pyx explains both. Only a pair that is about to merge is measured.
 """
 
+import math
 from functools import partial
 
 import numpy as np
@@ -13,6 +14,7 @@ from fastlinkage._agglomerative.merges import Merges
 from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._kernels.distance.candidates import Candidates
 from fastlinkage._kernels.distance.groups import GroupSpace
+from fastlinkage._kernels.filters.cells import Centers
 from fastlinkage._kernels.filters.group_bounds import MAX_LIST_LENGTH, GroupBounds
 from fastlinkage._kernels.filters.quantized import QuantizedRows
 from fastlinkage._kernels.merge.refined_complete import (
@@ -25,7 +27,13 @@ from fastlinkage._neighbors.far_pairs import FarthestSearch
 from fastlinkage._neighbors.filters import Query, filtered
 from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job, even_ranges
+from fastlinkage._util.sampling import sample_of
 
+# The larger the clusters, the looser the bounds of their means. Up to this many members on average,
+# longer lists make up for that. Past it, scans find about the second share of a usual list.
+_MAX_MEMBERS_FOR_LONG_LISTS, _SHARE_TO_SCAN_FOR = 6, 3 / 4
+# A task scans the means for at least this many clusters.
+_MIN_TASK = 256
 # Merging on a matrix takes about this many operations for each pair of clusters, when few keys tie.
 _MERGING_WORK_PER_PAIR = 16
 # With fewer members to a cluster, the bounds of all their pairs cost less than witnesses and the
@@ -38,19 +46,33 @@ _MIN_TASKS_TO_SHARE = 4
 
 
 def lists_from_means(
-    clusters: Problem, quantized: QuantizedRows, n_entries: int, limit: float, job: Job
+    clusters: Problem,
+    quantized: QuantizedRows,
+    length: int,
+    limit: float,
+    must_scan: bool,
+    job: Job,
 ) -> tuple[GroupBounds, Candidates]:
-    """The bounds of the clusters, and lists of those below the limit, with `n_entries` in all.
+    """The clusters' bounds, and their lists below the limit, in the memory of the rows' lists.
 
-    The larger the clusters, the looser the bounds of their means, and the longer the lists can be.
+    Those had this `length`. Scans take longer than long lists, but are sure to list some clusters.
     """
-    assert isinstance(clusters.space, GroupSpace)
-    bounds, n = _group_bounds(clusters.space, quantized, job), clusters.space.size
-    length, square = min(n_entries // n, n - 1, MAX_LIST_LENGTH), bounds.square_above(limit)
+    groups, n = clusters.space, clusters.space.size
+    assert isinstance(groups, GroupSpace)
+    if must_scan or quantized.size > _MAX_MEMBERS_FOR_LONG_LISTS * n:
+        rank = math.ceil(_SHARE_TO_SCAN_FOR * length)
+    else:
+        length, rank = length * quantized.size // n, 0
+    length, bounds = min(length, n - 1, MAX_LIST_LENGTH), _group_bounds(groups, quantized, job)
+    means, square = bounds.means(), bounds.square_above(limit)
+    # Clusters that are near each other read the same members, which then stay in the cache.
+    cells, _ = Centers(means, sample_of(math.isqrt(n), n)).assign(means, np.arange(n))
+    order = cells.argsort(kind="stable")
     with job.memory.holding(0):
-        means = filtered(bounds.means(), Query.nearest(n, length, square), job)
-        lists = nearest_lists(means, length, job, None, square, clusters.is_shuffled)
-    job.map(partial(bounds.tighten, lists), even_ranges(n, 4 * n * length * bounds.cost))
+        search = filtered(means, Query.nearest(n, length, square), job)
+        lists = nearest_lists(search, length, job, None, square, clusters.is_shuffled)
+        ranges = even_ranges(n, 16 * n * length * bounds.cost, _MIN_TASK)
+        job.map(partial(bounds.relist, lists, rank, square), [(order[a:b],) for a, b in ranges])
     return bounds, lists
 
 

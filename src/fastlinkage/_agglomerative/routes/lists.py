@@ -34,8 +34,6 @@ from fastlinkage._util.types import Indices, Mask
 _GOOD_SHARE_MERGED = 0.3
 # After one that merges less than this, the passes would never end, so a window takes over.
 _MIN_SHARE_MERGED = 0.1
-# After one that merges less than this by the clusters' means, the rest measure their members.
-_MIN_SHARE_BY_MEANS = 0.2
 # Leaving out the finished clusters takes new filters, which pay only if at most this share remain.
 _MAX_SHARE_UNFINISHED = 0.7
 # Lists reach this far beyond the threshold, which is more than the merge loops allow for rounding.
@@ -51,11 +49,10 @@ def by_lists(problem: Problem, plan: Plan, job: Job, made: Merges = NO_MERGES) -
 def merge_in_passes(problem: Problem, plan: Plan, job: Job, merges: Merges) -> Merges:
     """Complete the merges made so far. The problem's distances must be linkage distances."""
     bounds, share_merged = LowerBounds(problem, plan, job), 1.0
-    trusts_means = problem.method.is_complete and plan.quantizes
     while len(merges.heights) < problem.space.size - 1:
         clusters, names = clusters_after(problem, merges)
         n = clusters.space.size
-        by_means = trusts_means and n < problem.space.size
+        by_means = problem.method.is_complete and plan.quantizes and 2 * n <= problem.space.size
         is_worth_a_pass = by_means and share_merged * n > tuning.current.min_merges_by_means
         if not is_worth_a_pass and _has_room_for_matrix(
             clusters, problem.space.size, plan, share_merged
@@ -68,12 +65,8 @@ def merge_in_passes(problem: Problem, plan: Plan, job: Job, merges: Merges) -> M
             has_reached_threshold = n - len(found.heights) > n // 2
             unfinished = np.arange(0 if has_reached_threshold else n)
         else:
-            listing = _by_means if by_means else _by_members
-            found, unfinished = _merge_listed(clusters, *listing(clusters, plan, bounds, job), job)
+            found, unfinished = _merge_listed(clusters, plan, bounds, by_means, share_merged, job)
         merges, share_merged = merges.then(found, names), len(found.heights) / n
-        if by_means and share_merged < _MIN_SHARE_BY_MEANS:
-            logger.debug("the means prove too few merges, so lists now measure the members")
-            trusts_means, share_merged = False, _MIN_SHARE_BY_MEANS
         if len(unfinished) < 2:
             break
         if problem.threshold < math.inf:
@@ -116,29 +109,28 @@ def hybrid_clusters(
     )
 
 
-def _by_members(
-    clusters: Problem, plan: Plan, bounds: LowerBounds, job: Job
-) -> tuple[Space, Candidates]:
-    return bounds.tight(clusters.space), neighbor_lists(clusters, plan, bounds, job)
-
-
-def _by_means(
-    clusters: Problem, plan: Plan, bounds: LowerBounds, job: Job
-) -> tuple[Space, Candidates]:
-    assert bounds.quantized is not None
-    n_entries = plan.list_length * bounds.quantized.size
-    return lists_from_means(clusters, bounds.quantized, n_entries, _list_limit(clusters), job)
-
-
 def _list_limit(clusters: Problem) -> float:
     return clusters.threshold * (1 + _RELATIVE_MARGIN) + _ABSOLUTE_MARGIN * clusters.space.magnitude
 
 
 def _merge_listed(
-    clusters: Problem, lower_bounds: Space, lists: Candidates, job: Job
+    clusters: Problem,
+    plan: Plan,
+    bounds: LowerBounds,
+    by_means: bool,
+    share_merged: float,
+    job: Job,
 ) -> tuple[Merges, Indices]:
     """The merges that one pass can prove, and the clusters that may yet merge."""
     space = clusters.space
+    lower_bounds: Space
+    if by_means and bounds.quantized is not None:
+        limit, must_scan = _list_limit(clusters), share_merged < _GOOD_SHARE_MERGED
+        lower_bounds, lists = lists_from_means(
+            clusters, bounds.quantized, plan.list_length, limit, must_scan, job
+        )
+    else:
+        lower_bounds, lists = bounds.tight(space), neighbor_lists(clusters, plan, bounds, job)
     listed = ListClusters(space, lower_bounds, lists, clusters.method.linkage, clusters.sizes)
     merges = run_reciprocal(listed, clusters.threshold, job)
     logger.debug("the lists of %d clusters prove %d merges", space.size, len(merges.heights))

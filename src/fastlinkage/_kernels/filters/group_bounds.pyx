@@ -15,9 +15,12 @@ from libc.stdint cimport int16_t
 
 from fastlinkage._kernels.base.allocation cimport allocate, deallocate
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
-from fastlinkage._kernels.base.simd cimport LEAST, Hit, Index, Quantized, QuantizedFields, simd
+from fastlinkage._kernels.base.prefetch cimport prefetch
+from fastlinkage._kernels.base.simd cimport (
+    LEAST, Hit, Index, Quantized, QuantizedFields, Side, simd,
+)
 from fastlinkage._kernels.distance.candidates cimport Candidates
-from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space
+from fastlinkage._kernels.distance.space cimport TILE_COLUMNS, TILE_ROWS, Space, side_of
 from fastlinkage._kernels.filters.quantized cimport QuantizedRows
 from fastlinkage._kernels.filters.records cimport CHAINS
 from fastlinkage._kernels.filters.rounded_points cimport (
@@ -26,11 +29,14 @@ from fastlinkage._kernels.filters.rounded_points cimport (
 
 import numpy as np
 
+from fastlinkage._kernels.distance.space import HIT
+
 cdef enum:
     # A tile of quantized rows is multiplied this many rows at a time. A narrower one is quicker to
     # measure pair by pair, which `QuantizedRows` does if it has no more than NARROW_ROWS rows.
     NARROW = 8
     NARROW_ROWS = 32
+    BAND = 64  # groups that scan the means together
 
 # This is the slack of quantized.pyx, which covers the last steps of a bound in float32.
 cdef double SLACK = 2.0 ** -20
@@ -96,40 +102,101 @@ cdef class GroupBounds(Space):
         """Return the bound of two means from which their groups are at least this far apart."""
         return square_of(&self.quantized.view, distance) * (1 + SLACK)
 
-    def tighten(self, Candidates lists, Index first, Index last):
-        """Give lists of the `means` this space's bounds, and drop those beyond a list's own.
+    def relist(self, Candidates lists, Index rank, double limit, const Index[::1] groups):
+        """Turn lists of the nearest `means` into lists of the nearest by this space's bounds.
 
-        The lists are then in no order. None may be longer than MAX_LIST_LENGTH.
+        Each new list reaches at least as far as the nearest `rank` of those in the old, or to
+        the `limit`, a square. If the old one does not prove that, all the means are scanned again.
+        No list may be longer than MAX_LIST_LENGTH.
         """
-        cdef double[::1] tile = np.empty(TILE_ROWS * lists.length)
-        cdef Index[TILE_COLUMNS] witnesses
-        cdef Index group, count, n_kept, k
-        cdef Index* neighbors
-        cdef double* bounds
-        cdef double limit
+        cdef double[::1] tile = np.empty(NARROW_ROWS * TILE_COLUMNS)
+        cdef Hit[::1] hits = np.empty(BAND * TILE_COLUMNS, HIT)
+        cdef Index[:, ::1] waiting = np.empty((BAND, TILE_COLUMNS), np.int64)
+        cdef Index[BAND] unproven
+        cdef Index place, group, n_unproven = 0, k
         with nogil:
-            for group in range(first, last):
-                neighbors, bounds = &lists.neighbors[group, 1], &lists.distances[group, 1]
-                limit, count = lists.bounds[group], 0
-                while count < lists.length and neighbors[count] >= 0:
-                    count += 1
-                self.find_witnesses(&group, 1, neighbors, count, &tile[0], witnesses, bounds, 0)
-                n_kept = 0
-                for k in range(count):
-                    neighbors[n_kept], witnesses[n_kept] = neighbors[k], witnesses[k]
-                    n_kept += -bounds[k] < limit
-                self.measure_by_pairs(witnesses, neighbors, n_kept, bounds)
-                limit = lists.bounds[group] = distance_of(&self.quantized.view, limit)
-                count, n_kept = n_kept, 0
-                for k in range(count):
-                    neighbors[n_kept], bounds[n_kept] = neighbors[k], bounds[k]
-                    n_kept += bounds[k] < limit
-                for k in range(n_kept, lists.length):
-                    neighbors[k] = -1
+            for place in range(groups.shape[0]):
+                unproven[n_unproven] = group = groups[place]
+                n_unproven += not self.tighten(lists, group, rank, limit, &waiting[0, 0], &tile[0])
+                if n_unproven == BAND or (n_unproven and place + 1 == groups.shape[0]):
+                    self.scan(lists, unproven, n_unproven, &waiting[0, 0], &hits[0], &tile[0])
+                    n_unproven = 0
+            for place in range(groups.shape[0]):
+                group = groups[place]
+                lists.bounds[group] = distance_of(&self.quantized.view, lists.bounds[group])
+                for k in range(1, lists.length + 1):
+                    lists.distances[group, k] = distance_of(&self.quantized.view,
+                                                            lists.distances[group, k])
+
+    cdef bint tighten(self, Candidates lists, Index group, Index rank, double limit,
+                      Index* others, double* tile) except -1 nogil:
+        """Bound the listed groups by witnesses. Returns False if that leaves a list to refill."""
+        cdef double bound = lists.bounds[group]
+        cdef Index count = 0
+        while count < lists.length and lists.neighbors[group, 1 + count] >= 0:
+            others[count] = lists.neighbors[group, 1 + count]
+            count += 1
+        lists.clear(group, INFINITY if rank else bound)
+        self.offer(lists, group, others, count, tile)
+        cdef double reach = min(lists.distances[group, min(rank, count)], limit)
+        if reach > bound:
+            lists.clear(group, reach)
+            return False
+        lists.bounds[group] = bound
+        while count and lists.distances[group, count] >= bound:
+            lists.neighbors[group, count] = -1
+            count -= 1
+        return True
+
+    cdef int scan(self, Candidates lists, const Index* groups, Index n_groups, Index* waiting,
+                  Hit* hits, double* tile) except -1 nogil:
+        """Offer each group the others whose means are within its bound, a tile at a time."""
+        cdef Index[TILE_COLUMNS] columns
+        cdef Index[BAND] n_waiting
+        cdef double[BAND] limits
+        cdef Index left = 0, width, row, k
+        cdef Index* own
+        for row in range(n_groups):
+            n_waiting[row] = 0
+        while left < self.size:
+            width = min(self.size - left, <Index>TILE_COLUMNS)
+            for k in range(width):
+                columns[k] = left + k
+            for row in range(n_groups):
+                limits[row] = lists.bounds[groups[row]]
+            for k in range(lists.space.near_pairs(Side(groups, n_groups, &limits[0], NULL),
+                                                  side_of(columns, width), hits)):
+                row, own = hits[k].row, waiting + hits[k].row * TILE_COLUMNS
+                own[n_waiting[row]] = left + hits[k].column
+                n_waiting[row] += left + hits[k].column != groups[row]
+                if n_waiting[row] == TILE_COLUMNS:
+                    self.offer(lists, groups[row], own, TILE_COLUMNS, tile)
+                    n_waiting[row] = 0
+            left += width
+        for row in range(n_groups):
+            self.offer(lists, groups[row], waiting + row * TILE_COLUMNS, n_waiting[row], tile)
+        return 0
+
+    cdef int offer(self, Candidates lists, Index group, Index* others, Index count,
+                   double* tile) except -1 nogil:
+        """List those of the `others` whose squared bounds are low enough. This overwrites them."""
+        cdef Index[TILE_COLUMNS] witnesses
+        cdef double[TILE_COLUMNS] squares
+        cdef Index n_kept = 0, k
+        self.find_witnesses(&group, 1, others, count, tile, witnesses, squares, 0)
+        # A witness is no nearer to its farthest member than to the mean, with that group's term.
+        for k in range(count):
+            others[n_kept], witnesses[n_kept] = others[k], witnesses[k]
+            n_kept += -squares[k] < lists.bounds[group]
+        self.measure_by_pairs(witnesses, others, n_kept, squares)
+        for k in range(n_kept):
+            if squares[k] < lists.bounds[group]:
+                lists.offer(group, others[k], squares[k])
+        return 0
 
     cdef int block(self, const Index* rows, Index n_rows, const Index* columns, Index n_columns,
                    double* out, Index out_stride) except -1 nogil:
-        cdef Index top = 0, left, height, width, r
+        cdef Index top = 0, left, height, width, r, c
         cdef Index longest = min(max(n_rows, n_columns), <Index>TILE_COLUMNS)
         cdef double* tile = <double*>allocate(2 * TILE_ROWS * longest * sizeof(double))
         cdef Index* witnesses = <Index*>(tile + TILE_ROWS * longest)
@@ -153,6 +220,9 @@ cdef class GroupBounds(Space):
                 top += height
         finally:
             deallocate(tile)
+        for r in range(n_rows):
+            for c in range(n_columns):
+                out[r * out_stride + c] = distance_of(&self.quantized.view, out[r * out_stride + c])
         return 0
 
     cdef int find_witnesses(self, const Index* rows, Index n_rows, const Index* columns,
@@ -160,7 +230,7 @@ cdef class GroupBounds(Space):
                             Index out_stride) except -1 nogil:
         """Write each row's witness against each column, and in `out` its bound to that mean."""
         cdef Index[TILE_ROWS] slots, places
-        cdef Index band = NARROW_ROWS if n_columns < NARROW else TILE_ROWS
+        cdef Index band = NARROW_ROWS if n_columns < NARROW or n_rows == 1 else TILE_ROWS
         cdef Index count = 0, r, c, k, slot, last
         for r in range(n_rows):
             for c in range(n_columns):
@@ -180,7 +250,7 @@ cdef class GroupBounds(Space):
 
     cdef int measure_by_pairs(self, const Index* witnesses, const Index* groups, Index n_groups,
                               double* out) except -1 nogil:
-        """Write the distance from each witness to the farthest member of its group."""
+        """Write the squared gap from each witness to the farthest member of its group."""
         cdef Hit[TILE_COLUMNS] hits
         cdef Index[TILE_COLUMNS] slots
         cdef Index count = 0, place, slot, last, k
@@ -189,6 +259,8 @@ cdef class GroupBounds(Space):
             last = self.size + self.starts[groups[place] + 1]
             for slot in range(self.size + self.starts[groups[place]], last):
                 slots[count], hits[count] = slot, Hit(place, count, 0)
+                prefetch(&self.points.view.fields[slot])
+                prefetch(record_of(&self.points.view, slot))
                 count += 1
                 if count < TILE_COLUMNS and (place + 1 < n_groups or slot + 1 < last):
                     continue
@@ -197,8 +269,6 @@ cdef class GroupBounds(Space):
                     out[hits[k].row] = max(out[hits[k].row], -hits[k].distance)
                 check_interrupt(count * self.points.dimension)
                 count = 0
-        for place in range(n_groups):
-            out[place] = distance_of(&self.quantized.view, out[place])
         return 0
 
     cdef int measure_by_tiles(self, const Index* witnesses, Index n_rows, const Index* columns,
@@ -223,7 +293,7 @@ cdef class GroupBounds(Space):
                     simd().fold(LEAST, farthest, tile + k * n_rows, 1, 1, n_rows)
                 first += count
             for r in range(n_rows):
-                out[r * out_stride + c] = distance_of(&self.quantized.view, -farthest[r])
+                out[r * out_stride + c] = -farthest[r]
         return 0
 
 
