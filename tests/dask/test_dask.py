@@ -393,6 +393,7 @@ def test_means_of_weighted_columns_and_of_near_copies(monkeypatch, method, metri
         assert_array_equal(ours, fl.linkage(X, method, metric, **options))
 
 
+@pytest.mark.filterwarnings("ignore:Running on a single-machine scheduler")
 def test_the_driver_merges_with_the_threads_of_a_local_cluster(client):
     client.wait_for_workers(2, timeout=60)
     assert _scheduler.local_threads() == 2
