@@ -17,43 +17,58 @@ import fastlinkage as fl
 from .benchmarks.datasets import made_rows
 from .benchmarks.targets.embeddings import matrix_then_fastcluster
 
-SIZES = [500 * 2**doubling for doubling in range(9)]
-# A library is given no larger input after a call as long as this.
-PATIENCE_SECONDS = 1.5
-MAX_FOR_MATRIX = 32_000
-PANELS = [
-    ("cities", "ward", "euclidean"),
-    ("pca50", "complete", "euclidean"),
-    ("glosses", "average", "cosine"),
-]
+SIZES = [1_000_000 >> halvings for halvings in range(10, -1, -1)]
+# A peer is given no larger input after a call as long as this, nor one whose matrix is over 4 GB.
+PATIENCE_SECONDS, MAX_ROWS_FOR_PEERS = 3, 32_000
+
+Call = Callable[[np.ndarray], Any]
 
 
-def libraries(method: str, metric: str) -> dict[str, Callable[[np.ndarray], Any]]:
-    fastest = fastcluster.linkage_vector if method == "ward" else matrix_then_fastcluster
+def whole_tree(method: str) -> dict[str, Call]:
     return {
-        "fastlinkage": partial(fl.linkage, method=method, metric=metric),
-        "fastcluster": partial(fastest, method=method, metric=metric),
-        "SciPy": partial(hierarchy.linkage, method=method, metric=metric),
-        "scikit-learn": AgglomerativeClustering(linkage=method, metric=metric).fit,
+        "fastlinkage": partial(fl.linkage, method=method),
+        "fastcluster": partial(fastcluster.linkage_vector, method=method),
+        "SciPy": partial(hierarchy.linkage, method=method),
+        "scikit-learn": AgglomerativeClustering(linkage=method).fit,
     }
 
 
-def timings(call: Callable[[np.ndarray], Any], X: np.ndarray) -> Iterator[tuple[int, float]]:
-    for n in (n for n in SIZES if n <= len(X)):
+def near_duplicates(threshold: float) -> dict[str, Call]:
+    options: dict[str, Any] = {"method": "complete", "metric": "cosine"}
+    model = AgglomerativeClustering(
+        None, distance_threshold=threshold, linkage="complete", metric="cosine"
+    )
+    return {
+        "fastlinkage": partial(fl.cluster, threshold=threshold, **options),
+        "fastcluster": partial(matrix_then_fastcluster, **options),
+        "SciPy": partial(hierarchy.linkage, **options),
+        "scikit-learn": model.fit,
+    }
+
+
+PANELS = [
+    ("Images in 50 columns: single linkage", "shifted", whole_tree("single")),
+    ("The same: Ward's linkage", "shifted", whole_tree("ward")),
+    ("Sentences in 384 columns: near-duplicates", "sentences", near_duplicates(0.1)),
+]
+
+
+def timings(call: Call, X: np.ndarray, is_peer: bool) -> Iterator[tuple[int, float]]:
+    for n in (n for n in SIZES if n <= (MAX_ROWS_FOR_PEERS if is_peer else len(X))):
         seconds = min(timeit.repeat(partial(call, X[:n]), number=1, repeat=1 + 4000 // n))
         yield n, seconds
-        if seconds > PATIENCE_SECONDS:
+        if is_peer and seconds > PATIENCE_SECONDS:
             return
 
 
 def main() -> None:
-    figure, axes = plt.subplots(1, 3, figsize=(11, 3.6), sharey=True, layout="constrained")
-    for ax, (data, method, metric) in zip(axes, PANELS, strict=True):
+    figure, axes = plt.subplots(1, 3, figsize=(12, 3.8), sharey=True, layout="constrained")
+    for ax, (title, data, libraries) in zip(axes, PANELS, strict=True):
         X = made_rows(data)
-        for (name, call), marker in zip(libraries(method, metric).items(), "os^x", strict=True):
-            rows = X if name == "fastlinkage" else X[:MAX_FOR_MATRIX]
-            ax.loglog(*zip(*timings(call, rows), strict=True), marker=marker, label=name)
-        ax.set(title=f"{data}: {method}, {metric}", xlabel="rows")
+        for (name, call), marker in zip(libraries.items(), "os^x", strict=True):
+            points = timings(call, X, is_peer=name != "fastlinkage")
+            ax.loglog(*zip(*points, strict=True), marker=marker, label=name)
+        ax.set(title=title, xlabel="rows")
         ax.grid(alpha=0.3)
     axes[0].set_ylabel("seconds")
     axes[0].legend()
