@@ -197,6 +197,19 @@ def _cells_for(space: Space, search: Search, job: Job) -> CellIndex | None:
 
     layout = trial.layout
     job.memory.keep(layout.n_bytes)
+    if not layout.holds_rows:
+        # Smaller tasks read the rows more often, but more of them can run at once.
+        work_of_pairs = trial.share_visited * search.n_pairs * space.cost
+        layout = min(
+            (
+                each
+                for each in layouts(rows, search, layout.n_centers)
+                if not each.holds_rows and each.cells_per_task <= layout.cells_per_task
+            ),
+            key=lambda each: (
+                (each.fixed_work + work_of_pairs) / job.threads_that_fit(each.bytes_per_task)
+            ),
+        )
     read = _reader(source, layout.holds_rows)
     sample = sample_for_centers(search.targets, layout.n_centers)
     centers = find_centers(*read(sample), layout.n_centers, job)

@@ -17,8 +17,10 @@ from fastlinkage._util.types import Indices
 # A clump is the items within the limit of one item, its pivot.
 _MIN_SIZE_FOR_CLUMPS, _MAX_CLUMP_SAMPLE, _MAX_CLUMPS = 64, 256, 16
 _ITEMS_PER_BAND = 2048
-# An item has a parent, a clump and a place in the order, and up to 64 bytes of a tile of hits.
-_BYTES_PER_ITEM = 24 + 64
+# An item has a parent, a clump and a place in the order.
+_BYTES_PER_ITEM = 24
+# A tile of hits takes this many bytes for each item, up to its full size.
+_BYTES_OF_HITS, _MAX_TILE_BYTES = 64, 1 << 20
 # Each thread has its own label for it and, in a prefix index, an overlap.
 _BYTES_PER_ITEM_OF_THREAD = 16
 
@@ -71,7 +73,7 @@ def _link_between_clumps(
     """Visit all pairs but those within a clump. Clump k runs from ends[k - 1] to ends[k]."""
     n, n_loose = space.size, int(ends[0])
     query = Query.within(n, limit)._replace(n_typical=n_loose if n_loose < n else None)
-    with job.memory.holding(_BYTES_PER_ITEM * n):
+    with job.memory.holding(_BYTES_PER_ITEM * n + min(_BYTES_OF_HITS * n, _MAX_TILE_BYTES)):
         space, cells = filters_and_cells(space, query, job)
         if cells:
             link = partial(cells.link_pairs, limit, parents)

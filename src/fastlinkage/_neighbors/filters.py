@@ -153,7 +153,9 @@ def filtered(space: Space, query: Query, job: Job) -> Space:
     if space.is_sparse:
         return with_prefix_index(space, typical.size, n_pairs, limit, job)
     choice = choose_filters(typical, space.size, query, job)
-    job.memory.keep(choice.bytes_each * space.size)
+    job.memory.keep(
+        choice.bytes_each * space.size + (choice.axes.rows.nbytes if choice.axes else 0)
+    )
     return choice.applied_to(space, job)
 
 
@@ -332,7 +334,7 @@ def _trials_in_frame(
         cost += _work_to_project(sample, axes) * items_per_pair
         if axes is not None and cost > min_cost:
             return  # More axes would cost still more.
-        share, n_bytes = share_kept(projected), projected.width + _PROJECTED_OVERHEAD
+        share, n_bytes = share_kept(projected), _bytes_of_projected(projected.width)
         alone = cost + _cost_to_refine(space, share)
         choices = [DenseFilters(alone, n_bytes, False, True, axes, source.frame)]
         if quantized is not None:
@@ -342,6 +344,10 @@ def _trials_in_frame(
             choices.append(DenseFilters(both, n_bytes, True, True, axes, source.frame))
         min_cost = min(min_cost, *map(DenseFilters.time, choices))
         yield from choices
+
+
+def _bytes_of_projected(width: int) -> int:
+    return (width - 1) // 64 * 64 + _PROJECTED_OVERHEAD
 
 
 def _cost_to_refine(fine: Space, share: float) -> float:

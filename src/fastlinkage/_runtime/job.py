@@ -143,6 +143,10 @@ class Job:
         team.open(work_per_part)
         self._share(work, n_helpers)
 
+    def threads_that_fit(self, bytes_each: float) -> int:
+        """Return how many threads would share tasks of this size. No answer may depend on it."""
+        return 1 + self._helpers_that_fit(self.n_threads, bytes_each)
+
     def _helpers_that_fit(self, max_threads: int, bytes_each: float = 0) -> int:
         n_helpers = min(self.n_threads, max_threads) - 1
         while n_helpers and not self.memory.allows_helpers(n_helpers, bytes_each):
