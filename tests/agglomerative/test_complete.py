@@ -143,6 +143,12 @@ def test_islands_are_solved_on_their_own(log, method):
     np.testing.assert_allclose(Z, hierarchy.linkage(X, method), rtol=1e-9)
 
 
+def test_many_small_islands_do_not_take_the_kdtree(log):
+    assert fl.agglomerate(blobs(20_000, 400, 6), "complete").algorithm == "lists"
+    assert "has spent its budget" not in log.text
+    assert "solving 400 components" in log.text
+
+
 @pytest.mark.parametrize("step", [1, 8])
 def test_rows_that_the_sample_missed_may_join_the_islands(step):
     """A few rows on the line between two blobs bridge them, or lie alone in the gap."""

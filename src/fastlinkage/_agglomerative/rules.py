@@ -90,8 +90,14 @@ def _by_preference(problem: Problem, is_part: bool, trial: Trial, job: Job) -> I
     """The routes that serve the problem, the quickest first."""
     if problem.space.size >= tuning.current.min_size_to_plan and not problem.is_callable:
         is_low = not is_part and _has_low_threshold(problem)
-        effort = CLOSE_PAIRS if is_low else _effort_of(problem, trial)
-        if _suits_kdtree(problem) and prefers_kdtree(problem.space, effort, job):
+        # Minimax linkage searches a kd-tree on one thread, however low the threshold.
+        is_quick = is_low and not problem.method.has_prototypes
+        effort = CLOSE_PAIRS if is_quick else _effort_of(problem, trial)
+        if (
+            _suits_kdtree(problem)
+            and prefers_kdtree(problem.space, effort, job)
+            and (is_low or not _has_wide_islands(problem, job))
+        ):
             yield "tree"
         if is_low:
             yield "components"
@@ -141,7 +147,8 @@ def _suits_minimax_heap(problem: Problem, trial: Trial) -> bool:
     space, limits = problem.space, tuning.current
     if space.is_stored:
         return True
-    if not _has_small_matrix(problem):
+    # Lists skip the pairs beyond a threshold, and the heap measures them all.
+    if not _has_small_matrix(problem) or problem.threshold < math.inf:
         return False
     factor = _MINIMAX_HEAP_FACTOR if space.euclidean_width else _MINIMAX_HEAP_FACTOR_WITHOUT_BOUNDS
     if space.size <= factor * limits.max_size_for_heap:
@@ -216,6 +223,13 @@ def _suits_kdtree(problem: Problem) -> bool:
     ends_on_matrix = problem.method.is_mean and not problem.has_means
     is_small = problem.space.size <= tuning.current.max_clusters_for_heap
     return serves("tree", problem) and not (ends_on_matrix and is_small)
+
+
+def _has_wide_islands(problem: Problem, job: Job) -> bool:
+    """Small islands pass for low dimension in a sample, but a kd-tree cannot prune between them."""
+    is_wide = problem.space.euclidean_width >= tuning.current.min_width_to_quantize
+    may_split = serves("lists", problem) and not problem.method.has_prototypes
+    return is_wide and may_split and gap_between_islands(problem.space, job) > 0
 
 
 def _first_that_fits(problem: Problem, routes: Iterator[str], trial: Trial, job: Job) -> Plan:

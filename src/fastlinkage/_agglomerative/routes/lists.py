@@ -2,6 +2,7 @@
 
 A pass makes the merges that its lists prove, and the next starts again on the clusters that remain.
 Once those are few enough, their distance matrix is stored, and the last merges are made on that.
+For complete linkage of wide rows, complete.py gives the later lists and the matrix.
 """
 
 import math
@@ -52,6 +53,7 @@ def merge_in_passes(problem: Problem, plan: Plan, job: Job, merges: Merges) -> M
     while len(merges.heights) < problem.space.size - 1:
         clusters, names = clusters_after(problem, merges)
         n = clusters.space.size
+        # The means of so few clusters fit in the memory that the plan has for them.
         by_means = problem.method.is_complete and plan.quantizes and 2 * n <= problem.space.size
         is_worth_a_pass = by_means and share_merged * n > tuning.current.min_merges_by_means
         if not is_worth_a_pass and _has_room_for_matrix(
