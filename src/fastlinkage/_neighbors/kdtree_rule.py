@@ -25,7 +25,7 @@ from fastlinkage._util.sampling import sample_of
 _LEAVES_BY_WIDTH = {1: 2.0, 2: 3.0, 3: 5.0}
 _MAX_SAMPLE, _MAX_SAMPLE_CELLS, _LEAVES_TO_SEARCH_FROM = 8192, 1 << 18, 8
 # A larger tree prunes more, but on real data only a little more. With this, the count for up to
-# 250,000 images, in 8 to 50 principal components, is within a third of the true one.
+# 250,000 images, in 8 to 50 principal components, is within about a third of the true one.
 _DAMPING = 1.25
 # Building a tree of wider rows takes as long as a filtered pass, unless the rows are very many.
 _MAX_WIDTH, _MIN_ROWS_PER_COLUMN = 64, 1000
