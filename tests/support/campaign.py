@@ -5,7 +5,7 @@ python tests/support/campaign.py wide 0 3000
 python tests/support/campaign.py large 0 300
 python tests/support/campaign.py jobs 0 20000 --data FOLDER    # with the rows of its .npy files
 
-The other parts are cells, strings, codes, functions, apart, sites, tables and results.
+`PARTS` names the others.
 """
 
 import argparse
@@ -31,7 +31,14 @@ from job_checks import (
     check_small_drop_in,
 )
 from label_checks import check_representatives, check_support, check_track
-from object_cases import draw_codes, draw_function, draw_strings, force_string_filters, with_route
+from object_cases import (
+    draw_codes,
+    draw_function,
+    draw_many_strings,
+    draw_strings,
+    force_string_filters,
+    with_route,
+)
 from site_checks import check_site_cover, check_site_radius
 from table_checks import check_table
 from tree_checks import (
@@ -47,6 +54,7 @@ from tuning import force_cells, shrink_pieces, tune
 
 from fastlinkage._input import callables
 from fastlinkage._input.metrics.codes import MostlyBlankWarning
+from fastlinkage._kernels.base import simd
 
 TREE_CHECKS = [
     *[check_tree] * 9,
@@ -127,6 +135,13 @@ def check_strings(rng, note, monkeypatch):
     return ", ".join([kind, *sorted(used)])
 
 
+def check_many_strings(rng, note, monkeypatch):
+    tune(monkeypatch, min_filter_return=pick(rng, [0, 0, 3]))
+    used = force_string_filters(rng, monkeypatch) if rng.random() < 0.6 else set()
+    checks = [check_threshold_graph, check_butina, check_reachability, check_gonzalez]
+    return ", ".join([pick(rng, checks)(rng, note, draw_many_strings), *sorted(used)])
+
+
 def check_functions(rng, note, monkeypatch):
     if rng.random() < 0.3:
         monkeypatch.setattr(callables, "bytes_to_remember", lambda size: 1 << 60)
@@ -140,6 +155,7 @@ PARTS = {
     "jobs": partial(check_small, JOB_CHECKS),
     "cells": check_cells,
     "strings": check_strings,
+    "many-strings": check_many_strings,
     "codes": partial(check_small, checks_of(draw_codes)),
     "functions": check_functions,
     "apart": partial(check_small, [check_apart]),
@@ -157,6 +173,8 @@ def run(part, seed):
         notes.append(str(case))
         return case
 
+    instruction_sets = simd.instruction_sets()
+    simd.use(instruction_sets[seed % len(instruction_sets)])
     try:
         with pytest.MonkeyPatch.context() as monkeypatch, warnings.catch_warnings():
             warnings.simplefilter("ignore", MostlyBlankWarning)
@@ -164,6 +182,8 @@ def run(part, seed):
     except Exception as error:
         error.add_note(": ".join(notes))
         raise
+    finally:
+        simd.use(instruction_sets[-1])
 
 
 def main():

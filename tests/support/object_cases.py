@@ -6,7 +6,7 @@ import polars as pl
 import pyarrow as pa
 from cases import Case, pick
 from scipy.spatial import distance
-from strings import ALPHABETS, SCORERS, misspelt
+from strings import ALPHABETS, SCORERS, misspelt, rapidfuzz_distances
 
 import fastlinkage as fl
 from fastlinkage._kernels.filters.filtered import Filtered
@@ -53,6 +53,18 @@ def draw_strings(rng):
     form = pick(rng, list(COLUMNS)[:3] if alphabet == "astral" else COLUMNS)
     description = f"{n} {alphabet} strings of about {longest}, as {form}"
     return checked_case(rng, COLUMNS[form](strings), D, {"metric": metric}, description)
+
+
+def draw_many_strings(rng):
+    """Enough to fill RapidFuzz's batches and an index's lists, and for the trials to choose."""
+    metric, alphabet, n = pick(rng, SCORERS), pick(rng, ALPHABETS), int(rng.integers(600, 1600))
+    longest = pick(rng, [5, 9, 12, 17, 34])
+    strings = misspelt(n, alphabet, longest, seed=rng)
+    head = pick(rng, ["", "", strings[0]])
+    strings = [head + text for text in strings]
+    keywords = {"metric": metric, "n_jobs": pick(rng, [1, 2, 3])}
+    description = f"{n} {alphabet} strings of about {longest}"
+    return Case(strings, rapidfuzz_distances(strings, metric), keywords, description)
 
 
 def force_string_filters(rng, monkeypatch):
