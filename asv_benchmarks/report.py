@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import traceback
+from collections.abc import Callable
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -14,17 +15,19 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from fastlinkage._kernels.base import simd
 from fastlinkage.cli._benchmark.timing import format_seconds, race
 
-from .benchmarks import targets  # noqa: F401
 from .benchmarks.datasets import MissingData
-from .benchmarks.rows import HEADLINES, ROWS
+from .benchmarks.rows import HEADLINES, Contest
+from .benchmarks.targets import all_rows
 
 LAYOUT = "{:<44} {:>9} {:>9} {:<16} {:>7} {:>8} {:>19}  {:<7} {}"
-SECONDS_PER_ROW = 3.0
+SECONDS_PER_ROW = 2.0
 # If a first round takes longer, it is the only one, and no side is warmed up.
 MAX_SECONDS_TO_REPEAT = 12.0
 
 
-def measure(name: str, on_one_core: bool, instruction_set: str) -> tuple[str, bool]:
+def measure(
+    name: str, set_up: Callable[[], Contest], on_one_core: bool, instruction_set: str
+) -> tuple[str, bool]:
     """The row's line, and whether the answers agree."""
     # As a pool's daemon, this process could start no workers for Dask or for a peer.
     multiprocessing.current_process().daemon = False
@@ -33,7 +36,7 @@ def measure(name: str, on_one_core: bool, instruction_set: str) -> tuple[str, bo
         os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
         threadpool_limits(1)
     try:
-        contest = ROWS[name]()
+        contest = set_up()
     except MissingData as error:
         return f"{name:<44} skipped: {error}", True
     sides = [contest.ours, contest.peer, *filter(None, [contest.fastcluster])]
@@ -84,16 +87,17 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", default=["*"], help="names, or patterns with *")
     parser.add_argument("--avx2", action="store_true", help="hold us and OpenBLAS to AVX2")
-    options = parser.parse_args()
-    if not (names := matching(list(ROWS), options.rows)):
-        parser.error(f"no such row; the rows are {', '.join(ROWS)}")
+    options, rows = parser.parse_args(), all_rows()
+    if not (names := matching(list(rows), options.rows)):
+        parser.error(f"no such row; the rows are {', '.join(rows)}")
     # The rows' processes must let OpenBLAS choose its best kernel.
     os.environ.pop("OPENBLAS_L2_SIZE", None), os.environ.pop("OPENBLAS_CORETYPE", None)
     if options.avx2:
         os.environ["OPENBLAS_CORETYPE"] = "Haswell"
     instruction_set = "avx2" if options.avx2 else simd.instruction_set()
     n_wrong = 0
-    # A new process for each row, so that none inherits another's memory.
+    # Each row has a new process, so that none inherits another's memory. That imports only the
+    # row's own peers.
     with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
         print(pool.apply(machine, [instruction_set]))
         print("A target of >= is the peer's time over ours; one of <= is ours over the peer's.")
@@ -101,7 +105,9 @@ def main() -> None:
         for name in names:
             for on_one_core in (False, True)[: 1 + len(matching([name], HEADLINES))]:
                 try:
-                    line, agrees = pool.apply(measure, [name, on_one_core, instruction_set])
+                    line, agrees = pool.apply(
+                        measure, [name, rows[name], on_one_core, instruction_set]
+                    )
                 except Exception as error:
                     traceback.print_exc()
                     line, agrees = f"{name:<44} FAILED: {error!r}", False

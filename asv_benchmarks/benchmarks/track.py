@@ -2,9 +2,10 @@
 
 from typing import ClassVar
 
-from . import targets  # noqa: F401
 from .datasets import MissingData
-from .rows import ROWS
+from .targets import all_rows
+
+ROWS = all_rows()
 
 
 class Targets:

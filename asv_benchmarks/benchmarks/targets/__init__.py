@@ -2,6 +2,12 @@
 
 import importlib
 import pkgutil
+from collections.abc import Callable
 
-for module in pkgutil.iter_modules(__path__):
-    importlib.import_module(f"{__name__}.{module.name}")
+from ..rows import ROWS, Contest
+
+
+def all_rows() -> dict[str, Callable[[], Contest]]:
+    for module in pkgutil.iter_modules(__path__):
+        importlib.import_module(f"{__name__}.{module.name}")
+    return ROWS
