@@ -257,3 +257,15 @@ def test_a_few_centres_need_no_packing(monkeypatch):
     few = fl.gonzalez(X, 5, metric="hamming")
     np.testing.assert_array_equal(few.centers, many.centers[:5])
     np.testing.assert_array_equal(few.radii, many.radii[:5])
+
+
+def test_hashes_stay_whole_beside_new_rows_of_another_type():
+    old = np.array([[2**62, 1, 1], [2**62 + 1, 1, 1]], np.uint64)
+    found = fl.assign(np.array([[2**62 + 1, 1, -1]]), old, metric="mismatches")
+    assert (found.labels.tolist(), found.distances.tolist()) == ([1], [1])
+    assert fl.cover(old, 0, existing=[[0.5, 1, 1]], metric="mismatches").centers.tolist() == [0, 1]
+
+
+def test_two_columns_of_words_are_no_points():
+    rows, sites = [["oak", "red"], ["oak", "tan"]], [["elm", "ash"], ["oak", "dun"]]
+    assert fl.cover(rows, 1, candidates=sites, metric="mismatches").centers.tolist() == [1]

@@ -22,6 +22,7 @@ from fastlinkage._input.dataset import (
     describe_features,
     values_of,
 )
+from fastlinkage._input.integers import exceeds_float64
 from fastlinkage._input.kinds import Given
 from fastlinkage._input.metrics import Metric
 from fastlinkage._input.rounding import rounding_of
@@ -71,7 +72,17 @@ class OldRows:
             raise ValueError(f"{name} has the columns {columns}, but {owner} {self.columns}")
         if self.rows is None and not isinstance(given, Table):
             raise TypeError("distances to the original rows must be dense: pass .toarray()")
+        if isinstance(given, Table) and self._would_round_codes(given.values):
+            return replace(given, values=given.values.astype(object))
         return given
+
+    def _would_round_codes(self, values: Numbers) -> bool:
+        """Whether 64-bit hashes would become floats in one array of the old and the new rows."""
+        has_codes = self.metric is not None and self.metric.name == "mismatches"
+        if not has_codes or not isinstance(self.rows, np.ndarray):
+            return False
+        is_float = np.result_type(values, self.rows).kind == "f"
+        return is_float and (exceeds_float64(values) or exceeds_float64(self.rows))
 
 
 def _as_items(new_rows: Data, table: Table) -> Table:

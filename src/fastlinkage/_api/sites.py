@@ -234,6 +234,7 @@ def _of_rows(
         offered, site_items = dataset, np.append(row_items, site_items)
     kind = RowsAsSites if candidates is None else MeasuredDistances
     is_plane = isinstance(features, np.ndarray) and features.shape[1:] == (2,)
+    is_plane = is_plane and metric.name != "mismatches"
     return Sites(
         kind(space, row_items, site_items, job),
         offered.size,
