@@ -13,7 +13,7 @@ from sklearn.base import clone
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import fastlinkage as fl
-from fastlinkage._api.linkage import adapters_tree
+from fastlinkage._api.trees import adapters_tree
 from fastlinkage.estimators import AgglomerativeClustering, _deferred
 
 X = sample("blobs", 80, 3)

@@ -64,7 +64,7 @@ def test_a_matrix_is_plotted_down_to_single_rows(objective):
     ks, costs, bounds = curves(D, tree, 99, objective)
     assert costs == [fl.cost(D, tree.cut(k), objective, metric="precomputed") for k in ks]
     assert (ks[-1], bounds[0] > 0, bounds[-1]) == (40, True, 0)
-    with pytest.raises(ValueError, match="40 leaves, but X has 39 rows"):
+    with pytest.raises(ValueError, match="X has 39 rows, but the tree 40 leaves"):
         curves(D[1:, 1:], tree, 5, objective)
 
 

@@ -43,7 +43,7 @@ def check_apart(rng, note, draw=draw_case):
     apart, trees, build = (
         [None if source < 0 else source for source in sources],
         [],
-        linkage._tree_apart,
+        linkage.tree_apart,
     )
 
     # Where distances tie, the labels alone do not say which merges were made.
@@ -53,7 +53,7 @@ def check_apart(rng, note, draw=draw_case):
 
     with pytest.MonkeyPatch.context() as monkeypatch:
         tune(monkeypatch, hub_degree=pick(rng, [2, 6, 256]), max_degree_apart=pick(rng, [1, 6, 64]))
-        monkeypatch.setattr(linkage, "_tree_apart", recorded)
+        monkeypatch.setattr(linkage, "tree_apart", recorded)
         labels = fl.cluster(case.X, apart=apart, **question, **case.keywords).labels
     partition = Partition(case.D, method, np.ones(n) if weights is None else 1.0 * weights)
     replay_apart(trees[0].Z, partition, sources, limit_for("threshold", threshold, strict))

@@ -78,8 +78,7 @@ def _merge_rows(
     # 1. Merge equal rows: the first from each source, then the second from each, and so on.
     copies = find_copies(dataset)
     layers = copies.split_by(_ranks_among_copies(copies, sources))
-    is_callable = dataset.metric is not None and dataset.metric.function is not None
-    problem = Problem(dataset.space, method, weights, limit, is_callable=is_callable)
+    problem = Problem(dataset.space, method, weights, limit, is_callable=dataset.has_function)
     distinct = among_firsts(problem, layers.distinct[layers.places])
     of_layers = Sources.of_rows(sources, layers.places)
     records = Records(distinct.problem, of_layers, copies.places[layers.distinct])

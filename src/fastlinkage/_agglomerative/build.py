@@ -5,7 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from fastlinkage._agglomerative.engine import follow_plan
-from fastlinkage._agglomerative.merges import NO_MERGES, Merges, to_linkage_matrix
+from fastlinkage._agglomerative.merges import (
+    NO_MERGES,
+    Merges,
+    merges_with_firsts,
+    to_linkage_matrix,
+)
 from fastlinkage._agglomerative.methods import Method
 from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._agglomerative.rules import make_plan
@@ -73,21 +78,16 @@ def find_merges(
 
 def without_copies(dataset: Dataset, method: Method, weights: Floats | None) -> Distinct:
     method.check(dataset)
-    problem = Problem(
-        dataset.space,
-        method,
-        np.ones(dataset.size) if weights is None else weights,
-        is_callable=dataset.metric is not None and dataset.metric.function is not None,
-    )
+    sizes = np.ones(dataset.size) if weights is None else weights
+    problem = Problem(dataset.space, method, sizes, is_callable=dataset.has_function)
     return among_firsts(problem, first_equals(dataset))
 
 
 def among_firsts(problem: Problem, firsts: Indices | None) -> Distinct:
     """Merge each item at height zero with the first that equals it, which takes its weight."""
-    if firsts is None or not len(repeats := (firsts != np.arange(len(firsts))).nonzero()[0]):
+    if firsts is None or (copies := merges_with_firsts(firsts)) is NO_MERGES:
         return Distinct(problem, None, NO_MERGES)
-    copies = Merges(np.column_stack([firsts[repeats], repeats]), np.zeros(len(repeats)))
     sizes = np.bincount(firsts, problem.sizes).astype(np.float64)
     (rows,) = sizes.nonzero()
-    logger.debug("%d rows are copies of others, and are merged first", len(repeats))
+    logger.debug("%d rows are copies of others, and are merged first", len(copies.pairs))
     return Distinct(problem._replace(sizes=sizes).among(rows), rows, copies)

@@ -36,6 +36,14 @@ class Merges(NamedTuple):
 NO_MERGES = Merges(np.empty((0, 2), np.int64), np.empty(0))
 
 
+def merges_with_firsts(firsts: Indices) -> Merges:
+    """Join each item i to item ``firsts[i]`` at height zero, unless that is itself."""
+    (others,) = (firsts != np.arange(len(firsts))).nonzero()
+    if not len(others):
+        return NO_MERGES
+    return Merges(np.column_stack([firsts[others], others]), np.zeros(len(others)))
+
+
 def in_height_order(merges: Merges, method: Method) -> Merges:
     """The merges as the closest-pair rule would make them. This may change `merges.heights`."""
     pairs, heights = merges

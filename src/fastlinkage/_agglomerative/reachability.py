@@ -20,7 +20,7 @@ from fastlinkage._agglomerative import core_distances, engine
 from fastlinkage._agglomerative.build import Distinct, Hierarchy, without_copies
 from fastlinkage._agglomerative.core_distances import CorePlan
 from fastlinkage._agglomerative.graph_hierarchy import ROUTE, graph_spanning_edges
-from fastlinkage._agglomerative.merges import Merges, stable_order
+from fastlinkage._agglomerative.merges import Merges, merges_with_firsts, stable_order
 from fastlinkage._agglomerative.methods import METHODS
 from fastlinkage._agglomerative.plan import Plan
 from fastlinkage._agglomerative.problem import Problem
@@ -259,8 +259,7 @@ def _without_loops(extended: Merges, n: int) -> tuple[Merges, Floats]:
 def _copies_in(matrix: Space, cores: Floats) -> Indices:
     """Where distances are given, equal rows are those at zero with one core distance."""
     firsts = first_at_zero(matrix, cores, cores.argsort(kind="stable"))
-    repeats = np.flatnonzero(firsts != np.arange(matrix.size))
-    return np.column_stack([firsts[repeats], repeats])
+    return merges_with_firsts(firsts).pairs
 
 
 def _span_graph(

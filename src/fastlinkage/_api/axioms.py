@@ -1,6 +1,5 @@
 """Whether a distance is a metric: the public function and its result."""
 
-import math
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -12,6 +11,7 @@ from fastlinkage._input.callables import distances_to_self
 from fastlinkage._input.dataset import Dataset, checked_features, describe_as
 from fastlinkage._input.kinds import Kind, as_given, kind_of
 from fastlinkage._input.metrics import check_keywords
+from fastlinkage._input.precomputed import rows_with_pairs
 from fastlinkage._input.questions import check_question
 from fastlinkage._input.sparse_rows import SparseRows
 from fastlinkage._input.tables import as_table
@@ -176,8 +176,7 @@ def _given_matrix(table: Table, job: Job) -> Floats:
             )
         _require_room(len(values), job)
         return np.array(checked_features(table, job).table.values, np.float64)
-    n = (1 + math.isqrt(1 + 8 * len(values))) // 2
-    if n == 1 or n * (n - 1) // 2 != len(values):
+    if not len(values) or (n := rows_with_pairs(len(values))) is None:
         raise ValueError(f"D is 1-D, but no number of rows has {len(values)} pairs")
     _require_room(n, job)
     if not np.isfinite(values).all():

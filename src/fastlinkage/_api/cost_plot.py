@@ -4,9 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastlinkage._dendrogram.dendrogram import Dendrogram
+from fastlinkage._dendrogram.dendrogram import Dendrogram, require_dendrogram
 from fastlinkage._dendrogram.origin import count_pieces
-from fastlinkage._drawing.canvas import new_axes
+from fastlinkage._drawing.canvas import plot_by_k
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.measurement import describe_for
 from fastlinkage._objectives.bounds import nested_bounds
@@ -19,8 +19,6 @@ from fastlinkage._util.types import Data, Floats, MetricLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_MAX_MARKERS = 60
 
 
 @checks_spelling
@@ -82,8 +80,7 @@ def plot_costs(
     >>> fl.plot_costs(X, fl.agglomerate(X)).lines[0].get_ydata()
     array([7., 3., 1., 0.])
     """
-    if not isinstance(tree, Dendrogram):
-        raise TypeError(f"tree must be a Dendrogram, as agglomerate returns, not {type(tree)}")
+    require_dendrogram(tree)
     is_spacing = arguments.one_of("objective", objective, OBJECTIVES) == "spacing"
     # One cluster has no spacing.
     ks = range(
@@ -92,17 +89,17 @@ def plot_costs(
     )
     with Job(n_jobs, progress, max_memory) as job:
         dataset = describe_for(tree, X, metric, metric_parameters, job)
-        if dataset.size != tree.n_leaves:
-            raise ValueError(f"the tree has {tree.n_leaves} leaves, but X has {dataset.size} rows")
+        tree._require_rows(dataset.size)
         costs, bounds = _curves(dataset, tree, ks, objective, job) if ks else ([], [])
 
-    ax = ax or new_axes(6.4, 4)
+    ylabel = objective.replace("_", " ")
+    ax = plot_by_k(ax, np.array(ks), costs, "number of clusters, k", ylabel, label="this tree")
     side = "upper" if is_spacing else "lower"
-    ax.plot(ks, costs, marker="o" if len(ks) <= _MAX_MARKERS else "", ms=4, label="this tree")
     ax.plot(ks, bounds, "--", color="0.45", label=f"certified {side} bound on the best")
     ax.fill_between(ks, bounds, costs, alpha=0.12, linewidth=0)
     ax.legend(frameon=False)
-    return _labelled(ax, "number of clusters, k", objective.replace("_", " "))
+    ax.set_ylim(bottom=0)
+    return ax
 
 
 def _curves(
@@ -119,14 +116,7 @@ def _curves(
 
 def plot_radii(radii: Floats) -> "Axes":
     """The covering radius after each of Gonzalez's picks."""
-    ax = new_axes(6.4, 4)
-    marker = "o" if len(radii) <= _MAX_MARKERS else ""
-    ax.plot(np.arange(1, len(radii) + 1), radii, marker=marker, ms=4)
-    return _labelled(ax, "number of centres, k", "covering radius")
-
-
-def _labelled(ax: "Axes", xlabel: str, ylabel: str) -> "Axes":
-    ax.set(xlabel=xlabel, ylabel=ylabel, ylim=(0, None))
-    ax.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
-    ax.spines[["top", "right"]].set_visible(False)
+    ks = np.arange(1, len(radii) + 1)
+    ax = plot_by_k(None, ks, radii, "number of centres, k", "covering radius")
+    ax.set_ylim(bottom=0)
     return ax

@@ -24,7 +24,6 @@ from fastlinkage._input.labels import NO_CLUSTER, require_same_row_numbers
 from fastlinkage._input.measurement import Measurement
 from fastlinkage._input.questions import check_question
 from fastlinkage._input.triangle import triangle_factor
-from fastlinkage._kernels.distance.space import Subspace
 from fastlinkage._neighbors.adjacency import NeighborLists
 from fastlinkage._neighbors.nearest import nearest_items
 from fastlinkage._runtime.deadline import TimedJob
@@ -258,8 +257,8 @@ def _cover_rows(
     dataset: Dataset, copies: Copies, radius: float, demand: Demand, job: TimedJob
 ) -> tuple[Indices, int]:
     # Rows with the same neighbours are covered together, so one stands for them all.
-    rows, places = with_twins(copies, dataset, radius, job)
-    space = dataset.space if len(rows) == dataset.size else Subspace(dataset.space, rows)
+    twins = with_twins(copies, dataset, radius, job)
+    (rows, places), space = twins, twins.distinct_space(dataset.space)
     # Even with no allowance, a row that weighs nothing may stand for one that must be covered.
     is_all_needed = not demand.allowance and demand.is_required.all()
     demand = demand.among(rows) if is_all_needed else demand.merged(places, len(rows))

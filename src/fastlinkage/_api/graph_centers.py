@@ -8,6 +8,7 @@ from fastlinkage._api.clustering import CenterFinder
 from fastlinkage._input.arrays import tile_ranges
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.graph import FilledMatrix, Graph
+from fastlinkage._input.labels import members_of
 from fastlinkage._runtime.job import Job
 from fastlinkage._util.types import Floats, Indices
 
@@ -53,7 +54,7 @@ class FilledCenterFinder(CenterFinder):
     def centers(self, labels: Indices) -> Indices:
         numbers = np.unique(labels, return_inverse=True)[1]
         reach, n_absent = np.zeros(len(labels)), np.zeros(len(labels), np.int64)
-        for members in np.split(numbers.argsort(kind="stable"), np.bincount(numbers).cumsum()[:-1]):
+        for members in members_of(numbers):
             for first, last in tile_ranges(len(members), len(members)):
                 band = members[first:last]
                 lengths = self._matrix.space.distances(band, members)

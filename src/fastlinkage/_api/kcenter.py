@@ -258,7 +258,7 @@ def _traverse_distinct(
     dataset: Dataset, starts: list[int], k: int, radius: float, job: Job, gaps: Floats | None
 ) -> Traversal:
     """The traversal of all rows, from that of one row for each set of equal ones."""
-    n, is_function = dataset.size, dataset.metric is not None and dataset.metric.function
+    n, is_function = dataset.size, dataset.has_function
     copies = find_many_copies(dataset) if is_function or k >= MIN_K_TO_MERGE else Copies.none(n)
     if not copies.n_repeats:
         return traverse(dataset.space, starts, k, radius, job, gaps)

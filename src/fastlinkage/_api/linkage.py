@@ -1,51 +1,37 @@
-"""Hierarchical clustering: the public functions."""
+"""Hierarchical clustering: the public functions, and the checks of their arguments."""
 
 import math
 import sys
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from fastlinkage._agglomerative.apart import apart_hierarchy, has_repeats
-from fastlinkage._agglomerative.build import Hierarchy, build_hierarchy
+from fastlinkage._agglomerative.apart import has_repeats
 from fastlinkage._agglomerative.graph_hierarchy import (
     ROUTE,
-    constrained_hierarchy,
-    filled_hierarchy,
-    graph_hierarchy,
 )
 from fastlinkage._agglomerative.low_tree import hierarchy_up_to
 from fastlinkage._agglomerative.methods import METHODS, Method, resolve_method
-from fastlinkage._agglomerative.reachability import reachability_tree
 from fastlinkage._agglomerative.threshold import labels_at_height
 from fastlinkage._api.clustering import Clustering
 from fastlinkage._api.graph_centers import center_finder
 from fastlinkage._api.max_size import split_large
+from fastlinkage._api.trees import as_dendrogram, hierarchy_of, ordered_hierarchy, tree_apart
 from fastlinkage._dendrogram.cuts import checked_sizes, require_one_level, without_small
 from fastlinkage._dendrogram.dendrogram import Dendrogram
-from fastlinkage._dendrogram.leaf_order import (
-    optimally_ordered,
-    ordering_space,
-    require_room_for_ordering,
-)
-from fastlinkage._dendrogram.origin import Origin
-from fastlinkage._input.connectivity import adjacent_pairs
 from fastlinkage._input.dataset import Dataset
-from fastlinkage._input.edge_list import EdgeList
-from fastlinkage._input.graph import FilledMatrix, Graph, describe_with_gaps
+from fastlinkage._input.graph import Graph, describe_with_gaps
 from fastlinkage._input.labels import require_same_order, require_same_row_numbers
 from fastlinkage._input.measurement import Measurement
 from fastlinkage._input.metrics import is_metric_name
-from fastlinkage._input.questions import check_question, warn_of_similarities
+from fastlinkage._input.questions import check_question
 from fastlinkage._input.sources import checked_sources
 from fastlinkage._input.weights import checked_weights
-from fastlinkage._kernels.graph.components import component_labels
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
 from fastlinkage._util.cutoffs import limit_for, refuse_strict
 from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.spelling import checks_spelling
-from fastlinkage._util.types import Data, Floats, Indices, MetricLike
+from fastlinkage._util.types import Data, Floats, MetricLike
 
 
 @checks_spelling
@@ -167,8 +153,10 @@ def linkage(
         fill_for = None if optimal_ordering or min_samples or algorithm == ROUTE else resolved.name
         given = describe_with_gaps(X, metric, metric_parameters, job, missing, fill_for)
         check_question(given)
-        build = partial(_build, given, connectivity, resolved, algorithm, job, weights, min_samples)
-        return (_ordered(given, build, job) if optimal_ordering else build()).Z
+        build = partial(
+            hierarchy_of, given, connectivity, resolved, algorithm, job, weights, min_samples
+        )
+        return (ordered_hierarchy(given, build, job) if optimal_ordering else build()).Z
 
 
 @checks_spelling
@@ -247,10 +235,11 @@ def agglomerate(
         fill_for = None if optimal_ordering or min_samples or algorithm == ROUTE else resolved.name
         given = describe_with_gaps(X, metric, metric_parameters, job, missing, fill_for)
         check_question(given)
-        build = partial(_build, given, connectivity, resolved, algorithm, job, weights, min_samples)
-        built = _ordered(given, build, job) if optimal_ordering else build()
-    origin = origin_of(given, connectivity, resolved, metric, metric_parameters, built.Z)
-    return Dendrogram._built(*built, given.names, origin)
+        build = partial(
+            hierarchy_of, given, connectivity, resolved, algorithm, job, weights, min_samples
+        )
+        built = ordered_hierarchy(given, build, job) if optimal_ordering else build()
+    return as_dendrogram(built, given, connectivity, resolved, metric, metric_parameters)
 
 
 @checks_spelling
@@ -374,7 +363,7 @@ def cluster(
         is_plain = connectivity is None and min_samples is None
         sources = None if apart is None else checked_sources(apart, given.size, given.names)
         if sources is not None and has_repeats(sources):
-            tree = _tree_apart(given, resolved, limit, sources, job, weights)
+            tree = tree_apart(given, resolved, limit, sources, job, weights)
             labels = tree.cut(height=sys.float_info.max, min_size=min_size, max_size=max_size)
         elif threshold is not None and type(given) is Dataset and is_plain:
             require_same_order(given.names, weights, "weights")
@@ -385,11 +374,10 @@ def cluster(
             if min_size > 1:
                 labels = without_small(labels, min_size)
         else:
-            hierarchy = _build(given, connectivity, resolved, algorithm, job, weights, min_samples)
-            origin = origin_of(
-                given, connectivity, resolved, metric, metric_parameters, hierarchy.Z
+            built = hierarchy_of(
+                given, connectivity, resolved, algorithm, job, weights, min_samples
             )
-            tree = Dendrogram._built(*hierarchy, None, origin)
+            tree = as_dendrogram(built, given, connectivity, resolved, metric, metric_parameters)
             labels = tree.cut(
                 k, height=threshold, strict=strict, min_size=min_size, max_size=max_size
             )
@@ -401,24 +389,6 @@ def cluster(
         )
 
 
-def adapters_tree(
-    X: Data,
-    method: str,
-    metric: MetricLike,
-    parameters: dict[str, Any],
-    connectivity: Data = None,
-    n_jobs: int | None = None,
-) -> Dendrogram:
-    """`agglomerate` for the estimators, which answer every question that scikit-learn answers."""
-    resolved = resolve_method(method)
-    with Job(n_jobs, None) as job:
-        given = describe_with_gaps(X, metric, parameters, job, fill_for=resolved.name)
-        warn_of_similarities(given, stacklevel=4)
-        built = _build(given, connectivity, resolved, "auto", job, None)
-    origin = origin_of(given, connectivity, resolved, metric, parameters, built.Z)
-    return Dendrogram._built(*built, given.names, origin)
-
-
 def tree_up_to(
     given: Dataset | Graph, method: str, threshold: float, strict: bool, apart: Data, job: Job
 ) -> Dendrogram:
@@ -427,9 +397,9 @@ def tree_up_to(
     if apart is not None:
         _check_apart(None, threshold, resolved, "auto", None, None)
         if has_repeats(sources := checked_sources(apart, given.size, None)):
-            return _tree_apart(given, resolved, limit, sources, job, None)
+            return tree_apart(given, resolved, limit, sources, job, None)
     if isinstance(given, Graph):
-        return Dendrogram(_build(given, None, resolved, "auto", job, None).Z)
+        return Dendrogram(hierarchy_of(given, None, resolved, "auto", job).Z)
     weights = checked_weights(None, given.size)
     return Dendrogram(hierarchy_up_to(given, resolved, max(limit, 0), job, weights).Z)
 
@@ -478,75 +448,3 @@ def _check_apart(
                 f"apart cannot be used with {name}",
                 Remedy("", f"leave {name} out", f"leave --{name.replace('_', '-')} out"),
             )
-
-
-def _tree_apart(
-    given: Dataset | Graph, method: Method, limit: float, sources: Indices, job: Job, weights: Data
-) -> Dendrogram:
-    """A tree whose finite merges are those up to `limit` that keep the sources apart."""
-    if isinstance(given, Graph) and given.missing <= limit and given.missing < math.inf:
-        raise InputError(
-            f"with apart, the threshold must be below the distance of an absent pair, "
-            f"{given.missing:g}, at which rows would be matched arbitrarily",
-            Remedy(
-                "", "lower threshold, or raise missing", "lower --threshold, or raise --missing"
-            ),
-        )
-    require_same_order(given.names, weights, "weights")
-    sizes = checked_weights(weights, given.size)
-    return Dendrogram(apart_hierarchy(given, method, limit, sources, job, sizes).Z)
-
-
-def origin_of(
-    given: Dataset | Graph,
-    connectivity: Data,
-    method: Method,
-    metric: MetricLike,
-    parameters: dict[str, Any],
-    Z: Floats,
-) -> Origin:
-    measurement = Measurement.of(given, metric, parameters)
-    if isinstance(given, Graph):
-        is_whole = Z[-1:, 2].sum() < math.inf
-        count = 1 if is_whole else int(component_labels(given.size, given.edges).max()) + 1
-        return Origin(method.name, measurement, n_components=count, missing=given.missing)
-    if isinstance(given, FilledMatrix) and math.isinf(given.threshold):
-        # It was filled with `missing` itself, which is its greatest distance.
-        return Origin(method.name, measurement, missing=given.space.magnitude)
-    return Origin(method.name, measurement, is_constrained=connectivity is not None)
-
-
-def _ordered(given: Dataset | Graph, build: Callable[[], Hierarchy], job: Job) -> Hierarchy:
-    require_room_for_ordering(given.size, job)
-    built = build()
-    return built._replace(Z=optimally_ordered(built.Z, ordering_space(given, job), job))
-
-
-def _build(
-    given: Dataset | Graph,
-    connectivity: Data,
-    method: Method,
-    algorithm: str,
-    job: Job,
-    weights: Data,
-    min_samples: int | None = None,
-) -> Hierarchy:
-    require_same_order(given.names, weights, "weights")
-    weights = checked_weights(weights, given.size)
-    if min_samples is not None:
-        return reachability_tree(given, min_samples, algorithm, job, weights).hierarchy()
-    if connectivity is not None and isinstance(given, Graph | FilledMatrix):
-        raise ValueError(
-            "connectivity needs features or a finite distance for every pair, but X is "
-            "already a graph: leave the pairs that may not join out of X"
-        )
-    if isinstance(given, Graph):
-        return graph_hierarchy(given, method, algorithm, job, weights)
-    if isinstance(given, FilledMatrix):
-        return filled_hierarchy(given, method, algorithm, job, weights)
-    if connectivity is None:
-        return build_hierarchy(given, method, algorithm, job, weights)
-    if isinstance(connectivity, EdgeList):
-        require_same_order(given.names, connectivity)
-    pairs = adjacent_pairs(connectivity, given.size, job)
-    return constrained_hierarchy(given, pairs, method, algorithm, job, weights)

@@ -9,7 +9,7 @@ import numpy as np
 from fastlinkage._api.clustering import Clustering
 from fastlinkage._api.flat import FlatResult, Labelling, StaleError
 from fastlinkage._api.site_result import SiteResult
-from fastlinkage._dendrogram.dendrogram import Dendrogram
+from fastlinkage._dendrogram.dendrogram import Dendrogram, require_dendrogram
 from fastlinkage._drawing import planes
 from fastlinkage._drawing.canvas import shortened
 from fastlinkage._drawing.groups import (
@@ -22,7 +22,7 @@ from fastlinkage._drawing.heatmap import Side, plot_table
 from fastlinkage._drawing.points import plot_points
 from fastlinkage._input.arrays import Table
 from fastlinkage._input.dataset import describe_features
-from fastlinkage._input.labels import require_same_order, require_same_row_numbers
+from fastlinkage._input.labels import is_reordering, require_same_order, require_same_row_numbers
 from fastlinkage._input.measurement import Measurement
 from fastlinkage._input.metrics import resolve_metric
 from fastlinkage._input.metrics.dense import require_radians
@@ -161,19 +161,14 @@ def _side(
     annotation = None if values is None else Annotation.of(values, n, argument, names)
     if tree is None:
         return Side(noun, np.arange(n), names, None, annotation)
-    if not isinstance(tree, Dendrogram):
-        raise TypeError(
-            f"{noun}_tree must be a Dendrogram, as agglomerate returns, not {type(tree)}"
-        )
+    require_dendrogram(tree, f"{noun}_tree")
     if tree.n_leaves != n:
         raise ValueError(f"X has {n:,} {noun}s, but {noun}_tree has {tree.n_leaves:,} leaves")
-    if tree.names is not None and names is not None:
-        ours, theirs = list(map(str, tree.names)), list(map(str, names))
-        if ours != theirs and sorted(ours) == sorted(theirs):
-            raise ValueError(
-                f"X has the {noun}s of {noun}_tree in another order: pass them as they were "
-                f"clustered, which is the order of {noun}_tree.names"
-            )
+    if tree.names is not None and names is not None and is_reordering(tree.names, names):
+        raise ValueError(
+            f"X has the {noun}s of {noun}_tree in another order: pass them as they were "
+            f"clustered, which is the order of {noun}_tree.names"
+        )
     return Side(
         noun, tree.leaves(), names if tree.names is None else tree.names, tree._Z, annotation
     )

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastlinkage._dendrogram.dendrogram import Dendrogram
+from fastlinkage._dendrogram.dendrogram import Dendrogram, require_dendrogram
 from fastlinkage._dendrogram.origin import count_pieces
-from fastlinkage._drawing.canvas import new_axes
+from fastlinkage._drawing.canvas import plot_by_k
 from fastlinkage._input.labels import checked_labels
 from fastlinkage._input.measurement import describe_for
 from fastlinkage._kernels.dendrogram.linkage_matrix import first_positions
@@ -21,8 +21,6 @@ from fastlinkage._util.types import Data, Floats, Indices, MetricLike
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_MAX_MARKERS = 60
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,13 +65,9 @@ class Choice(Versioned):
         matplotlib.axes.Axes
             The axes that were drawn on.
         """
-        ax = ax or new_axes(6.4, 4)
-        ax.plot(self.ks, self.scores, marker="o" if len(self.ks) <= _MAX_MARKERS else "", ms=4)
+        ax = plot_by_k(ax, self.ks, self.scores, "number of clusters, k", "mean silhouette")
         ax.axvline(self.k, color="0.45", linestyle=":", linewidth=1, label=f"k = {self.k:,}")
         ax.legend(frameon=False)
-        ax.set(xlabel="number of clusters, k", ylabel="mean silhouette")
-        ax.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
-        ax.spines[["top", "right"]].set_visible(False)
         return ax
 
 
@@ -205,8 +199,7 @@ def choose_k(
     >>> choice.k, choice.ks
     (3, array([2, 3, 4, 5]))
     """
-    if not isinstance(tree, Dendrogram):
-        raise TypeError(f"tree must be a Dendrogram, as agglomerate returns, not {type(tree)}")
+    require_dendrogram(tree)
     n, min_k = tree.n_leaves, max(2, count_pieces(tree._Z))
     max_k = min(arguments.integer("max_k", max_k, 2), n - 1)
     if n < 3:

@@ -10,7 +10,12 @@ from fastlinkage._drawing import planes
 from fastlinkage._drawing.canvas import counted, shortened
 from fastlinkage._drawing.groups import Clusters, number_text
 from fastlinkage._drawing.sites import SiteMap, plot_sites
-from fastlinkage._input.labels import NO_CLUSTER, require_same_order, require_same_row_numbers
+from fastlinkage._input.labels import (
+    NO_CLUSTER,
+    is_reordering,
+    require_same_order,
+    require_same_row_numbers,
+)
 from fastlinkage._input.metrics import resolve_metric
 from fastlinkage._input.tables import as_table
 from fastlinkage._util import arguments
@@ -103,10 +108,8 @@ def _places(
         places = checked_points(table, is_map)
     if len(places) != count:
         raise ValueError(f"{argument} must have {count:,} rows, but has {len(places):,}")
-    if names is not None and table.names is not None:
-        ours, theirs = list(map(str, names)), list(map(str, table.names))
-        if ours != theirs and sorted(ours) == sorted(theirs):
-            raise ValueError(f"{argument} has the sites in another order than the result has them")
+    if names is not None and table.names is not None and is_reordering(names, table.names):
+        raise ValueError(f"{argument} has the sites in another order than the result has them")
     return places
 
 

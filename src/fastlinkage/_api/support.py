@@ -8,7 +8,7 @@ import numpy as np
 from fastlinkage._agglomerative.build import build_hierarchy
 from fastlinkage._agglomerative.methods import resolve_method
 from fastlinkage._dendrogram.bootstrap import Tally, count_clusters, unbiased_p_values
-from fastlinkage._dendrogram.dendrogram import Dendrogram
+from fastlinkage._dendrogram.dendrogram import Dendrogram, require_dendrogram
 from fastlinkage._dendrogram.support import Support, sorted_children
 from fastlinkage._input.labels import require_same_order, require_same_row_numbers
 from fastlinkage._input.measurement import describe_for
@@ -111,8 +111,7 @@ def support(
     >>> tree.Z[found.bp > 0.95, 3]  # The sizes of the two groups, and of the root
     array([3., 3., 6.])
     """
-    if not isinstance(tree, Dendrogram):
-        raise TypeError(f"tree must be a Dendrogram, as agglomerate returns, not {type(tree)}")
+    require_dendrogram(tree)
     n_resamples = arguments.integer("n_resamples", n_resamples, 1)
     seed = arguments.integer("seed", seed, 0)
     if (name := tree.method if method is None else method) is None:

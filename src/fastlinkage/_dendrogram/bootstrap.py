@@ -76,7 +76,7 @@ def count_clusters(
                 in_order = None if weights is None else weights[rows]
                 built = build_hierarchy(drawn, method, "auto", alone, in_order)
             except ValueError as undefined:
-                if dataset.metric is not None and dataset.metric.function is not None:
+                if dataset.has_function:
                     raise
                 error = error or str(undefined)
             else:

@@ -751,3 +751,8 @@ class Dendrogram(Versioned):
     def _scale(self, unit: str | None) -> float:
         name = self.metric.lower() if isinstance(self.metric, str) else None
         return per_radian(unit, name in (None, "precomputed", "haversine"))
+
+
+def require_dendrogram(tree: object, name: str = "tree") -> None:
+    if not isinstance(tree, Dendrogram):
+        raise TypeError(f"{name} must be a Dendrogram, as agglomerate returns, not {type(tree)}")

@@ -3,7 +3,10 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from numpy.typing import ArrayLike
+
 from fastlinkage._util.extras import optional_import
+from fastlinkage._util.types import Indices
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -13,6 +16,7 @@ if TYPE_CHECKING:
 FONT_SIZE = 8
 INCHES_PER_LINE = 0.17
 INCHES_PER_LETTER = 0.062
+_MAX_MARKERS = 60
 
 
 class Key(NamedTuple):
@@ -77,3 +81,15 @@ def add_legend(parent: "Axes | Figure", keys: Sequence[Key], **place: Any) -> "L
     for label, (text, color) in zip(legend.get_texts(), entries, strict=True):
         label.set(text=text, parse_math=False, weight="normal" if color else "bold")
     return legend
+
+
+def plot_by_k(
+    ax: "Axes | None", ks: Indices, values: ArrayLike, xlabel: str, ylabel: str, **style: Any
+) -> "Axes":
+    """Draw a value for each number of clusters, on these axes or on new ones."""
+    ax = ax or new_axes(6.4, 4)
+    ax.plot(ks, values, marker="o" if len(ks) <= _MAX_MARKERS else "", ms=4, **style)
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    ax.locator_params(axis="x", integer=True, steps=[1, 2, 5, 10], min_n_ticks=1)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax

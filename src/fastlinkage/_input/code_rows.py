@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from fastlinkage._input.arrays import NotNumbersError, Table
-from fastlinkage._input.integers import LARGEST_EXACT
+from fastlinkage._input.integers import has_large_floats
 from fastlinkage._input.strings import as_strings, cells_of
 from fastlinkage._input.tables import as_objects, as_table
 from fastlinkage._util.errors import InputError, Remedy
@@ -67,7 +67,7 @@ def _may_be_rounded(X: Data, table: Table) -> bool:
     """Whether 64-bit hashes may have become floats, as they do beside a blank."""
     if table.values.dtype.kind != "f" or table.values.ndim != 2 or table.values is X:
         return False
-    return bool((np.abs(table.values) >= float(LARGEST_EXACT)).any())
+    return has_large_floats(table.values)
 
 
 def require_one_length(table: Table) -> None:

@@ -55,6 +55,11 @@ class Dataset:
     def features(self) -> Rows | None:
         return self.compact if self.rows is None else self.rows
 
+    @property
+    def has_function(self) -> bool:
+        """Whether the user's own function gives the distances."""
+        return self.metric is not None and self.metric.function is not None
+
     def among(self, items: Indices, job: Job) -> "Dataset":
         """A dataset of only these items. The metric is not fitted again, so no distance changes."""
         if self.rows is not None:

@@ -19,6 +19,11 @@ def exceeds_float64(values: Numbers) -> bool:
     return max(-int(values.min()), int(values.max())) > LARGEST_EXACT
 
 
+def has_large_floats(values: Numbers) -> bool:
+    """Whether some of these floats may be integers that were rounded."""
+    return bool((np.abs(values) >= float(LARGEST_EXACT)).any())
+
+
 def integer_type(low: int, high: int) -> np.dtype[Any] | None:
     """The 64-bit type that holds this range, if one does."""
     types: Iterable[np.dtype[Any]] = map(np.dtype, (np.int64, np.uint64))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,7 +67,7 @@ def require_same_order(
     theirs = index_names(other) if is_pandas else getattr(other, "names", None)
     if theirs is None and is_pandas and _are_integers(names):
         theirs = np.arange(len(other))
-    if theirs is None or not _is_reordering(names, theirs):
+    if theirs is None or not is_reordering(names, theirs):
         return
     if is_pandas:
         index = "index" if side == "rows" else "columns"
@@ -97,7 +98,7 @@ def _are_integers(names: Data) -> bool:
     return hasattr(names, "dtype") and names.dtype.kind in "iu"
 
 
-def _is_reordering(ours: Data, theirs: Data) -> bool:
+def is_reordering(ours: Data, theirs: Data) -> bool:
     """Whether these are the same names in another order. A number equals its spelling."""
     if len(ours) != len(theirs) or np.array_equal(ours, theirs):
         return False
@@ -111,17 +112,17 @@ def _is_reordering(ours: Data, theirs: Data) -> bool:
 
 def are_missing(values: NDArray[Any]) -> Mask:
     is_objects = values.dtype == object
-    return np.fromiter(map(_is_missing, values), bool) if is_objects else values != values
+    return np.fromiter(map(is_blank, values), bool) if is_objects else values != values
 
 
 def is_blank_text(value: object) -> bool:
     return isinstance(value, str | bytes) and not value.strip()
 
 
-def _is_missing(label: object) -> bool:
+def is_blank(value: object) -> bool:
     # pandas's NA is neither equal nor unequal to itself.
-    is_equal = label == label
-    return label is None or not (isinstance(is_equal, bool | np.bool_) and is_equal)
+    is_equal = value == value
+    return value is None or not (isinstance(is_equal, bool | np.bool_) and is_equal)
 
 
 def _is_int64(label: object) -> bool:
@@ -142,3 +143,10 @@ def renumbered_but_noise(labels: Indices) -> Indices:
     np.minimum.at(firsts, labels, np.arange(n))
     firsts[NO_CLUSTER] = NO_CLUSTER
     return firsts.argsort().argsort().take(labels) - 1
+
+
+def members_of(labels: Indices) -> list[Indices]:
+    """The ascending rows of each label, from 0 to the greatest."""
+    order = labels.argsort(kind="stable")
+    ends = [0, *np.bincount(labels).cumsum().tolist()]
+    return [order[first:last] for first, last in pairwise(ends)]

@@ -1,6 +1,5 @@
 """The two orders in which a flat list of distances may give the pairs."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from fastlinkage._input.arrays import Table
 from fastlinkage._input.graph import is_graph
 from fastlinkage._input.kinds import as_given, is_precomputed
+from fastlinkage._input.precomputed import rows_with_pairs
 from fastlinkage._neighbors.all_pairs import condensed_places
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
@@ -27,9 +27,7 @@ def in_pdist_order(X: Data, metric: MetricLike, order: str | None, job: Job) -> 
         if order is not None:
             raise ValueError("order applies only to a flat list of distances: leave it out")
         return given
-    length = len(given.values)
-    n = (1 + math.isqrt(1 + 8 * length)) // 2
-    if n * (n - 1) // 2 != length:
+    if (n := rows_with_pairs(len(given.values))) is None:
         return given  # The caller refuses it for its length.
     if order is None:
         raise InputError(

@@ -27,12 +27,17 @@ class InfiniteDistanceError(InputError):
     """A matrix is sound but for +inf, which only the functions that take a graph can read."""
 
 
+def rows_with_pairs(n_pairs: int) -> int | None:
+    """The number of rows that have exactly so many pairs, if there is one."""
+    n = (1 + math.isqrt(1 + 8 * n_pairs)) // 2
+    return n if n * (n - 1) // 2 == n_pairs else None
+
+
 def condensed_space(table: Table, job: Job, *, allow_infinite: bool = False) -> MatrixSpace:
     length = len(table.values)
-    n = (1 + math.isqrt(1 + 8 * length)) // 2
     if length == 0:
         raise ValueError("X is empty: it has no rows and no distances")
-    if n * (n - 1) // 2 != length:
+    if (n := rows_with_pairs(length)) is None:
         raise InputError(
             f"X is 1-D, so it is read as a condensed distance vector, but no number of rows has "
             f"{length} pairs",

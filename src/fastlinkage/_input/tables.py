@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from fastlinkage._input import arrow
 from fastlinkage._input.arrays import NotNumbersError, Table
 from fastlinkage._input.exchange import exchanged, is_arrow
-from fastlinkage._input.integers import LARGEST_EXACT, integer_type
+from fastlinkage._input.integers import LARGEST_EXACT, has_large_floats, integer_type
 from fastlinkage._util.errors import Remedy
 from fastlinkage._util.types import Data, Names
 
@@ -127,7 +127,7 @@ def _from_array(X: Data) -> Table:
         return _stacked(values.reshape(-1), None)
     is_list = isinstance(X, list | tuple)
     # NumPy makes floats of a list that holds both negative and very large integers.
-    may_be_rounded = is_list and values.dtype.kind == "f" and _has_large_values(values)
+    may_be_rounded = is_list and values.dtype.kind == "f" and has_large_floats(values)
     table = Table(values)
     if values.dtype.kind not in "biuf" or may_be_rounded:
         table = _from_objects(Table(np.array(X, object) if is_list else values))
@@ -226,10 +226,6 @@ def is_real(value: object) -> bool:
     return hasattr(value, "__float__") and not is_text_or_complex and not is_other
 
 
-def _has_large_values(values: NDArray[Any]) -> bool:
-    return bool(values.size) and bool((np.abs(values) >= float(LARGEST_EXACT)).any())
-
-
 def _from_objects(table: Table) -> Table:
     values = table.values
     for place, value in np.ndenumerate(values):
@@ -241,7 +237,7 @@ def _from_objects(table: Table) -> Table:
                 _WITH_A_FUNCTION,
             )
     floats = values.astype(np.float64)
-    if not _has_large_values(floats):
+    if not has_large_floats(floats):
         return Table(floats)
     integers = [int(value) for value in values.flat if isinstance(value, Integral)]
     if len(integers) == values.size and (

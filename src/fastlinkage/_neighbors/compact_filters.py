@@ -9,6 +9,7 @@ from fastlinkage._kernels.distance.space import Filter, Space, Subspace
 from fastlinkage._kernels.filters.filtered import Filtered
 from fastlinkage._kernels.filters.folded import FoldedBits
 from fastlinkage._kernels.filters.prefix_index import PrefixIndex, indexable_entries
+from fastlinkage._kernels.filters.segment_index import SegmentIndex
 from fastlinkage._runtime import tuning
 from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.log import logger
@@ -99,12 +100,25 @@ def with_prefix_index(
     index = PrefixIndex(space, limit, tile_cost)
     job.map(index.order_rows, even_ranges(n, work))
     index.post()
+    return index if index_pays(index, "prefixes", n_typical, tile_cost, n_bytes, job) else space
+
+
+def index_pays(
+    index: PrefixIndex | SegmentIndex,
+    name: str,
+    n_typical: int,
+    tile_cost: float,
+    n_bytes: float,
+    job: Job,
+) -> bool:
+    """Try an index on a few typical rows. If it is quicker than tiles, count its bytes as kept."""
+    n = index.size
     index.set_cost(sample_of(min(1 + n // 1000, _TRIAL_ROWS, n_typical), n_typical))
     if index.cost >= tile_cost:
-        return space
-    logger.debug("filter of %d rows: prefixes; a pair costs %.3g of %.3g", n, index.cost, tile_cost)
+        return False
+    logger.debug("filter of %d rows: %s; a pair costs %.3g of %.3g", n, name, index.cost, tile_cost)
     job.memory.keep(n_bytes)
-    return index
+    return True
 
 
 def can_repay(work: float, unfiltered_work: float) -> bool:

@@ -14,9 +14,8 @@ from fastlinkage._kernels.distance.space import Filter, Space, Subspace, rows_of
 from fastlinkage._kernels.distance.string_space import StringFormula, StringSpace
 from fastlinkage._kernels.filters.folded_grams import FoldedGrams
 from fastlinkage._kernels.filters.segment_index import SegmentIndex
-from fastlinkage._neighbors.compact_filters import behind_best_folds, can_repay
+from fastlinkage._neighbors.compact_filters import behind_best_folds, can_repay, index_pays
 from fastlinkage._runtime.job import Job, even_ranges
-from fastlinkage._util.log import logger
 from fastlinkage._util.sampling import sample_of
 from fastlinkage._util.types import Floats, Indices
 
@@ -26,7 +25,7 @@ _LONG_STRING = 100
 # A search reads about k ** 3 / 3 lists for k edits.
 _MAX_INDEXED_EDITS = 16
 _WORK_PER_CHARACTER, _WORK_PER_SEGMENT = 10, 200
-_TRIAL_ROWS, _ROWS_FOR_CUTS, _ROUNDS_FOR_CUTS = 96, 4096, 5
+_ROWS_FOR_CUTS, _ROUNDS_FOR_CUTS = 4096, 5
 # Besides its fold, a segment has a bucket, a place in the table and a posting.
 _BYTES_PER_SEGMENT, _BYTES_PER_STRING = 4 + 4 + 4, 24
 
@@ -109,12 +108,7 @@ def _with_index(
 
     job.map(hash_segments, even_ranges(n, work))
     index.post(buckets)
-    index.set_cost(sample_of(min(1 + n // 1000, _TRIAL_ROWS, n_typical), n_typical))
-    if index.cost >= tile_cost:
-        return tiles
-    logger.debug("filter of %d rows: segments; a pair costs %.3g of %.3g", n, index.cost, tile_cost)
-    job.memory.keep(n_bytes)
-    return index
+    return index if index_pays(index, "segments", n_typical, tile_cost, n_bytes, job) else tiles
 
 
 def _best_shares(index: SegmentIndex, sample: Indices, n_segments: int) -> Floats:

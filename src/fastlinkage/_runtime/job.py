@@ -24,7 +24,7 @@ Result = TypeVar("Result")
 CALL_COST = 50_000.0
 
 _MAX_TASKS = 256
-_MIN_ROWS_OF_CALLS = 16
+_MIN_ROWS, _MIN_ROWS_OF_CALLS = 128, 16
 # A spinning team's helpers never sleep, so its parts can be so many times smaller than tasks.
 _PARTS_PER_TASK, _MAX_SPINNING = 50, 8
 # Smaller tiles are within the slack of the routes' own estimates.
@@ -203,10 +203,9 @@ def even_ranges(count: int, work: float, min_size: int = 1) -> list[tuple[int, i
     return list(pairwise(count * task // n_tasks for task in range(n_tasks + 1)))
 
 
-def triangle_ranges(count: int, cost: float, min_rows: int = 128) -> list[tuple[int, int]]:
+def triangle_ranges(count: int, cost: float) -> list[tuple[int, int]]:
     """Split the rows of an upper triangle, whose cells each take `cost`, into equal tasks."""
-    if cost >= CALL_COST:
-        min_rows = min(min_rows, _MIN_ROWS_OF_CALLS)
+    min_rows = _MIN_ROWS_OF_CALLS if cost >= CALL_COST else _MIN_ROWS
     if count < 2 * min_rows:
         return [(0, count)]
     # A task of few rows would spend its time loading the columns.

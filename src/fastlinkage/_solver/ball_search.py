@@ -58,10 +58,10 @@ class BallSearch:
     def is_proven(self) -> bool:
         return len(self.centers) <= self.bound
 
-    def advance(self, patience: float, max_rounds: float = math.inf) -> None:
+    def advance(self, patience: float) -> None:
         """Search until the answer is proven, or `patience` rounds in a row bring no gain."""
         self.n_idle = 0
-        while self.n_idle < patience and self._n_rounds < max_rounds and not self.is_proven:
+        while self.n_idle < patience and not self.is_proven:
             self.take_round()
 
     def take_round(self, enough: int = 0) -> None:

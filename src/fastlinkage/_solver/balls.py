@@ -1,10 +1,10 @@
 """A set cover whose sets are listed, and how to make it smaller."""
 
-from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from fastlinkage._input.labels import members_of
 from fastlinkage._kernels.graph.components import component_labels
 from fastlinkage._kernels.solver.ball_cover import greedy_cover, reduce_balls
 from fastlinkage._kernels.solver.reductions import Inclusions, transposed
@@ -111,14 +111,9 @@ def _components(balls: Balls, numbers: Indices) -> list[Part]:
     ball_labels = component_labels(balls.n_balls, edges)
     del edges
     places, parts = np.empty(balls.n_balls, np.int32), []
-    for own, rows in zip(_groups(ball_labels), _groups(ball_labels[firsts]), strict=True):
+    for own, rows in zip(members_of(ball_labels), members_of(ball_labels[firsts]), strict=True):
         places[own] = np.arange(len(own))
         starts, members = by_row.take(rows)
         lists, amounts = NeighborLists(starts, places[members]), demand.amounts[rows]
         parts.append(Part(Balls.holding(lists, len(own), Demand(amounts, 0)), numbers[own]))
     return sorted(parts, key=lambda part: len(part.balls.by_row.members))
-
-
-def _groups(labels: Indices) -> list[Indices]:
-    order = labels.argsort(kind="stable")
-    return [order[first:last] for first, last in pairwise([0, *np.bincount(labels).cumsum()])]

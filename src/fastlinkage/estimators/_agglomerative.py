@@ -11,7 +11,7 @@ from sklearn.base import (
 from sklearn.utils.validation import check_memory, validate_data
 
 from fastlinkage._agglomerative.methods import METHODS, resolve_method
-from fastlinkage._api.linkage import adapters_tree
+from fastlinkage._api.trees import adapters_tree
 from fastlinkage._dendrogram.cuts import labels_below
 from fastlinkage._dendrogram.dendrogram import Dendrogram
 from fastlinkage._dendrogram.origin import count_pieces

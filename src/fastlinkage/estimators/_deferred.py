@@ -11,7 +11,7 @@ from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._agglomerative.routes.lists import by_lists
 from fastlinkage._agglomerative.rules import make_plan
 from fastlinkage._agglomerative.threshold import merges_at_height
-from fastlinkage._api.linkage import adapters_tree
+from fastlinkage._api.trees import adapters_tree
 from fastlinkage._dendrogram.cuts import labels_below
 from fastlinkage._dendrogram.dendrogram import Dendrogram
 from fastlinkage._input.dataset import describe

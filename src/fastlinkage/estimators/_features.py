@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
+from fastlinkage._input.labels import members_of
 from fastlinkage._util import arguments
 from fastlinkage._util.pickling import Versioned
 from fastlinkage._util.types import Data, MetricLike, Numbers
@@ -169,8 +170,7 @@ class FeatureAgglomeration(
         """
         check_is_fitted(self)
         X = validate_data(self, X, reset=False, ensure_all_finite=self._finiteness())
-        ends = np.bincount(self.labels_).cumsum()
-        clusters = np.split(self.labels_.argsort(kind="stable"), ends[:-1])
+        clusters = members_of(self.labels_)
         return np.column_stack([self.pooling_func(X[:, columns], axis=1) for columns in clusters])
 
     def inverse_transform(self, X: Data) -> Numbers:

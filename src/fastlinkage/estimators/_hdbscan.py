@@ -10,9 +10,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fastlinkage._agglomerative.methods import METHODS
 from fastlinkage._agglomerative.reachability import reachability_tree
-from fastlinkage._api.linkage import origin_of
+from fastlinkage._api.trees import as_dendrogram
 from fastlinkage._dendrogram.cuts import labels_below, without_small
-from fastlinkage._dendrogram.dendrogram import Dendrogram
 from fastlinkage._dendrogram.stable_clusters import StableClusters, stable_clusters
 from fastlinkage._input.arrays import is_sparse, tile_ranges
 from fastlinkage._input.bit_rows import PackedBits
@@ -20,11 +19,12 @@ from fastlinkage._input.code_rows import is_mismatches
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.graph import describe_with_gaps, is_graph
 from fastlinkage._input.kinds import is_precomputed
+from fastlinkage._input.labels import members_of
 from fastlinkage._input.metrics import is_string_metric
 from fastlinkage._input.metrics.gower import is_gower
 from fastlinkage._input.questions import warn_of_similarities
 from fastlinkage._input.tables import index_names
-from fastlinkage._kernels.distance.space import Space
+from fastlinkage._medoids.clusters import medoids
 from fastlinkage._runtime.job import Job
 from fastlinkage._util import arguments
 from fastlinkage._util.pickling import Versioned
@@ -34,8 +34,6 @@ from fastlinkage.estimators._validation import metric_parameters, validated
 
 # scikit-learn's labels for the rows that cannot be measured.
 _INFINITE, _MISSING = -2, -3
-# A medoid is found from tiles of distances with this many rows and columns.
-_TILE = 256
 
 
 class HDBSCAN(Versioned, ClusterMixin, BaseEstimator):
@@ -200,11 +198,12 @@ class HDBSCAN(Versioned, ClusterMixin, BaseEstimator):
             self.__dict__.pop("medoids_", None)
             if self.store_centers is not None:
                 assert isinstance(given, Dataset)
-                self._store_centers(X, given.space, labels, probabilities, job)
+                self._store_centers(X, given, labels, probabilities, job)
 
-        origin = origin_of(given, None, METHODS["single"], metric, parameters, hierarchy.Z)
-        names = given.names if names is None else names[rows]
-        self.dendrogram_ = Dendrogram._built(*hierarchy, names, origin)
+        tree = as_dendrogram(hierarchy, given, None, METHODS["single"], metric, parameters)
+        if names is not None:
+            tree.names = names[rows]
+        self.dendrogram_ = tree
         self.labels_, self.probabilities_ = marks, np.where(marks == _MISSING, np.nan, 0)
         self.labels_[rows], self.probabilities_[rows] = labels, probabilities
         return self
@@ -293,19 +292,19 @@ class HDBSCAN(Versioned, ClusterMixin, BaseEstimator):
         return X[marks == 0] if marks.any() else X, marks
 
     def _store_centers(
-        self, X: Data, space: Space, labels: Indices, probabilities: Floats, job: Job
+        self, X: Data, dataset: Dataset, labels: Indices, probabilities: Floats, job: Job
     ) -> None:
         def dense(rows: Indices) -> Any:
             part = (X.iloc if hasattr(X, "iloc") else X)[rows]
             return part.toarray() if hasattr(part, "toarray") else part
 
-        clusters = np.split(labels.argsort(kind="stable"), np.bincount(labels + 1).cumsum())[1:-1]
+        clusters = members_of(labels + 1)[1:]
         if self.store_centers != "medoid":
             means = [_centroid(dense(rows), probabilities[rows]) for rows in clusters]
             self.centroids_ = np.reshape(means, (len(clusters), self.n_features_in_))
         if self.store_centers != "centroid":
-            medoids = [_medoid(space, rows, probabilities, job) for rows in clusters]
-            self.medoids_ = dense(np.array(medoids, np.int64))
+            rows = medoids(dataset, labels, probabilities, job) if clusters else labels[:0]
+            self.medoids_ = dense(rows)
 
     def _check_parameters(self) -> None:
         arguments.integer("min_cluster_size", self.min_cluster_size, 2)
@@ -341,12 +340,3 @@ def _centroid(rows: Data, weights: Floats) -> Floats:
     cells = np.ma.masked_invalid(np.asarray(rows, np.float64))
     mean: Floats = np.ma.filled(np.ma.average(cells, 0, weights), np.nan)
     return mean
-
-
-def _medoid(space: Space, rows: Indices, weights: Floats, job: Job) -> int:
-    bands = np.array_split(rows, -(-len(rows) // _TILE))
-
-    def totals(band: Indices) -> Any:
-        return sum((space.distances(band, other) * weights[other]).sum(axis=1) for other in bands)
-
-    return int(rows[np.concatenate(job.map(totals, [(band,) for band in bands])).argmin()])

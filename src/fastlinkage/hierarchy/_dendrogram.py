@@ -10,8 +10,8 @@ from fastlinkage._drawing.heights import finite_top
 from fastlinkage._util import arguments
 from fastlinkage._util.types import Data, Floats
 from fastlinkage.hierarchy._checked import checked
-from fastlinkage.hierarchy._drawing import draw_contractions, draw_labels, draw_links, leaf_position
-from fastlinkage.hierarchy._layout import Layout, lay_out
+from fastlinkage.hierarchy._drawing import draw_contractions, draw_labels, draw_links
+from fastlinkage.hierarchy._layout import Layout, lay_out, leaf_position
 
 _DEFAULT_PALETTE = tuple(f"C{number}" for number in range(1, 10))
 _palette = list(_DEFAULT_PALETTE)
@@ -130,7 +130,7 @@ def dendrogram(
     if color_threshold is None or color_threshold == "default":
         color_threshold = 0.7 * top
     children, heights = _sorted_children(matrix, count_sort, distance_sort), matrix[:, 2].tolist()
-    layout = lay_out(children, heights, 2 * n - 2, _truncation(truncate_mode, p, n), leaf_position)
+    layout = lay_out(children, heights, _truncation(truncate_mode, p, n))
     if link_color_func is None:
         next_color = _color_source(float(color_threshold), above_threshold_color)
         by_node = {node: next_color(heights[node - n]) for node in layout.in_order}

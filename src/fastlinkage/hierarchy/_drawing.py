@@ -6,20 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from fastlinkage._drawing.canvas import matplotlib
 from fastlinkage._drawing.heights import INFINITY_AT, mark_infinity
-from fastlinkage._util.extras import optional_import
+from fastlinkage._drawing.tree import OPPOSITE
 from fastlinkage._util.types import Floats
-
-_LEAF_WIDTH = 10.0
-_LEAF_SIDE = {"top": "bottom", "bottom": "top", "left": "right", "right": "left"}
-
-
-def leaf_position(place: int) -> float:
-    return _LEAF_WIDTH * (place + 0.5)
-
-
-def _matplotlib(module: str) -> Any:
-    return optional_import(f"matplotlib.{module}", "plot", "Drawing a dendrogram")
+from fastlinkage.hierarchy._layout import LEAF_WIDTH, leaf_position
 
 
 def _is_upright(orientation: str) -> bool:
@@ -37,12 +28,12 @@ def draw_links(
 ) -> Any:
     """Draw one collection for each colour, and return the axes."""
     if ax is None:
-        ax = _matplotlib("pyplot").gca()
+        ax = matplotlib("pyplot").gca()
     if np.isinf(corners).any():
         mark_infinity(ax.yaxis if _is_upright(orientation) else ax.xaxis, top)
         top *= INFINITY_AT
         corners = np.nan_to_num(corners, posinf=top)
-    across, along = (0.0, _LEAF_WIDTH * n_leaves), (0.0, 1.05 * top or 1)
+    across, along = (0.0, LEAF_WIDTH * n_leaves), (0.0, 1.05 * top or 1)
     if orientation in ("bottom", "left"):
         along = along[::-1]
     if _is_upright(orientation):
@@ -54,7 +45,7 @@ def draw_links(
     for color, link in zip(colors, corners, strict=True):
         links.setdefault(color, []).append(link)
     for color in sorted(links, key=lambda color: color == uppermost):
-        ax.add_collection(_matplotlib("collections").LineCollection(links[color], colors=[color]))
+        ax.add_collection(matplotlib("collections").LineCollection(links[color], colors=[color]))
     return ax
 
 
@@ -66,7 +57,7 @@ def draw_labels(
         size = (12, 10, 8, 6, 5)[bisect_left((20, 30, 50, 85), len(texts))]
     if rotation is None:
         rotation = 45 * bisect_left((20, 40), len(texts)) if _is_upright(orientation) else 0
-    axis.set_ticks_position(_LEAF_SIDE[orientation])
+    axis.set_ticks_position(OPPOSITE[orientation])
     axis.set_ticks([leaf_position(place) for place in range(len(texts))])
     axis.set_ticklabels(texts, size=size, rotation=rotation)
     for tick in axis.get_ticklines():
@@ -77,7 +68,7 @@ def draw_contractions(
     ax: Any, orientation: str, marks: Iterable[tuple[float, float]], top: float
 ) -> None:
     step = 1 if _is_upright(orientation) else -1
-    ellipse, extent = _matplotlib("patches").Ellipse, (1.0, 0.0105 * top)[::step]
+    ellipse, extent = matplotlib("patches").Ellipse, (1.0, 0.0105 * top)[::step]
     for position, height in marks:
         mark = position, min(height, INFINITY_AT * top)
         ax.add_artist(ellipse(mark[::step], *extent, facecolor="k", alpha=0.5))

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+LEAF_WIDTH = 10.0
+
 
 class Layout(NamedTuple):
     leaves: list[int]  # the nodes drawn as leaves, from left to right
@@ -13,28 +15,30 @@ class Layout(NamedTuple):
     heights: list[list[float]]
 
 
+def leaf_position(place: int) -> float:
+    return LEAF_WIDTH * (place + 0.5)
+
+
 def lay_out(
     children: Sequence[Sequence[int]],
     heights: Sequence[float],
-    root: int,
     is_leaf: Callable[[int, int], bool],
-    position_of: Callable[[int], float],
 ) -> Layout:
-    """Walk the last merges, which end at `root`, down to where ``is_leaf(node, depth)``.
+    """Walk from the root down to where ``is_leaf(node, depth)``.
 
-    The i-th leaf stands at ``position_of(i)``, and every other node midway between its children.
+    The i-th leaf stands at ``leaf_position(i)``, and every other node midway between its children.
     """
-    layout = Layout([], [], [], [], [])
+    n, layout = len(children) + 1, Layout([], [], [], [], [])
     tips: list[tuple[float, float]] = []  # the top of each subtree whose parent is still to come
     # A link is visited three times: before, between and after its children.
-    stack = [(root, 0, 0)]
+    stack = [(2 * n - 2, 0, 0)]
     while stack:
         node, depth, visit = stack.pop()
         if is_leaf(node, depth):
-            tips.append((position_of(len(layout.leaves)), 0.0))
+            tips.append((leaf_position(len(layout.leaves)), 0.0))
             layout.leaves.append(node)
             continue
-        merge = node - root - 1  # counted from the end
+        merge = node - n
         if visit == 1:
             layout.in_order.append(node)
         if visit < 2:

@@ -145,7 +145,7 @@ def _matrix_memory(n: int, table: Table, method: Method, has_bits: bool) -> floa
     """The bytes that the plain route needs."""
     if method.is_single:
         # Prim's loop can do without the matrix, but on wide rows it is then ten times slower.
-        return 0 if _is_condensed(table) else 8 * n * n / 2
+        return 0 if table.is_flat_numbers else 8 * n * n / 2
     # The chain measures our own distances as it reads them, so only SciPy's are stored.
     return heap_memory(n, 0 if has_bits else n * n / 2)
 
@@ -170,7 +170,7 @@ def _is_vector_of_numbers(y: Data) -> bool:
 
 def _checked_observations(y: Data, metric: MetricLike, job: Job) -> Table:
     table = observations(y, metric)
-    if _is_condensed(table):
+    if table.is_flat_numbers:
         return table
     if len(table.values) < 2:
         raise ValueError(f"linkage needs at least two observations, not {len(table.values)}")
@@ -190,7 +190,7 @@ def _checked_observations(y: Data, metric: MetricLike, job: Job) -> Table:
 def _described(table: Table, metric: MetricLike, job: Job) -> Dataset:
     try:
         # As in SciPy, a condensed vector ignores the metric.
-        return describe(table, None if _is_condensed(table) else metric, {}, job)
+        return describe(table, None if table.is_flat_numbers else metric, {}, job)
     except InputError as error:
         if BY_OMITTING not in error.remedies:
             raise
@@ -198,10 +198,6 @@ def _described(table: Table, metric: MetricLike, job: Job) -> Dataset:
         ours = BY_OMITTING._replace(python='call fastlinkage.linkage with nan_policy="omit"')
         remedies = [ours if remedy == BY_OMITTING else remedy for remedy in error.remedies]
         raise InputError(error.problem, *remedies) from None
-
-
-def _is_condensed(table: Table) -> bool:
-    return table.values.ndim == 1 and table.values.dtype != object
 
 
 def _pdist_as_scipy(table: Table, metric: MetricLike, job: Job) -> Floats:
@@ -217,7 +213,7 @@ def _pdist_as_scipy(table: Table, metric: MetricLike, job: Job) -> Floats:
 
 def _has_scipys_bits(table: Table, metric: MetricLike) -> bool:
     """Whether our own distances will do: they are SciPy's, or SciPy has none to differ from."""
-    if metric is DEFAULT_METRIC or _is_condensed(table):
+    if metric is DEFAULT_METRIC or table.is_flat_numbers:
         return True
     if callable(metric):
         return False

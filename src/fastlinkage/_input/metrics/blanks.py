@@ -1,7 +1,6 @@
 """Missing cells, which are NaN: leaving them out, and saying how."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -16,11 +15,6 @@ BY_OMITTING = Remedy(
     "pass --omit-missing",
 )
 FOR_BLANKS = (BY_OMITTING, Remedy("To do so with columns of mixed units", 'pass metric="gower"'))
-
-
-def is_blank(cell: Any) -> bool:
-    # pandas' NA is neither equal nor unequal to itself.
-    return cell is None or not isinstance(is_equal := cell == cell, bool | np.bool_) or not is_equal
 
 
 def all_blank_error(table: Table, row: int) -> InputError:

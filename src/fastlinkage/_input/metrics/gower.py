@@ -14,7 +14,7 @@ import numpy as np
 from fastlinkage._input import arrow
 from fastlinkage._input.arrays import Table, column_ranges
 from fastlinkage._input.exchange import is_arrow, loaded
-from fastlinkage._input.metrics.blanks import is_blank
+from fastlinkage._input.labels import is_blank
 from fastlinkage._input.metrics.codes import pays_to_pack, share_space
 from fastlinkage._input.metrics.dense import Features, checked, point_space, relative_weights
 from fastlinkage._input.tables import as_table, column_of, index_names, is_frame, is_real

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastlinkage._input.arrays import Table, tile_ranges
-from fastlinkage._input.labels import is_blank_text
-from fastlinkage._input.metrics.blanks import is_blank
+from fastlinkage._input.labels import is_blank, is_blank_text
 from fastlinkage._input.tables import is_real
 from fastlinkage._kernels.distance.code_space import number_columns
 from fastlinkage._runtime.job import Job
