@@ -120,3 +120,10 @@ def test_packed_bits_stay_packed(monkeypatch, metric):
         np.testing.assert_array_equal(model.fit(packed).labels_, labels)
         np.testing.assert_array_equal(model.children_, children)
         assert model.n_features_in_ == 100
+
+
+@pytest.mark.parametrize("metric", ["hamming", "matching", "hamm", "ha", "H"])
+def test_large_codes_stay_distinct_under_every_name_of_hamming(metric):
+    X = 2**60 + np.array([[0, 0], [1, 0], [2, 3]])
+    fitted = AgglomerativeClustering(metric=metric, linkage="complete", compute_distances=True)
+    assert fitted.fit(X).distances_.tolist() == [0.5, 1.0]

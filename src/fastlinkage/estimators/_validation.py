@@ -57,7 +57,7 @@ def validated(estimator: Any, X: Data, *, reset: bool = True, **checks: Any) -> 
             return table.values
         X = table.values if isinstance(table, Table) and holds_vectors(X) else X
         checks["ensure_all_finite"] = False
-    if reads_objects or str(metric).lower() in ("hamming", "matching"):
+    if reads_objects or full_name(str(metric)) == "hamming":
         # Large integers that differ may be equal as floats.
         validate_data(estimator, X, reset=reset, dtype=dtypes, **checks)
         return as_table(X).values
