@@ -17,10 +17,10 @@ from fastlinkage._agglomerative.plan import Plan
 from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._agglomerative.routes.lower_bounds import LowerBounds
 from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.merge.farthest import Farthest
 from fastlinkage._kernels.minimax.agglomeration import Agglomeration
 from fastlinkage._kernels.minimax.cover_lists import CoverLists
 from fastlinkage._kernels.minimax.dmax_rows import DmaxRows
-from fastlinkage._kernels.minimax.farthest import Farthest
 from fastlinkage._kernels.minimax.prototype_heap import PrototypeHeap
 from fastlinkage._kernels.minimax.refined_bounds import RefinedBounds
 from fastlinkage._neighbors.all_pairs import materialize, nearest_lists

@@ -14,7 +14,7 @@ from fastlinkage._kernels.distance.members cimport MemberList, Members
 from fastlinkage._kernels.distance.space cimport Space
 from fastlinkage._kernels.filters.quantized cimport Looseness, QuantizedRows, loosest
 from fastlinkage._kernels.merge.clusters cimport UNKNOWN, Clusters, NearTies, Neighbor
-from fastlinkage._kernels.minimax.farthest cimport Farthest
+from fastlinkage._kernels.merge.farthest cimport Farthest
 
 import numpy as np
 

@@ -1,5 +1,5 @@
+from fastlinkage._kernels.merge.farthest import Farthest
 from fastlinkage._kernels.minimax.cover_lists import CoverLists
-from fastlinkage._kernels.minimax.farthest import Farthest
 from fastlinkage._util.types import Indices
 
 class PrototypeHeap:

@@ -16,8 +16,8 @@ from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport Index, simd
 from fastlinkage._kernels.distance.hits cimport block_cost
 from fastlinkage._kernels.distance.members cimport MemberList
+from fastlinkage._kernels.merge.farthest cimport Farthest
 from fastlinkage._kernels.minimax.cover_lists cimport NONE, CoverLists
-from fastlinkage._kernels.minimax.farthest cimport Farthest
 from fastlinkage._kernels.minimax.agglomeration cimport Agglomeration
 
 import numpy as np
