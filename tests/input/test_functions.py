@@ -15,6 +15,7 @@ from scipy.spatial.distance import cdist, pdist
 
 import fastlinkage as fl
 from fastlinkage import hierarchy
+from fastlinkage._input.batched import PacedBatches
 from fastlinkage.estimators import HDBSCAN, AgglomerativeClustering, KCenter
 
 # The first column numbers the rows, and the second is measured.
@@ -222,6 +223,22 @@ def test_batches_grow_until_their_pairs_take_long(per_call, per_pair, largest, m
     X = np.random.default_rng(0).random((700 if largest > 64 else 100, 2))
     assert fl.pdist(X, fl.Batched(gaps_and_sizes), n_jobs=1).tolist() == pdist(X).tolist()
     assert largest <= max(sizes) < 4 * largest
+
+
+def test_no_batch_is_empty_after_another_thread_has_lowered_the_size(monkeypatch):
+    def gaps_and_lower(A, B):
+        assert len(A) * len(B) > 0
+        batches._max_pairs = 1
+        return cdist(A, B)
+
+    # The first call is quick and the rest are slow, so the size does not grow again.
+    times = iter([0, 0, *range(1000)])
+    monkeypatch.setattr(
+        "fastlinkage._input.batched.time", SimpleNamespace(monotonic=times.__next__)
+    )
+    batches = PacedBatches(fl.Batched(gaps_and_lower), {})
+    batches._max_pairs = 64
+    np.testing.assert_array_equal(batches(ROWS[:8], ROWS), cdist(ROWS[:8], ROWS))
 
 
 @pytest.mark.parametrize(

@@ -70,8 +70,8 @@ class Batched(Versioned):
 class PacedBatches:
     """Calls a function on batches that are as large as Ctrl-C can wait for.
 
-    Nothing can stop a call on another thread, or one in compiled code. The size never shrinks, so a
-    quick function gets the same batches in every run.
+    Nothing can stop a call on another thread, or one in compiled code. Threads share the size, and
+    one may overwrite another's with a smaller one.
     """
 
     def __init__(self, batched: Batched, parameters: Any) -> None:
@@ -85,7 +85,7 @@ class PacedBatches:
         while top < len(A):
             bottom, left = min(top + math.isqrt(self._max_pairs), len(A)), 0
             while left < len(B):
-                right = left + self._max_pairs // (bottom - top)
+                right = left + max(self._max_pairs // (bottom - top), 1)
                 distances[top:bottom, left:right] = self._measure(A[top:bottom], B[left:right])
                 left = right
             top = bottom

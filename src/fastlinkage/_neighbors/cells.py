@@ -1,7 +1,8 @@
 """Searches that skip most pairs, by the planes between k-means cells.
 
 _kernels/filters/cells.pyx proves the bound. A trial on a seeded sample finds whether it pays. Every
-answer is that of the pass over all pairs, to the bit, so the choice may depend on the memory left.
+answer is that of the pass over all pairs, to the bit, so the choice may depend on the memory left
+and on the threads.
 """
 
 from collections.abc import Callable

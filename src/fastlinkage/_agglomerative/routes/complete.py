@@ -30,8 +30,10 @@ from fastlinkage._runtime.job import Job, even_ranges
 from fastlinkage._util.sampling import sample_of
 
 # The larger the clusters, the looser the bounds of their means. Up to this many members on average,
-# longer lists make up for that. Past it, scans find about the second share of a usual list.
-_MAX_MEMBERS_FOR_LONG_LISTS, _SHARE_TO_SCAN_FOR = 6, 3 / 4
+# longer lists make up for that. With more, a cluster scans all the means for its nearest.
+_MAX_MEMBERS_FOR_LONG_LISTS = 6
+# A scan looks far enough to fill about this share of a list.
+_SHARE_TO_SCAN_FOR = 3 / 4
 # A task scans the means for at least this many clusters.
 _MIN_TASK = 256
 # Merging on a matrix takes about this many operations for each pair of clusters, when few keys tie.
