@@ -371,7 +371,8 @@ def test_a_component_too_large_for_a_task(tiny_blocks):
     ("method", "metric"), [("ward", None), ("average", "cosine"), ("weighted", "sqeuclidean")]
 )
 def test_the_workers_list_the_neighbours_of_means(monkeypatch, method, metric):
-    X = sample("blobs", 700, 24)[np.arange(900) % 700]
+    # Blobs would be islands, which the driver solves on its own.
+    X = np.random.default_rng(1).normal(size=(700, 24))[np.arange(900) % 700]
     weights = np.random.default_rng(0).uniform(0.5, 2, len(X))
     prefer(monkeypatch, "means")
     tune(monkeypatch, means_list_length=2)

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from fastlinkage._agglomerative import footprints
-from fastlinkage._agglomerative.merges import NO_MERGES, Merges, up_to_height
+from fastlinkage._agglomerative.merges import NO_MERGES, Merges, merges_with_firsts, up_to_height
 from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._agglomerative.stages import stages_of_parts
 from fastlinkage._runtime import tuning
@@ -30,9 +30,7 @@ def spanning_merges(labels: Indices) -> Merges:
     """Merges at height zero that join each item to the first with its label."""
     lowest = np.full(len(labels), len(labels))
     np.minimum.at(lowest, labels, np.arange(len(labels)))
-    firsts = lowest[labels]
-    (others,) = np.nonzero(firsts != np.arange(len(labels)))
-    return Merges(np.column_stack([firsts[others], others]), np.zeros(len(others)))
+    return merges_with_firsts(lowest[labels])
 
 
 def merges_in_components(

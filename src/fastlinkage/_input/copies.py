@@ -145,11 +145,11 @@ def first_equals_among(dataset: Dataset, items: Indices | None) -> Indices:
     whole = whole_of(dataset.space)
     if isinstance(whole, StringSpace):
         return first_equal_strings(*whole.byte_strings(), _rows_of_whole(dataset, items))
-    if rows.dtype == object and not _has_function(dataset):
+    if rows.dtype == object and not dataset.has_function:
         # Mismatches compares codes as Python does.
         chosen = (rows if items is None else rows[items]).tolist()
         return _first_equal_keys(chosen if rows.ndim == 1 else map(tuple, chosen))
-    if _has_function(dataset):
+    if dataset.has_function:
         return _first_equal_keys(map(_key_of, np.asarray(rows if items is None else rows[items])))
     if exceeds_float64(rows):
         return first_equal_rows(np.ascontiguousarray(rows).view(np.uint32), items)
@@ -161,13 +161,9 @@ def _rows_of_whole(dataset: Dataset, items: Indices | None) -> Indices:
     return rows if items is None else rows[items]
 
 
-def _has_function(dataset: Dataset) -> bool:
-    return dataset.metric is not None and dataset.metric.function is not None
-
-
 def _has_many_copies(dataset: Dataset, items: Indices | None) -> bool:
     # Beside the calls of a function, the search for copies costs nothing.
-    if dataset.features is None or _has_function(dataset):
+    if dataset.features is None or dataset.has_function:
         return dataset.features is not None
     size = dataset.size if items is None else len(items)
     count = min(size, _SAMPLE_SIZE)
