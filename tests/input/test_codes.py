@@ -266,6 +266,13 @@ def test_hashes_stay_whole_beside_new_rows_of_another_type():
     assert fl.cover(old, 0, existing=[[0.5, 1, 1]], metric="mismatches").centers.tolist() == [0, 1]
 
 
+def test_hamming_rounds_no_hash_beside_new_rows_of_another_type():
+    old = np.array([[2**62, 1], [2**62 + 1, 1]], np.uint64)
+    assert fl.assign(np.array([[2**62 + 1, 1]]), old, metric="hamming").labels.tolist() == [1]
+    with pytest.raises(ValueError, match="share no type"):
+        fl.assign(np.array([[2**62 + 1, -1]]), old, metric="hamming")
+
+
 def test_two_columns_of_words_are_no_points():
     rows, sites = [["oak", "red"], ["oak", "tan"]], [["elm", "ash"], ["oak", "dun"]]
     assert fl.cover(rows, 1, candidates=sites, metric="mismatches").centers.tolist() == [1]

@@ -252,3 +252,21 @@ def test_no_batch_is_empty_after_another_thread_has_lowered_the_size(monkeypatch
 def test_a_batch_s_distances_are_not_reinterpreted(change, message):
     with pytest.raises((TypeError, ValueError), match=message):
         fl.pdist(ROWS, fl.Batched(lambda A, B: change(cdist(A, B))))
+
+
+def test_huge_distances_are_refused_only_where_they_are_added_up():
+    X, labels = np.random.default_rng(0).random((40, 2)), np.arange(40) % 2
+
+    def huge(a, b):
+        return 1e308 * float(np.hypot(*(a - b)))
+
+    heights = fl.linkage(X, "complete", huge)[:, 2]
+    np.testing.assert_allclose(heights / 1e308, fl.linkage(X, "complete")[:, 2])
+    for call in (
+        lambda: fl.linkage(X, "average", huge),
+        lambda: fl.representatives(X, labels, metric=huge),
+        lambda: fl.silhouette(X, labels, metric=huge),
+        lambda: fl.assign(X[:3] + 0.1, X, labels, method="average", metric=huge),
+    ):
+        with pytest.raises(ValueError, match=r"added up must be at most 1e\+260"):
+            call()

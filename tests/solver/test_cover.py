@@ -148,3 +148,9 @@ def test_threads_change_nothing_where_memory_binds(small_pieces):
     assert 36 * np.count_nonzero(fl.pdist(X) <= 0.4) > 6e6
     covers = [fl.cover(X, 0.4, time_limit=math.inf, max_memory=6e6, n_jobs=n) for n in (1, 16)]
     np.testing.assert_array_equal(covers[0].centers, covers[1].centers)
+
+
+def test_a_whole_number_of_outliers_is_exact_at_any_total_weight():
+    X, weights = [[0.0]] * 5 + [[10.0]] * 4, [1e12] * 8 + [1]
+    assert len(fl.cover(X, 1, outliers=3 * 10**12, weights=weights).centers) == 2
+    assert len(fl.cover(X, 1, outliers=3 * 10**12 + 1, weights=weights).centers) == 1

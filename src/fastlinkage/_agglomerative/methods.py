@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from fastlinkage._input.callables import limit_for_sums
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.metrics import Metric
 from fastlinkage._kernels.base.lance_williams import Linkage
@@ -43,6 +44,8 @@ class Method:
 
     def check(self, dataset: Dataset) -> None:
         self.check_metric(dataset.metric)
+        if self.is_mean and dataset.has_function:
+            limit_for_sums(dataset.space)
 
     def check_metric(self, metric: Metric | None) -> None:
         if self.needs_euclidean and metric and (metric.function or metric.name != "euclidean"):

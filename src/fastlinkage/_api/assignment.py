@@ -20,6 +20,7 @@ from fastlinkage._api.new_rows import (
     nearest_columns,
 )
 from fastlinkage._input.arrays import Table
+from fastlinkage._input.callables import limit_for_sums
 from fastlinkage._input.copies import Copies, find_many_copies_among
 from fastlinkage._input.dataset import Dataset, Rows, describe_as, values_of
 from fastlinkage._input.kinds import Given, as_given, kind_of
@@ -221,6 +222,8 @@ def _nearest_by_members(
     pairs, heights = _merges_of(dataset.space, clusters, method)
 
     def search(space: Space, labels: Indices, distances: Floats) -> None:
+        if method.is_mean:
+            limit_for_sums(space)
         weights = np.append(np.ones(len(labels)), sizes.astype(np.float64))
         groups = GroupSpace(space, method.linkage, weights, pairs + len(labels), heights)
         find_nearest_targets(groups, 0, distances, labels, job)

@@ -73,15 +73,21 @@ class OldRows:
         if self.rows is None and not isinstance(given, Table):
             raise TypeError("distances to the original rows must be dense: pass .toarray()")
         if isinstance(given, Table) and self._would_round_codes(given.values):
+            assert self.metric is not None
+            if self.metric.name == "hamming":
+                raise ValueError(
+                    f"{name} and the original rows share no type for integers above 2**53: "
+                    'give both one type, or use metric="mismatches"'
+                )
             return replace(given, values=given.values.astype(object))
         return given
 
     def _would_round_codes(self, values: Numbers) -> bool:
         """Whether 64-bit hashes would become floats in one array of the old and the new rows."""
-        has_codes = self.metric is not None and self.metric.name == "mismatches"
+        has_codes = self.metric is not None and self.metric.name in ("mismatches", "hamming")
         if not has_codes or not isinstance(self.rows, np.ndarray):
             return False
-        is_float = np.result_type(values, self.rows).kind == "f"
+        is_float = _common_type(values, self.rows).kind == "f"
         return is_float and (exceeds_float64(values) or exceeds_float64(self.rows))
 
 
@@ -277,12 +283,7 @@ def stacked(batch: Rows, center_rows: Rows, job: Job) -> Given:
         assert isinstance(batch, PackedBits)
         return stack_bits(batch, center_rows)
     rows = _dense(batch)
-    dtype = np.result_type(rows, center_rows)
-    # NumPy would make floats of signed and unsigned integers together.
-    if {rows.dtype.kind, center_rows.dtype.kind} == {"i", "u"} and min(
-        rows.min(), center_rows.min()
-    ) >= 0:
-        dtype = np.dtype(np.uint64)
+    dtype = _common_type(rows, center_rows)
     together = np.empty((len(rows) + len(center_rows), *rows.shape[1:]), dtype)
     together[: len(rows)], rest = rows, together[len(rows) :]
 
@@ -291,6 +292,13 @@ def stacked(batch: Rows, center_rows: Rows, job: Job) -> Given:
 
     job.map(copy, even_ranges(len(rest), rest.size))
     return Table(together)
+
+
+def _common_type(a: Numbers, b: Numbers) -> np.dtype[Any]:
+    # NumPy would make floats of signed and unsigned integers together.
+    if {a.dtype.kind, b.dtype.kind} == {"i", "u"} and min(a.min(initial=0), b.min(initial=0)) >= 0:
+        return np.dtype(np.uint64)
+    return np.result_type(a, b)
 
 
 def _dense(rows: Rows) -> Numbers:

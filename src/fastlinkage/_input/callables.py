@@ -17,12 +17,14 @@ from fastlinkage._kernels.distance.function_space import (
     bytes_to_remember,
     call_on_pairs,
 )
-from fastlinkage._kernels.distance.space import Space
+from fastlinkage._kernels.distance.space import Space, whole_of
 from fastlinkage._runtime.job import CALL_COST, Job
 from fastlinkage._util.errors import InputError, Remedy
 from fastlinkage._util.sampling import evenly_spaced
 from fastlinkage._util.types import Floats, Indices, Numbers
 
+# A sum of such distances, times the sizes of two clusters, stays far within float64.
+MAX_SUMMED = 1e260
 # The largest batch, which is enough to repay a call.
 _BATCH_ROWS, _TILE_COLUMNS = 32, 512
 # A batch's distances are held by the caller, the space and the function, and are copied between.
@@ -141,10 +143,16 @@ def _measure_in_batches(
 
 
 def _invalid_error(name: str, table: Table, a: int, b: int, value: float) -> ValueError:
-    return ValueError(
-        f"{name} gives {value} between {table.row(a)} and {table.row(b)}, but a distance must be "
-        "finite and not negative"
-    )
+    rule = "a distance must be finite and not negative"
+    if 0 < value < np.inf:
+        rule = f"distances that are added up must be at most {MAX_SUMMED:g}: return a smaller one"
+    return ValueError(f"{name} gives {value} between {table.row(a)} and {table.row(b)}, but {rule}")
+
+
+def limit_for_sums(space: Space) -> None:
+    """Other distances are scaled by their magnitude before a sum, but a function's is unknown."""
+    if isinstance(function_space := whole_of(space), FunctionSpace):
+        function_space.max_distance = MAX_SUMMED
 
 
 def distances_to_self(

@@ -7,6 +7,7 @@ import math
 
 import numpy as np
 
+from fastlinkage._input.callables import limit_for_sums
 from fastlinkage._input.copies import find_copies
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.graph import Graph
@@ -69,6 +70,7 @@ def shown_medoids(given: Dataset | Graph, labels: Indices, job: Job) -> Indices:
 
 def _among(dataset: Dataset, rows: Indices, labels: Indices, weights: Floats, job: Job) -> Indices:
     """The medoids, if only these rows are members. Those of each cluster must be ascending."""
+    limit_for_sums(dataset.space)
     space, order, sizes = dataset.space, labels.argsort(kind="stable"), np.bincount(labels)
     members, weights = rows[order], weights[order] * _scale_for(space.magnitude)
     ends = sizes.cumsum()

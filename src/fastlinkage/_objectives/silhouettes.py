@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from fastlinkage._input.callables import limit_for_sums
 from fastlinkage._input.copies import find_copies
 from fastlinkage._input.dataset import Dataset
 from fastlinkage._input.labels import NO_CLUSTER
@@ -25,6 +26,7 @@ def silhouettes(
     dataset: Dataset, rows: Indices, labels: Indices, merges: Indices, job: Job
 ) -> tuple[Floats, Floats]:
     """Each row's silhouette, or NaN if it is not in `rows`; and the mean after 0, 1, ... merges."""
+    limit_for_sums(dataset.space)
     row_labels = np.full(dataset.size, NO_CLUSTER)
     row_labels[rows] = labels
     copies = find_copies(dataset).split_by(row_labels)

@@ -40,7 +40,8 @@ class Demand(NamedTuple):
         is_whole = total < 2**53 and (weights == weights.round()).all()
         scale = 1 if is_whole else 2.0 ** (_TOTAL_BITS - math.frexp(total)[1])
         amounts = np.ceil(weights * scale).astype(np.int64)
-        return cls(amounts, min(int(spare * scale * (1 + _SHARE_MARGIN)), int(amounts.sum()) - 1))
+        margin = 0 if is_whole and isinstance(outliers, Integral) else _SHARE_MARGIN
+        return cls(amounts, min(int(spare * scale * (1 + margin)), int(amounts.sum()) - 1))
 
     @property
     def is_required(self) -> Mask:

@@ -7,6 +7,7 @@ from fastlinkage._util.types import Floats, Indices, Numbers
 def bytes_to_remember(size: int) -> int: ...
 
 class FunctionSpace(Space):
+    max_distance: float
     def __init__(
         self,
         size: int,

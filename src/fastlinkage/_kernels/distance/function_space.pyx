@@ -2,7 +2,7 @@
 
 cimport cython
 from cpython.ref cimport Py_REFCNT
-from libc.math cimport INFINITY
+from libc.float cimport DBL_MAX
 from libc.stdint cimport uint8_t
 from libc.string cimport memcpy
 
@@ -40,12 +40,13 @@ cdef inline Index tiles_for(Index size) noexcept nogil:
 cdef class FunctionSpace(Space):
     """Distances from ``measure(rows, columns, out)``, which fills the cells of `out` that are -1.
 
-    It is never asked for an item and itself. A distance that is negative or not finite raises
+    It is never asked for an item and itself. A distance that is not from 0 to `max_distance` raises
     ``error(a, b, value)``. If the space `remembers`, it keeps each distance, in tiles that are
     allocated as they are first needed.
     """
 
     cdef object measure, error
+    cdef public double max_distance
     cdef bint remembers
     # The address of each tile of the lower triangle, or zero. The lock guards the tiles.
     cdef size_t[::1] tiles
@@ -55,7 +56,7 @@ cdef class FunctionSpace(Space):
                  Index tile_columns, bint remembers):
         super().__init__(size, 1, cost)
         self.tile_rows, self.tile_columns = tile_rows, tile_columns
-        self.measure, self.error = measure, error
+        self.measure, self.error, self.max_distance = measure, error, DBL_MAX
         self.tiles = np.zeros(tiles_for(size) if remembers else 0, np.uintp)
         self.remembers = remembers
 
@@ -129,7 +130,7 @@ cdef class FunctionSpace(Space):
             for c in range(n_columns):
                 value = found[r, c]
                 if (out[r * out_stride + c] == UNKNOWN
-                        and not -ROUNDING_BELOW_ZERO <= value < INFINITY):
+                        and not -ROUNDING_BELOW_ZERO <= value <= self.max_distance):
                     raise self.error(rows[r], columns[c], value)
         with self.lock:
             for r in range(n_rows):
