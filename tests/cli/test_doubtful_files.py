@@ -117,6 +117,11 @@ def test_hashtags_in_one_column_are_no_comments(load):
     assert source.values.to_pylist() == ["#oak", "#oaks", "#elm", "ash"]
 
 
+def test_a_last_row_with_a_numbered_name_and_blanks_is_no_footnote(load):
+    source = load("shop,city,x\n#1,Oslo,2.5\n#2,Bergen,4\n#3,Oslo,\n", "--metric", "gower")
+    assert source.names.tolist() == ["#1", "#2", "#3"]
+
+
 def test_dates_are_not_the_strings(load):
     source = load("firm,founded\nAcme,2001-03-04\nBolt,1999-12-31\n", "--metric", "osa", "--header")
     assert source.values.to_pylist() == ["Acme", "Bolt"]

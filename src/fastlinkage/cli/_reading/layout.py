@@ -143,7 +143,9 @@ def _without_empty_rows(grid: Grid) -> Grid:
 def _is_comment(cells: list[str]) -> bool:
     """Whether a row starts with a comment mark, and is not data with a name such as #1 or % fat."""
     is_apart = cells[0] == "#" or cells[0] != _without_mark(cells[0])
-    return bool(COMMENT_MARK.match(cells[0])) and (is_apart or not any(map(is_number, cells)))
+    # A row of data may have no number, if its values are blank.
+    is_data = any(map(is_number, cells)) or (len(cells) > 1 and cells[0][1:2].isdecimal())
+    return bool(COMMENT_MARK.match(cells[0])) and (is_apart or not is_data)
 
 
 def _head(grid: Grid, margin: int) -> list[list[str]]:
