@@ -4,8 +4,11 @@ import json
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from advice import advised_options
+
+from fastlinkage.cli._reading.numerals import numbers
 
 
 def labels(run, command, text):
@@ -185,3 +188,9 @@ def test_a_stored_tree_of_densities_keeps_equal_rows_together(run, suffix):
     assert labels(run, f"cut tree{suffix} -k 3", "")[:2] == [0, 0]
     assert labels(run, f"cut tree{suffix} -k 4", "") == [0, 0, 1, 2, 3]
     assert labels(run, f"cut tree{suffix} --threshold 5", "") == [0, 1, 2, 2, 2]
+
+
+@pytest.mark.parametrize("last", ["333", "$333"])
+def test_the_numbers_of_a_slice_of_cells(last):
+    cells = pa.array(["77", "1", "", "22", last])[1:]
+    np.testing.assert_array_equal(numbers(cells, "."), [1, np.nan, 22, 333])

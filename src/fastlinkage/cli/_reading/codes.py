@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlinkage._util.types import Floats
-from fastlinkage.cli._arrow import as_text, reals
+from fastlinkage.cli._arrow import as_text, reals, without
 from fastlinkage.cli._reading import numerals, roles
 from fastlinkage.cli._reading.lookup import words
 from fastlinkage.cli._reading.request import Request
@@ -79,7 +79,7 @@ def _numbered(column: Column, places: dict[str, int]) -> Floats:
     distinct = cells.unique()
     plain = numerals.in_ascii(distinct)
     is_whole = pc.match_substring_regex(plain, _WHOLE)
-    digits = pc.if_else(is_whole, pc.replace_substring_regex(plain, _WHOLE, r"\1"), None)
+    digits = without(pc.replace_substring_regex(plain, _WHOLE, r"\1"), pc.invert(is_whole))
     numbers = np.array(digits.cast(pa.float64()))
     for k in np.flatnonzero(np.isnan(numbers) & ~column.are_missing(distinct)).tolist():
         numbers[k] = places.setdefault(distinct[k].as_py().removeprefix("INF-"), len(places)) + 0.5

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlinkage._util.types import Floats
+from fastlinkage.cli._arrow import without
 
 Cells: TypeAlias = Any  # an Arrow array of strings
 
@@ -77,7 +78,7 @@ def plain_numbers(cells: Cells) -> Floats | None:
 
 def simple_numbers(cells: Cells, mark: str) -> Floats | None:
     """The same with NaN for a blank, and for either decimal mark."""
-    cells = pc.if_else(pc.is_in(cells, pa.array(["", "NA"])), None, cells)
+    cells = without(cells, pc.is_in(cells, pa.array(["", "NA"])))
     if mark == ".":
         return plain_numbers(cells)
     has_points = containing(cells, ".").any()
@@ -89,7 +90,7 @@ def numbers(cells: Cells, mark: str) -> Floats:
     if (values := simple_numbers(cells, mark)) is not None:
         return values
     cells = in_ascii(cells)
-    cells = pc.if_else(matching(cells, f"{_GRAMMARS[mark]}|{_TRUTH}"), cells, None)
+    cells = without(cells, ~matching(cells, f"{_GRAMMARS[mark]}|{_TRUTH}"))
     steps = ("(?i)true", "1"), ("(?i)false", "0"), (r"\(", "-"), ("%", "e-2")
     for old, new in (*steps, (f"[^0-9eE{mark}-]", ""), (",", ".")):
         cells = pc.replace_substring_regex(cells, old, new)

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fastlinkage._util.extras import optional_import
+from fastlinkage.cli._arrow import without
 from fastlinkage.cli._reading.lookup import words
 from fastlinkage.cli._reading.numerals import Cells
 from fastlinkage.cli._reading.request import OF_CELLS, OF_DISTANCES, Request
@@ -142,8 +143,8 @@ def read_strings(sheet: Sheet, columns: list[Column], request: Request) -> Cells
     """Each row's cells that are not blank, joined by a space."""
     request.refuse("read as strings", "decimal")
     parts = [
-        pc.if_else(pc.is_in(column.cells, pa.array(column.na, pa.string())), "", column.cells)
-        for column in columns
+        without(c.cells, pc.is_in(c.cells, pa.array(c.na, pa.string()))).fill_null("")
+        for c in columns
     ]
     strings = pc.utf8_trim_whitespace(parts[0])
     for part in map(pc.utf8_trim_whitespace, parts[1:]):
