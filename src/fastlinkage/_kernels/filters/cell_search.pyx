@@ -1,7 +1,7 @@
 """Searching for near pairs a group of cells at a time. cells.pyx proves the bound."""
 
 from cython cimport final
-from libc.math cimport INFINITY, nextafter, sqrt
+from libc.math cimport INFINITY, nextafter
 
 from fastlinkage._kernels.base.interrupt cimport check_interrupt
 from fastlinkage._kernels.base.simd cimport STRIP_WIDTH, CellMembers, Side, simd

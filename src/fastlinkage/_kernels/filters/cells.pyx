@@ -215,7 +215,7 @@ cdef class Cells:
         return np.asarray(self.items)[self.starts[first]:self.starts[last]]
 
     cdef CellMembers members_of(self, Index cell, const Index* slots) noexcept nogil:
-        """Return the members of a cell, whose points are in these slots. Each is allowed its blur."""
+        """Return a cell's members, whose points are in these slots. Each is allowed its blur."""
         cdef Index first = self.starts[cell]
         return CellMembers(slots, self.starts[cell + 1] - first, &self.own_squares[first],
                            &self.blurs[first])
