@@ -6,7 +6,8 @@ from fastlinkage._util import arguments
 # Asking the system costs more than a job of this size takes.
 _ALWAYS_AVAILABLE = 32 << 20
 _SHARE_OF_FREE = 0.9
-# A thread's stack, its tile of distances, and what the allocator keeps back for it.
+# A thread's stack, its tile of distances, and what the allocator keeps back for it. Free-threaded
+# Python also takes 0.3 MB for the state of each thread.
 _BYTES_PER_THREAD = 2 << 20
 
 

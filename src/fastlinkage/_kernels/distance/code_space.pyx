@@ -88,7 +88,7 @@ cdef class CodeSpace(Space):
                  const uint64_t[:, ::1] present=None, error=None):
         self.words, self.n_planes, self.width = words, n_planes, width
         self.present, self.has_blanks, self.error = present, present is not None, error
-        self.starts = np.cumsum(np.append(0, np.add(n_planes, 1)), dtype=np.int64)
+        self.starts = np.append(0, np.cumsum(np.add(n_planes, 1), dtype=np.int64))
         cost = 2 + words.shape[1] / 8.0 + (6 + present.shape[1] / 2.0 if self.has_blanks else 0)
         super().__init__(words.shape[0], 1 if width > 1 else 64 * n_planes.shape[0], cost)
         self.pair_cost = 30 + words.shape[1]
