@@ -1,7 +1,10 @@
+from typing import final
+
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.filters.quantized import QuantizedRows
 from fastlinkage._util.types import Floats, Indices
 
+@final
 class FarPairs:
     margins: Floats
     mirrored: QuantizedRows

@@ -1,3 +1,5 @@
+from typing import final
+
 from fastlinkage._kernels.distance.candidates import Candidates
 from fastlinkage._kernels.distance.space import Space
 from fastlinkage._kernels.filters.quantized import QuantizedRows
@@ -5,6 +7,7 @@ from fastlinkage._util.types import Indices
 
 MAX_LIST_LENGTH: int
 
+@final
 class GroupBounds(Space):
     def __init__(self, quantized: QuantizedRows, members: Indices, starts: Indices) -> None: ...
     def fill(self, first: int, last: int) -> None: ...
