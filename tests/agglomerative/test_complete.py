@@ -164,3 +164,12 @@ def test_rows_that_the_sample_missed_may_join_the_islands(step):
 def test_rows_with_no_gaps_have_no_islands(X):
     with Job(1) as job:
         assert gap_between_islands(describe(X, "euclidean", {}, job).space, job) == 0
+
+
+def test_rows_stay_quantized_where_the_bounds_of_clusters_do_not_fit(log):
+    X = np.random.default_rng(0).normal(size=(3000, 400))
+    expected = fl.linkage(X, "complete")
+    assert "bounds_clusters=True" in log.text
+    log.clear()
+    np.testing.assert_array_equal(fl.linkage(X, "complete", max_memory=1.1e7), expected)
+    assert "quantizes=True, bounds_clusters=False" in log.text

@@ -79,12 +79,11 @@ def quantized_rows_memory(problem: Problem) -> float:
     return problem.space.size * (2 * problem.space.euclidean_width + 64)
 
 
-def bounds_memory(route: str, problem: Problem) -> float:
-    """What the quantized rows take on the "lists" or "scan" route."""
-    # Complete linkage adds a copy in the order of the clusters, and two of half as many means.
-    # Their place is later taken by a copy and its mirror image.
-    n_copies = 3 if route == "lists" and problem.method.is_complete else 1
-    return n_copies * quantized_rows_memory(problem)
+def cluster_bounds_memory(problem: Problem) -> float:
+    """What complete linkage adds to the quantized rows, to bound whole clusters."""
+    # That is a copy in the order of the clusters, and two of half as many means. Their place is
+    # later taken by a copy and its mirror image.
+    return 2 * quantized_rows_memory(problem)
 
 
 def filter_memory(problem: Problem) -> float:

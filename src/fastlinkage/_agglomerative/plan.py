@@ -22,6 +22,8 @@ class Plan(NamedTuple):
     shuffles: bool = False
     # Whether rows that are quantized to 16 bits stand in for the distances, as lower bounds.
     quantizes: bool = False
+    # Whether complete linkage also has room to bound clusters by their means and by witnesses.
+    bounds_clusters: bool = False
     # Whether distances come from dot products, which is quicker but changes their last bits.
     uses_products: bool = False
     # Whether to look first for balls of near-copies, which merge unmeasured below a threshold.

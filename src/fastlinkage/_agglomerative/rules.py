@@ -274,9 +274,13 @@ def _with_options(problem: Problem, plan: Plan, trial: Trial, job: Job) -> Plan:
         is_between = (method.folds_pairs or method.has_prototypes) and not method.is_single
         plan = plan._replace(merges_balls=is_between)
     may_quantize = route in ("lists", "scan") and is_wide and n >= limits.min_size_to_quantize
-    n_bytes = plan.n_bytes + footprints.bounds_memory(route, problem)
+    n_bytes = plan.n_bytes + footprints.quantized_rows_memory(problem)
     if may_quantize and job.memory.allows(n_bytes + footprints.filter_memory(problem)):
         plan = _with_quantized_rows(problem, plan, trial())
+    if plan.quantizes and route == "lists" and method.is_complete:
+        n_bytes += footprints.cluster_bounds_memory(problem)
+        if job.memory.allows(n_bytes + footprints.filter_memory(problem)):
+            plan = plan._replace(n_bytes=n_bytes, bounds_clusters=True)
     has_bounds = route == "means" or (route == "lists" and is_wide and not method.has_prototypes)
     may_split = has_bounds and n >= limits.min_size_to_plan
     if may_split and trial().has_clumps:
@@ -303,7 +307,7 @@ def _with_quantized_rows(problem: Problem, plan: Plan, trial: QuantizationTrial)
     needs_last_bits = problem.threshold < math.inf or method.is_complete
     is_wide = problem.space.euclidean_width >= tuning.current.min_width_for_products
     return plan._replace(
-        n_bytes=plan.n_bytes + footprints.bounds_memory(plan.route, problem),
+        n_bytes=plan.n_bytes + footprints.quantized_rows_memory(problem),
         quantizes=True,
         uses_products=is_wide and not needs_last_bits,
     )

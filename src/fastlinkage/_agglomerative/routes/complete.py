@@ -11,6 +11,7 @@ import numpy as np
 
 from fastlinkage._agglomerative.merge_loops import run_generic
 from fastlinkage._agglomerative.merges import Merges
+from fastlinkage._agglomerative.plan import Plan
 from fastlinkage._agglomerative.problem import Problem
 from fastlinkage._kernels.distance.candidates import Candidates
 from fastlinkage._kernels.distance.groups import GroupSpace
@@ -78,13 +79,15 @@ def lists_from_means(
     return bounds, lists
 
 
-def merge_on_bounds(clusters: Problem, quantized: QuantizedRows, job: Job) -> tuple[Merges, bool]:
+def merge_on_bounds(
+    clusters: Problem, quantized: QuantizedRows, plan: Plan, job: Job
+) -> tuple[Merges, bool]:
     """Merge on a matrix of lower bounds. Returns the merges, and whether none is missing.
 
     Pairs that tie must all be measured, so this may spend only a part of what the exact matrix
     would take.
     """
-    has_witnesses = _MIN_MEMBERS * clusters.space.size <= quantized.size
+    has_witnesses = plan.bounds_clusters and _MIN_MEMBERS * clusters.space.size <= quantized.size
     with job.memory.holding(0):
         refined = (_on_witnesses if has_witnesses else _on_members)(clusters, quantized, job)
         refined.budget = clusters.n_pairs * (_MERGING_WORK_PER_PAIR + clusters.space.cost / 4)

@@ -54,7 +54,7 @@ def merge_in_passes(problem: Problem, plan: Plan, job: Job, merges: Merges) -> M
         clusters, names = clusters_after(problem, merges)
         n = clusters.space.size
         # The means of so few clusters fit in the memory that the plan has for them.
-        by_means = problem.method.is_complete and plan.quantizes and 2 * n <= problem.space.size
+        by_means = plan.bounds_clusters and 2 * n <= problem.space.size
         is_worth_a_pass = by_means and share_merged * n > tuning.current.min_merges_by_means
         if not is_worth_a_pass and _has_room_for_matrix(
             clusters, problem.space.size, plan, share_merged
@@ -179,7 +179,7 @@ def _merge_stored(
     space, n = clusters.space, clusters.space.size
     logger.debug("storing the matrix of %d clusters", n)
     if clusters.method.is_complete and bounds.quantized is not None:
-        merges, is_finished = merge_on_bounds(clusters, bounds.quantized, job)
+        merges, is_finished = merge_on_bounds(clusters, bounds.quantized, plan, job)
         if is_finished:
             return merges
         rest, names = clusters_after(clusters, merges)
@@ -191,5 +191,7 @@ def _merge_stored(
     if is_few or share_merged < _GOOD_SHARE_MERGED or spare < footprints.heap_memory(n, 0):
         return merge_on_matrix(stored, job)
     # Passes read a stored matrix in order and on all threads, which is quicker than the heap.
-    on_matrix = plan._replace(matrix_bytes=spare, quantizes=False, uses_products=False)
+    on_matrix = plan._replace(
+        matrix_bytes=spare, quantizes=False, bounds_clusters=False, uses_products=False
+    )
     return merge_in_passes(stored, on_matrix, job, NO_MERGES)
