@@ -1,5 +1,6 @@
 """G, the time of one float32 matrix product over the upper triangle, as a peer."""
 
+import timeit
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -13,6 +14,8 @@ from .rows import Contest
 TILE = 1000
 # Every tile takes as long as any other, so a larger G is scaled up from this many rows.
 MAX_ROWS = 30_000
+# With 50 columns G varies by half from one pass to the next, so it is the least of several.
+N_PASSES = 4
 
 
 def product_pass(X: np.ndarray) -> None:
@@ -37,4 +40,5 @@ def against_product(
     whole_tiles, part_tiles = len(X) / TILE, len(part) / TILE
     scale = whole_tiles * (whole_tiles + 1) / (part_tiles * (part_tiles + 1))
     peer = partial(product_pass, part)
-    return Contest(ours, "G", peer, agree, within=within, peer_scale=scale, **more)
+    seconds = scale * min(timeit.repeat(peer, number=1, repeat=N_PASSES))
+    return Contest(ours, "G", peer, agree, within=within, peer_seconds=seconds, **more)
